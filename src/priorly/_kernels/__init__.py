@@ -1,0 +1,87 @@
+"""Hot loops, compiled by Numba on first use.
+
+Kernels are serial and release the GIL; `priorly._threads` spreads them over cores. They check no
+bounds, so callers pass consistent shapes. A kernel may call only `@inlined` functions of its own
+file, because Numba's cache does not notice changes in other files.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Interpreting this many array cells takes about as long as starting Numba.
+_SMALL_JOB_CELLS = 200_000
+# Blanket fastmath would assume that NaN never occurs.
+_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+
+_cells_left_to_interpret = 0
+_unregistered: list[Callable[..., Any]] = []
+_lock = threading.Lock()
+
+
+@contextmanager
+def interpreting_small_jobs() -> Iterator[None]:
+    """Run kernels as plain Python until the work would repay starting Numba."""
+    global _cells_left_to_interpret
+    _cells_left_to_interpret = _SMALL_JOB_CELLS
+    try:
+        yield
+    finally:
+        _cells_left_to_interpret = 0
+
+
+def inlined(function: Function) -> Function:
+    """Mark a function that kernels of the same file call."""
+    _unregistered.append(function)
+    return function
+
+
+def kernel(*, cost: float = 1, reorder: bool = True) -> Callable[[Function], Function]:
+    """Make a kernel.
+
+    `cost` is roughly the loop steps per cell of its array arguments. `reorder=False` keeps
+    floating-point operations in the written order, at the price of unvectorised sums.
+    """
+
+    def decorate(source: Any) -> Any:
+        compiled = None
+
+        def run(*arguments: Any) -> Any:
+            nonlocal compiled
+            if compiled is None:
+                if _afford_to_interpret(arguments, cost):
+                    with np.errstate(all="ignore"):
+                        return source(*arguments)
+                compiled = _compile(source, reorder)
+            return compiled(*arguments)
+
+        run.__doc__ = source.__doc__
+        return run
+
+    return decorate
+
+
+def _afford_to_interpret(arguments: tuple[Any, ...], cost: float) -> bool:
+    global _cells_left_to_interpret
+    cells = sum(argument.size for argument in arguments if isinstance(argument, np.ndarray))
+    _cells_left_to_interpret -= int(cost * cells) + 1
+    return _cells_left_to_interpret > 0
+
+
+def _compile(source: Callable[..., Any], reorder: bool) -> Any:
+    import numba
+    from numba.extending import register_jitable
+
+    options = _OPTIONS if reorder else {**_OPTIONS, "fastmath": {"contract"}}
+    with _lock:
+        while _unregistered:
+            register_jitable(forceinline=True, error_model="numpy")(_unregistered.pop())
+    try:
+        return numba.njit(source, nogil=True, cache=True, **options)
+    except RuntimeError:  # no folder is writable, so there can be no cache
+        return numba.njit(source, nogil=True, **options)

@@ -1,0 +1,18 @@
+"""Sizes past which input is refused before it can exhaust memory."""
+
+from priorly.errors import LimitError
+
+CLASSES = 10_000
+LEVELS = 2_000_000
+VOCABULARY = 20_000_000
+CELL_CHARACTERS = 10_000_000
+COVARIANCE_COLUMNS = 10_000
+# Numbers in one block's statistics: 4 GB.
+RECORD_CELLS = 500_000_000
+MODEL_FILE_BYTES = 8_000_000_000
+
+
+def enforce(found: int, limit: int, what: str, remedy: str) -> None:
+    """Refuse when `found` is past `limit`."""
+    if found > limit:
+        raise LimitError(f"{what}: {found:,} is more than the limit of {limit:,}. {remedy}")

@@ -1,0 +1,32 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    max_examples=20,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets, named by PRIORLY_DATA."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("PRIORLY_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("the public data sets are absent: set PRIORLY_DATA to their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def reference(data):
+    """Values computed with R, by file name."""
+    return lambda name: json.loads((data / "reference" / f"{name}.json").read_text())
