@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, TypeAlias
+
+from priorly._stored import Stored
 
 Name: TypeAlias = str | int
 # A range stands for the columns of an array, which may have millions.
@@ -18,11 +20,9 @@ CellType: TypeAlias = Literal[
 ]
 Container: TypeAlias = Literal["numpy", "sparse", "strings", "pandas", "polars", "pyarrow"]
 
-Known = TypeVar("Known")
-
 
 @dataclass(frozen=True)
-class Schema:
+class Schema(Stored):
     """Every input column in the training table's order, ignored ones included."""
 
     names: Names
@@ -52,7 +52,7 @@ class Schema:
         return {name: position for position, name in enumerate(self.names)}
 
 
-def match_names(wanted: Iterable[object], known: Sequence[Known]) -> list[int]:
+def match_names(wanted: Iterable[object], known: Sequence[object]) -> list[int]:
     """Position in `known` of each wanted column name, level or label, or -1.
 
     A name with no exact match takes its only match up to case and spacing, if it has just one.
