@@ -1,0 +1,56 @@
+"""Which reader a file needs. Its first bytes decide, so that pipes and odd names work too."""
+
+import re
+from collections.abc import Iterator
+
+from priorly.files.delimited import delimited_rows, message_rows
+from priorly.files.layout import table_rows
+from priorly.files.options import FileOptions, Wanted
+from priorly.files.rows import Rows
+from priorly.files.sources import Source, text_blocks
+from priorly.files.structured import json_rows, parquet_rows, workbook_rows
+from priorly.schema import match_names
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*("[^\n]*"\s*:|\})')
+
+
+def is_parquet(source: Source) -> bool:
+    return _start(source).startswith(b"PAR1\x15") or source.name.lower().endswith(".parquet")
+
+
+def source_rows(source: Source, options: FileOptions, wanted: Wanted) -> Iterator[Rows]:
+    """The data rows of one file under the file's own names; always at least one batch."""
+    start = _start(source)
+    if is_parquet(source):
+        return parquet_rows(source)
+    if start.startswith(_WORKBOOK_STARTS):
+        grid = workbook_rows(source, options)
+    elif _JSON_START.match(start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")):
+        return json_rows(source, options)
+    elif _holds_bare_messages(source, options, wanted):
+        grid = message_rows(source, options)
+    else:
+        grid = delimited_rows(source, options)
+    return table_rows(grid, source, options.header, wanted)
+
+
+def _start(source: Source) -> bytes:
+    return next(source.blocks(1000), b"")
+
+
+def _holds_bare_messages(source: Source, options: FileOptions, wanted: Wanted) -> bool:
+    """For a model of one text column, lines are messages unless they come with their labels."""
+    schema = wanted.schema
+    if schema is None or wanted.target is not None or options.separator:
+        return False
+    if len(schema.used) != 1 or not schema.of_kind("text"):
+        return False
+    head = next(text_blocks(source, options.encoding), b"")[:65_536].decode(errors="ignore")
+    lines = [line.strip() for line in head.split("\n")[:50] if line.strip()]
+    if options.header:
+        is_alone = match_names(lines[:1], [str(schema.used[0])]) == [0]
+        return is_alone and not any(line.startswith('"') for line in lines)
+    fields = [[cell.strip('" ') for cell in re.split(r"[,;\t|]", line)] for line in lines]
+    labelled = sum(len(row) > 1 and max(match_names(row, wanted.classes)) >= 0 for row in fields)
+    return 2 * labelled <= len(lines)

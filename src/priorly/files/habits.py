@@ -1,0 +1,36 @@
+"""How the training files wrote each column. A schema keeps this for reading later files."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+
+
+@dataclass(frozen=True)
+class Habit:
+    # Settles what a later file, perhaps of one row, leaves ambiguous.
+    style: str = ""
+    unit: str = ""
+    # "percent" for 12%; "fraction" for numbers that all lie between -1 and 1.
+    scale: str = ""
+    missing: list[str] | None = None
+    # The target's place among the columns, for files without a header.
+    position: int | None = None
+
+    @classmethod
+    def of(cls, name: str, formats: Mapping[str, str]) -> "Habit":
+        """Anything that `text` did not write counts as no habit."""
+        try:
+            saved = json.loads(formats.get(name, "{}"))
+            habit = cls(
+                **{part.name: saved[part.name] for part in fields(cls) if part.name in saved}
+            )
+            texts = [habit.style, habit.unit, habit.scale, *(habit.missing or ())]
+        except (ValueError, TypeError):
+            return cls()
+        is_whole = all(isinstance(text, str) for text in texts)
+        return habit if is_whole and isinstance(habit.position, int | None) else cls()
+
+    def text(self) -> str:
+        """Empty when there is nothing to remember."""
+        parts = {name: value for name, value in asdict(self).items() if value not in ("", None)}
+        return json.dumps(parts) if parts else ""

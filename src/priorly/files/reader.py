@@ -1,0 +1,167 @@
+"""Files as batches of one typed table, in bounded memory.
+
+Types are chosen from the first batch. When a later batch disagrees, all the rows are surveyed
+once and the work starts again, so a value counts the same wherever it first appears.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import polars as pl
+
+from priorly._threads import parallel_map
+from priorly.errors import PriorlyError
+from priorly.files.column import ColumnReader, Undecided
+from priorly.files.formats import source_rows
+from priorly.files.naming import Naming
+from priorly.files.options import FileOptions, Wanted
+from priorly.files.rows import Rows
+from priorly.files.sources import Paths, Source, find_sources
+from priorly.schema import CellType
+
+Result = TypeVar("Result")
+
+_ROWS_WORTH_THREADS = 10_000
+
+
+class Retyped(PriorlyError):
+    """Batches already handed out were misread. Reading again will give the right ones."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    frame: pl.DataFrame
+    # The columns of `Wanted.keep`, as written.
+    kept: pl.DataFrame
+
+
+class Reader:
+    """The rows of some files, which may be gone through any number of times."""
+
+    def __init__(
+        self, paths: Paths, options: FileOptions | None = None, wanted: Wanted | None = None
+    ) -> None:
+        self.sources = find_sources(paths)
+        self.options, self.wanted = options or FileOptions(), wanted or Wanted()
+        self.naming = Naming(self.options, self.wanted)
+        self.columns: list[ColumnReader] = []
+        self.surveyed = False
+
+    @property
+    def target(self) -> str | None:
+        """The target as the table spells it, once a batch has been read."""
+        return self.naming.target
+
+    def formats(self) -> dict[str, str]:
+        """What a schema should remember about how these files are written."""
+        habits = {c.name: c.learned_habit(place).text() for place, c in enumerate(self.columns)}
+        return {name: text for name, text in habits.items() if text}
+
+    def share_read(self) -> float:
+        """How far the current pass has come, from 0 to 1."""
+        done = sum(source.size * source.share_read for source in self.sources)
+        return done / max(1, sum(source.size for source in self.sources))
+
+    def batches(self) -> Iterator[Batch]:
+        """At least one batch a file. Consume them within `settled` if the work can be redone."""
+        started = False
+        for source, rows, kept in self._rows():
+            try:
+                frame = self._typed(source, rows)
+            except Undecided:
+                if (changed := self._survey()) and started:
+                    raise Retyped(
+                        f"{source.name}: column {changed[0]!r} is not written as its first rows "
+                        "suggested. Give --dates or --decimal."
+                    ) from None
+                frame = self._typed(source, rows)
+            started = True
+            yield Batch(frame, kept)
+
+    def settled(self, work: Callable[[], Result]) -> Result:
+        """Do some work on the batches; again, if late rows changed how a column is read."""
+        try:
+            return work()
+        except Retyped:
+            return work()
+
+    def table(self) -> pl.DataFrame:
+        frames = self.settled(lambda: [batch.frame for batch in self.batches()])
+        return pl.concat(frames, how="vertical_relaxed", rechunk=True)
+
+    def _rows(self) -> Iterator[tuple[Source, Rows, pl.DataFrame]]:
+        for source in self.sources:
+            source.share_read = 0
+        for source in self.sources:
+            names = None
+            for rows in source_rows(source, self.options, self.wanted):
+                names = names or self.naming.find(source, rows.cells)
+                self.columns = self.columns or list(map(self._column_reader, self.naming.names))
+                cells, kept = (
+                    pl.DataFrame({name: rows.cells[own] for name, own in part.items()})
+                    for part in names
+                )
+                yield source, Rows(cells, rows.lines), kept
+            source.share_read = 1
+
+    def _column_reader(self, name: str) -> ColumnReader:
+        schema, is_target = self.wanted.schema, name == self.target
+        kind, cell_type = self.naming.kinds.get(name), self.naming.types.get(name)
+        if is_target and schema:
+            cell_type = _label_type(self.wanted.classes)
+        column = ColumnReader(
+            name, kind or ("label" if is_target else None), self.options, self.wanted
+        )
+        column.is_target = is_target
+        if cell_type:
+            column.fix_type("string" if kind == "text" else cell_type)
+        return column
+
+    def _typed(self, source: Source, rows: Rows) -> pl.DataFrame:
+        if source not in self.columns[0].evidence:
+            is_first = not self.columns[0].evidence
+            self._each(rows, lambda column, cells: column.observe(source, cells))
+            self._decide([source], choose_types=is_first)
+        final = self.surveyed
+        values = self._each(rows, lambda c, cells: c.read(source, cells, rows.lines, final=final))
+        return pl.DataFrame(values)
+
+    def _each(self, rows: Rows, work: Callable[[ColumnReader, pl.Series], Result]) -> list[Result]:
+        pairs = list(zip(self.columns, rows.cells, strict=True))
+        threads = 1 if len(rows) < _ROWS_WORTH_THREADS else None
+        return list(parallel_map(lambda pair: work(*pair), pairs, threads))
+
+    def _decide(self, sources: Sequence[Source], *, choose_types: bool) -> None:
+        for column in self.columns if choose_types else ():
+            column.choose_type()
+        for source in sources:
+            proven = Counter(filter(None, (column.own_style(source) for column in self.columns)))
+            for column in self.columns:
+                column.choose_notation(source, proven, final=self.surveyed)
+        for column in self.columns if choose_types else ():
+            column.refine_type()
+
+    def _survey(self) -> list[str]:
+        """Decide from every row, and name the columns that are now read differently."""
+        before = [column.notations for column in self.columns]
+        for column in self.columns:
+            column.evidence, column.notations = {}, {}
+        for source, rows, _ in self._rows():
+            self._each(rows, lambda column, cells: column.observe(source, cells))  # noqa: B023
+        self.surveyed = True
+        self._decide(self.sources, choose_types=True)
+        return [
+            column.name
+            for column, old in zip(self.columns, before, strict=True)
+            if not all(column.notations[source].extends(old[source]) for source in old)
+        ]
+
+
+def _label_type(classes: Sequence[object]) -> CellType:
+    if not len(classes) or isinstance(classes[0], str):
+        return "string"
+    if isinstance(classes[0], bool):
+        return "boolean"
+    return "integer" if isinstance(classes[0], int | float) else "datetime"

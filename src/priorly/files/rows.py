@@ -1,0 +1,38 @@
+"""A batch of rows as a file holds them, before any cell has a meaning."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Rows:
+    cells: pl.DataFrame
+    # Where each row starts in its file, from 1.
+    lines: pl.Series
+    # How many cells each line spelled out; None when all lines are as wide as `cells`.
+    widths: pl.Series | None = None
+
+    @classmethod
+    def starting_at(cls, line: int, cells: pl.DataFrame) -> "Rows":
+        return cls(cells, pl.int_range(line, line + cells.height, eager=True))
+
+    def __len__(self) -> int:
+        return self.cells.height
+
+    def __getitem__(self, part: slice) -> "Rows":
+        widths = None if self.widths is None else self.widths[part]
+        return Rows(self.cells[part], self.lines[part], widths)
+
+    def where(self, keep: pl.Series) -> "Rows":
+        widths = None if self.widths is None else self.widths.filter(keep)
+        return Rows(self.cells.filter(keep), self.lines.filter(keep), widths)
+
+
+def is_filled(cells: pl.Series) -> pl.Series:
+    return (cells.str.strip_chars() != "").fill_null(False)
+
+
+def filled_counts(cells: pl.DataFrame) -> pl.Series:
+    """How many cells of each row hold more than spaces."""
+    return cells.select(pl.sum_horizontal(pl.all().str.strip_chars() != "")).to_series()

@@ -1,0 +1,108 @@
+"""One spelling for each level of a column, the same in every batch and file."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import polars as pl
+
+from priorly import limits
+from priorly.errors import notify
+from priorly.files.notation import tidied
+from priorly.schema import NameIndex
+
+# Past this many values a column holds identifiers or prose, and is only tidied.
+_MOST_LEVELS = 100_000
+_GUARDED = re.compile("^'(?=[-+=@])")
+
+
+class Spellings:
+    """Maps what a column's cells say to its levels. A model's `known` levels come first."""
+
+    def __init__(
+        self, name: str, missing: Sequence[str] | None, known: Sequence[object] = (), *, prose: bool
+    ) -> None:
+        self.name, self.missing = name, missing
+        self.known = [level for level in known if isinstance(level, str)]
+        self.index = NameIndex(self.known)
+        # None until the first cells show whether they are levels.
+        self.prose: bool | None = prose or (False if self.known else None)
+        self.level_of: dict[str, str | None] = {}
+        self.by_key: dict[str, str] = {}
+        self.by_letters = {_letters(level): level for level in self.known[:_MOST_LEVELS]}
+        self.told: set[str] = set()
+
+    def apply(self, cells: pl.Series) -> pl.Series:
+        longest = cells.str.len_bytes().max() or 0
+        if longest > limits.CELL_CHARACTERS:  # type: ignore[operator]
+            what = f"Characters in one cell of column {self.name!r}"
+            remedy = "Shorten the cell, or look for a quote mark that is never closed."
+            limits.enforce(cells.str.len_chars().max(), limits.CELL_CHARACTERS, what, remedy)  # type: ignore[arg-type]
+        if self.prose is None and cells.count():
+            self.prose = _is_prose(cells.drop_nulls())
+        if self.prose:
+            return _composed(tidied(cells, self.missing))
+        distinct = cells.unique().drop_nulls().to_list()
+        if new := [cell for cell in distinct if cell not in self.level_of]:
+            if len(self.level_of) + len(new) > _MOST_LEVELS:
+                self._forget_unchanged()
+                return self._respelled(_composed(tidied(cells, self.missing)), list(self.level_of))
+            self._learn(cells.filter(cells.is_in(new)))
+        return self._respelled(cells, distinct)
+
+    def _forget_unchanged(self) -> None:
+        self.level_of = {cell: level for cell, level in self.level_of.items() if cell != level}
+
+    def _respelled(self, cells: pl.Series, candidates: list[str]) -> pl.Series:
+        changes = {cell: self.level_of[cell] for cell in candidates if self.level_of[cell] != cell}
+        return cells.replace(changes) if changes else cells
+
+    def _learn(self, cells: pl.Series) -> None:
+        """Of several new spellings the commonest stands, so that one slip never names a level."""
+        counted = cells.rename("cell").value_counts(name="rows")
+        counted = counted.with_columns(text=_composed(tidied(counted["cell"], self.missing)))
+        # Ties go to the plainest: no wide letters, then lower case before Title before UPPER.
+        size = pl.col("text").str.len_bytes().cast(pl.Int64)
+        ranked = counted.sort(pl.sum("rows").over("text"), -size, "text", descending=True)
+        for cell, _, text in ranked.iter_rows():
+            self.level_of[cell] = None if text is None else self._level(text)
+
+    def _level(self, text: str) -> str:
+        spaced = " ".join(unicodedata.normalize("NFKC", text).split())
+        matches = self.index.find([text, spaced, _GUARDED.sub("", text)]) if self.known else []
+        if found := [self.known[position] for position in matches if position >= 0]:
+            return found[0]
+        level = self.by_key.setdefault(_key(spaced), text)
+        if level != text:
+            self._tell("joined", f"{text!r} is read as {level!r}, and so are like spellings.")
+        elif (alike := self.by_letters.setdefault(_letters(spaced), text)) != text:
+            self._tell("apart", f"{alike!r} and {text!r} look alike but stay different values.")
+        return level
+
+    def _tell(self, topic: str, message: str) -> None:
+        if topic not in self.told:
+            self.told.add(topic)
+            notify(f"In column {self.name!r}, {message}")
+
+
+def _key(text: str) -> str:
+    """The lower, Title and UPPER forms of a word share a key. Aa and aa, hid and hId do not."""
+    lower = text.lower()
+    is_word = lower == "no" or sum(map(str.isalpha, text)) >= 3
+    is_usual = text in (lower, lower.title(), lower.capitalize()) or text.isupper()
+    return lower if is_word and is_usual else text
+
+
+def _letters(text: str) -> str:
+    return text.casefold().rstrip(".") or text
+
+
+def _composed(cells: pl.Series) -> pl.Series:
+    """Accents as one character each, however the file stored them."""
+    is_ascii = cells.str.len_bytes().sum() == cells.str.len_chars().sum()
+    return cells if is_ascii else cells.str.normalize("NFC")
+
+
+def _is_prose(cells: pl.Series) -> bool:
+    sample = cells.gather_every(len(cells) // 50_000 + 1)
+    return sample.n_unique() > max(50, 0.8 * len(sample))

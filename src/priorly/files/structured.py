@@ -1,0 +1,140 @@
+"""Parquet, JSON Lines and workbooks, as batches of rows."""
+
+import json
+from collections.abc import Iterator
+from io import BytesIO
+from typing import Any
+
+import polars as pl
+
+from priorly.errors import listing
+from priorly.files import sources
+from priorly.files.options import FileOptions
+from priorly.files.quoting import count_of
+from priorly.files.rows import Rows
+from priorly.files.sources import Source, text_blocks
+
+
+def frame_batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """Run a query in batches of bounded size; always at least one."""
+    width = max(1, len(frame.collect_schema()))
+    size = min(250_000, max(1, sources.BLOCK_BYTES // 4 // width))
+    empty = True
+    for batch in frame.collect_batches(chunk_size=size, engine="streaming"):
+        empty = False
+        yield batch
+    if empty:
+        yield frame.clear().collect()
+
+
+def scan_parquet(source: Source) -> pl.LazyFrame:
+    return pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
+
+
+def parquet_rows(source: Source) -> Iterator[Rows]:
+    source.has_names = source.has_types = True
+    line, frame = 1 + source.part[0], scan_parquet(source)
+    try:
+        height = frame.select(pl.len()).collect().item()
+        for cells in frame_batches(frame.slice(*source.part)):
+            source.share_read = (line - 1 + cells.height) / max(1, height)
+            yield Rows.starting_at(line, cells)
+            line += cells.height
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise source.error(f"this Parquet file cannot be read ({error}).") from None
+
+
+def json_rows(source: Source, options: FileOptions) -> Iterator[Rows]:
+    source.has_names = True
+    # A key may first appear on the last line, so the names take a pass of their own.
+    names: dict[str, Any] = {}
+    for line, block in _numbered(text_blocks(source, options.encoding)):
+        names |= dict.fromkeys(_json_names(source, line, block), pl.String)
+    for line, block in _numbered(text_blocks(source, options.encoding)):
+        try:
+            cells = pl.read_ndjson(BytesIO(block), schema=names)
+        except pl.exceptions.PolarsError:
+            cells = None
+        if cells is not None and cells.height == count_of("\n", block):
+            yield Rows.starting_at(line, cells)
+            continue
+        objects = _json_objects(source, line, block)
+        columns = {name: [_json_cell(row.get(name)) for row in objects.values()] for name in names}
+        yield Rows(pl.DataFrame(columns, schema=names), pl.Series(list(objects), dtype=pl.Int64))
+
+
+def _numbered(blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
+    line = 1
+    for block in blocks:
+        yield line, block
+        line += count_of("\n", block)
+
+
+def _json_names(source: Source, line: int, block: bytes) -> list[str]:
+    try:
+        return pl.scan_ndjson(BytesIO(block), infer_schema_length=None).collect_schema().names()
+    except pl.exceptions.PolarsError:
+        return [name for row in _json_objects(source, line, block).values() for name in row]
+
+
+def _json_objects(source: Source, first_line: int, block: bytes) -> dict[int, dict[str, Any]]:
+    """Rows by line. Python's parser is slower than Polars', but takes NaN and can name the line."""
+    objects = {}
+    for line, text in enumerate(block.split(b"\n"), first_line):
+        if not text.strip():
+            continue
+        try:
+            objects[line] = json.loads(text)
+        except (ValueError, RecursionError):
+            objects[line] = None
+        if not isinstance(objects[line], dict):
+            found = text.decode()[:40]
+            raise source.error(f"{found!r} is not one whole JSON object, as a line must be.", line)
+    return objects
+
+
+def _json_cell(value: object) -> str | None:
+    if value is None:
+        return None
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text.encode(errors="replace").decode()
+
+
+def workbook_rows(source: Source, options: FileOptions) -> Iterator[Rows]:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(b"".join(source.blocks(sources.BLOCK_BYTES)))
+        sheet = _chosen_sheet(source, book, options.sheet)
+        texts, numbers = (_load(book, sheet, kind).to_polars() for kind in ("string", "float"))
+    except fastexcel.FastExcelError as error:
+        reason = str(error).partition("\n")[0]
+        raise source.error(f"this is not a workbook that can be read ({reason}).") from None
+    columns = enumerate(zip(texts, numbers, strict=True))
+    yield Rows.starting_at(1, pl.DataFrame({str(i): _exact(*both) for i, both in columns}))
+
+
+def _load(book: Any, sheet: str, cell_type: str) -> Any:
+    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=cell_type)
+
+
+def _chosen_sheet(source: Source, book: Any, wanted: str | None) -> str:
+    names: list[str] = book.sheet_names
+    if wanted is not None:
+        known = {str(number): name for number, name in enumerate(names, 1)}
+        known |= {name.casefold(): name for name in names}
+        if str(wanted).casefold() not in known:
+            raise source.error(f"there is no sheet {wanted!r}. It has {listing(names, 20)}.")
+        return known[str(wanted).casefold()]
+    if len(names) == 1:
+        return names[0]
+    sheets = (_load(book, name, "string") for name in names)
+    first = next((s.name for s in sheets if s.visible == "visible" and s.height), names[0])
+    source.tell("sheet", f"read sheet {first!r} of {listing(names)}. --sheet chooses another.")
+    return first
+
+
+def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Numbers come as text to nine decimals only, so the digits lost are put back."""
+    rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(rounded, texts)

@@ -1,0 +1,135 @@
+"""Tables out: CSV, TSV, JSON Lines or Parquet, batch by batch, and never half a file."""
+
+import gzip
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from io import BytesIO
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from priorly._atomic import replacing
+from priorly.errors import PriorlyError
+
+_FORMATS = {
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+}
+_NOT_WRITTEN = (".xlsx", ".xls", ".xlsm", ".ods", ".json", ".zip", ".feather", ".arrow")
+_FORMULA = r"^(?:[\t\r]|\s*[-+=@＝＋－＠])"
+_HARMLESS = r"^\s*[-+]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)?\s*$"
+
+
+def write_table(
+    frames: pl.DataFrame | Iterable[pl.DataFrame],
+    path: str | os.PathLike[str] | None = None,
+    form: str | None = None,
+) -> None:
+    """Write batches of one table to a file, or to standard output for None or "-".
+
+    `form` is csv, tsv, jsonl or parquet; by default the file's ending decides, and .gz compresses.
+    In CSV and TSV, text that a spreadsheet would run as a formula gets an apostrophe in front.
+    """
+    frames = [frames] if isinstance(frames, pl.DataFrame) else frames
+    name = "-" if path is None else os.fspath(path)
+    form = form or _format_of(name)
+    with ExitStack() as stack:
+        stream: Any = sys.stdout.buffer if name == "-" else stack.enter_context(replacing(name))
+        if name.lower().endswith(".gz") and form != "parquet":
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 3, stream, mtime=0))
+        if form == "parquet":
+            _write_parquet(iter(frames), stream)
+        else:
+            on_terminal = name == "-" and stream.isatty()
+            for number, frame in enumerate(frames):
+                stream.write(_encoded(frame, form, header=number == 0, on_terminal=on_terminal))
+        stream.flush()
+
+
+def guarded(texts: pl.Series) -> pl.Series:
+    """Text that a spreadsheet shows instead of running. Numbers and lone signs stay as they are.
+
+    >>> guarded(pl.Series(["=1+1", "-5", "+", "@home", "a"])).to_list()
+    ["'=1+1", '-5', '+', "'@home", 'a']
+    """
+    if isinstance(texts.dtype, pl.Enum):
+        return guarded(texts.dtype.categories).gather(texts.to_physical()).alias(texts.name)
+    texts = texts.cast(pl.String)
+    if not (risky := texts.str.contains(_FORMULA)).any():
+        return texts
+    risky &= ~texts.str.contains(_HARMLESS) | texts.str.contains(r"^[\t\r]")
+    return ("'" + texts).zip_with(risky.fill_null(False), texts).alias(texts.name)
+
+
+def _format_of(name: str) -> str:
+    ending = Path(name.lower().removesuffix(".gz")).suffix
+    if ending in _NOT_WRITTEN:
+        raise PriorlyError(f"{name}: {ending} is not written. Use .csv, .tsv, .jsonl or .parquet.")
+    return _FORMATS.get(ending, "csv")
+
+
+def _encoded(frame: pl.DataFrame, form: str, *, header: bool, on_terminal: bool) -> bytes:
+    # Polars would report a full disk or a closed pipe without its error number.
+    buffer = BytesIO()
+    if form == "jsonl":
+        frame.write_ndjson(buffer)
+        return buffer.getvalue()
+    separator = "\t" if form == "tsv" else ","
+    if header:
+        names = pl.DataFrame([guarded(pl.Series(frame.columns)).to_list()], orient="row")
+        names.write_csv(buffer, include_header=False, separator=separator)
+    texts = (pl.String, pl.Categorical, pl.Enum)
+    frame = pl.DataFrame([guarded(c) if isinstance(c.dtype, texts) else c for c in frame])
+    frame.write_csv(buffer, include_header=False, separator=separator)
+    return _printable(buffer.getvalue()) if on_terminal else buffer.getvalue()
+
+
+def _printable(text: bytes) -> bytes:
+    from priorly.display import printable
+
+    lines = (line.split("\t") for line in text.decode().split("\n"))
+    return "\n".join("\t".join(map(printable, cells)) for cells in lines).encode()
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], stream: Any) -> None:
+    from polars.io.plugins import register_io_source
+
+    first = next(frames)
+    sink = _Sink(stream)
+
+    # Polars wraps what a source or a stream raises, so the original is kept and raised instead.
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        try:
+            yield from (frame.cast(first.schema) for frame in chain([first], frames))
+        except BaseException as error:
+            sink.failure = error
+
+    try:
+        register_io_source(source, schema=first.schema).sink_parquet(sink)  # type: ignore[call-overload]
+    finally:
+        if sink.failure:
+            raise sink.failure
+
+
+class _Sink:
+    def __init__(self, stream: Any) -> None:
+        self.stream = stream
+        self.failure: BaseException | None = None
+
+    def write(self, data: bytes) -> int:
+        try:
+            return self.stream.write(data)
+        except OSError as error:
+            self.failure = error
+            raise
+
+    def flush(self) -> None:
+        pass
