@@ -1,0 +1,136 @@
+"""Metrics, validation, tuning and distributions beside scikit-learn and SciPy."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy import stats
+from scipy.special import softmax
+from sklearn import metrics as peer
+from sklearn.calibration import calibration_curve
+
+from benchmarks.timing import Race, header
+from priorly import metrics
+from priorly.distributions import Bernoulli, Categorical, Gaussian
+
+close = partial(np.testing.assert_allclose, rtol=1e-7, atol=1e-9)
+
+
+def predictions(rows: int, classes: int = 2, strings: bool = False):
+    """True labels, predicted labels and probabilities from a model of middling skill."""
+    random = np.random.default_rng(0)
+    codes = random.integers(classes, size=rows)
+    probabilities = softmax(random.normal(size=(rows, classes)) + np.eye(classes)[codes], axis=1)
+    names = np.array([f"class {k}" for k in range(classes)]) if strings else np.arange(classes)
+    return names[codes], names[probabilities.argmax(axis=1)], probabilities
+
+
+def race(work, theirs, ours, *arguments, target=2, check=close, **options) -> Race:
+    sides = (partial(side, *arguments, **options) for side in (theirs, ours))
+    return Race(work, *sides, target, check)
+
+
+def headline_races() -> Iterator[Race]:
+    y, predicted, probabilities = predictions(5_000_000)
+    score = probabilities[:, 1].copy()
+    yield race("ROC AUC, 5,000,000 rows", peer.roc_auc_score, metrics.roc_auc, y, score, target=15)
+    for work, theirs, ours, given in [
+        ("Confusion matrix", peer.confusion_matrix, metrics.confusion_matrix, predicted),
+        ("F1", peer.f1_score, metrics.f1, predicted),
+        ("Cross entropy, one column", peer.log_loss, metrics.cross_entropy, score),
+        ("Cross entropy, two columns", peer.log_loss, metrics.cross_entropy, probabilities),
+    ]:
+        yield race(f"{work}, same rows", theirs, ours, y, given, target=20)
+
+
+def metric_races(rows: int, strings: bool, weighted: bool) -> Iterator[Race]:
+    y, predicted, probabilities = predictions(rows, strings=strings)
+    score = probabilities[:, 1].copy()
+    options = {"sample_weight": np.random.default_rng(1).random(rows)} if weighted else {}
+    case = f"{rows:,} rows" + ", strings" * strings + ", weights" * weighted
+
+    def told(function):
+        return partial(function, pos_label="class 1" if strings else 1)
+
+    for work, theirs, ours, given in [
+        ("Accuracy", peer.accuracy_score, metrics.accuracy, predicted),
+        ("Confusion matrix", peer.confusion_matrix, metrics.confusion_matrix, predicted),
+        ("F1", told(peer.f1_score), metrics.f1, predicted),
+        ("Cross entropy", peer.log_loss, metrics.cross_entropy, probabilities),
+        ("Brier score", told(peer.brier_score_loss), metrics.brier_score, score),
+        ("ROC AUC", peer.roc_auc_score, metrics.roc_auc, score),
+        ("Average precision", told(peer.average_precision_score), metrics.average_precision, score),
+    ]:
+        yield race(f"{work}, {case}", theirs, ours, y, given, **options)
+    curves = [
+        ("ROC curve", peer.roc_curve, metrics.roc_curve, _same_roc),
+        ("Precision-recall", peer.precision_recall_curve, metrics.precision_recall_curve, _same_pr),
+    ]
+    if not weighted:
+        curves.append(("Calibration", calibration_curve, _five_bins, _same_calibration))
+    for work, theirs, ours, check in curves:
+        yield race(f"{work}, {case}", told(theirs), ours, y, score, check=check, **options)
+
+
+def many_class_races(rows: int, classes: int) -> Iterator[Race]:
+    y, predicted, probabilities = predictions(rows, classes)
+    case = f"{rows:,} rows, {classes} classes"
+    one_against_rest = partial(peer.roc_auc_score, multi_class="ovr")
+    yield race(f"F1, {case}", peer.f1_score, metrics.f1, y, predicted, average="macro")
+    yield race(f"Cross entropy, {case}", peer.log_loss, metrics.cross_entropy, y, probabilities)
+    yield race(f"ROC AUC, {case}", one_against_rest, metrics.roc_auc, y, probabilities)
+
+
+def distribution_races(points: int) -> Iterator[Race]:
+    root = np.random.default_rng(0).normal(size=(20, 40))
+    chances, matrix = np.arange(1, 11) / 55, root @ root.T
+    pairs = {
+        "Gaussian": (stats.norm(1, 2), Gaussian(1, 4)),
+        "Bernoulli": (stats.bernoulli(0.3), Bernoulli(0.3)),
+        "Categorical": (stats.rv_discrete(values=(range(10), chances)), Categorical(chances)),
+    }
+    for d in (2, 20):
+        parameters = np.ones(d), matrix[:d, :d]
+        pairs[f"{d}-D Gaussian"] = stats.multivariate_normal(*parameters), Gaussian(*parameters)
+    random = np.random.default_rng(0)
+    for name, (theirs, ours) in pairs.items():
+        x, log_density = ours.sample(points, 0), getattr(theirs, "logpmf", None) or theirs.logpdf
+        yield race(f"{name} log density, {points:,} points", log_density, ours.logpdf, x)
+        draws = partial(theirs.rvs, size=points), partial(ours.sample, points)
+        yield race(f"{name} sample, {points:,} points", *draws, check=None, random_state=random)
+
+
+def _five_bins(y, score):
+    return metrics.calibration_curve(y, score, bins=5)
+
+
+def _same_roc(theirs, ours) -> None:
+    close(peer.auc(*theirs[:2]), peer.auc(ours.false_positive_rate, ours.true_positive_rate))
+
+
+def _same_pr(theirs, ours) -> None:
+    close(theirs[0][-2::-1], ours.precision)
+
+
+def _same_calibration(theirs, ours) -> None:
+    close(theirs, [ours.observed, ours.predicted])
+
+
+def table(races: Iterator[Race], budget: float) -> None:
+    header()
+    for each in races:
+        each.run(budget)
+
+
+def main() -> None:
+    table(headline_races(), 1)
+    for rows, strings, weighted in [
+        (100, False, False),
+        (100, True, True),
+        (300_000, True, False),
+        (300_000, False, True),
+    ]:
+        table(metric_races(rows, strings, weighted), 0.1)
+    table(many_class_races(50_000, 50), 0.1)
+    for points in (100, 1_000_000):
+        table(distribution_races(points), 0.1)

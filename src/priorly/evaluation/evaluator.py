@@ -1,0 +1,121 @@
+"""Building an evaluation one batch of predictions at a time."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from priorly import limits
+from priorly._arrays import Floats, Integers
+from priorly._kernels.metrics import count_pairs
+from priorly.decision import ABSTAIN, Decision, cost_matrix
+from priorly.errors import PriorlyError
+from priorly.evaluation.result import Evaluation
+from priorly.metrics.confusion import Confusion
+from priorly.metrics.inputs import Scored, Truth, as_classes, as_truth, find_positive, require_rows
+from priorly.metrics.losses import infinite_loss_reason, squared_errors, true_class_logs
+from priorly.metrics.measure import Measure
+from priorly.metrics.running import RunningAuc
+
+
+class Evaluator:
+    """Running totals over batches of log probabilities, whose columns follow `classes`.
+
+    Memory is constant, but for the scores that the AUC keeps: see `RunningAuc`.
+
+    Examples
+    --------
+    >>> evaluator = Evaluator(["ham", "spam"])
+    >>> evaluator.add(np.log([[0.9, 0.1], [0.4, 0.6]]), ["ham", "ham"])
+    >>> evaluator.add(np.log([[0.2, 0.8]]), ["spam"])
+    >>> evaluator.result().confusion.tolist()
+    [[1, 1], [0, 1]]
+    """
+
+    def __init__(self, classes: Any, decision: Decision | None = None) -> None:
+        self.classes, self.decision = as_classes(classes), decision or Decision()
+        # A rule that does not fit these classes fails here, before any row is read.
+        self.decision.choose(np.empty((0, len(self.classes))), self.classes)
+        self.positive = find_positive(self.decision.positive, self.classes)
+        # The classes, then any labels that the model never saw.
+        self.labels = self.classes
+        self.counts = np.zeros((len(self.classes), len(self.classes)))
+        self.auc = RunningAuc(self.classes, self.positive)
+        self.rows = self.abstained = 0
+        self.weight = self.loss = self.squares = 0.0
+        self.weighted = False
+
+    def add(
+        self, log_probabilities: Floats, y: Any, sample_weight: Any = None, predicted: Any = None
+    ) -> None:
+        """Count a batch. `predicted` gives labels to use in place of the rule's choices."""
+        logs = np.asarray(log_probabilities, np.float64)
+        if not len(logs) and not len(y):
+            return
+        truth = replace(as_truth(y, sample_weight, self.labels), known=len(self.classes))
+        require_rows(len(logs), len(truth.codes), "rows")
+        limits.enforce(len(truth.classes), limits.CLASSES, "Labels", "Is this the right target?")
+        choices = self._choose(logs, predicted)
+        self.squares += truth.sum_of(self._squared_errors(logs, truth))
+        self.loss -= truth.sum_of(true_class_logs(logs, truth))
+        self.auc.add(truth, logs)
+        self._count(truth, choices)
+
+    def result(self) -> Evaluation:
+        """The evaluation of the rows so far."""
+        if not self.rows:
+            raise PriorlyError("There are no rows to evaluate.")
+        unseen = self.labels[len(self.classes) :]
+        reason = infinite_loss_reason(unseen) if math.isinf(self.loss) else ""
+        return Evaluation(
+            self.rows,
+            self._confusion(),
+            Measure(self.loss / self.weight, reason=reason),
+            self.squares / self.weight,
+            *self.auc.result(),
+            self.abstained,
+            None if self.decision.abstain is None else float(self.counts.sum()) / self.weight,
+            None if self.decision.costs is None else self._mean_cost(),
+            self.decision.threshold,
+        )
+
+    def _choose(self, logs: Floats, predicted: Any) -> Integers:
+        choices = self.decision.choose(logs, self.classes)
+        if predicted is None:
+            return choices
+        given = as_truth(predicted, classes=self.classes)
+        require_rows(len(given.codes), len(logs), "predictions")
+        if len(given.classes) > given.known:
+            raise PriorlyError(f"The prediction {given.classes[-1]!r} is not one of the classes.")
+        return given.codes
+
+    def _squared_errors(self, logs: Floats, truth: Truth) -> Floats:
+        with np.errstate(over="ignore"):
+            return squared_errors(Scored(truth, np.exp(logs), self.positive))
+
+    def _count(self, truth: Truth, choices: Integers) -> None:
+        if added := len(truth.classes) - len(self.labels):
+            self.labels, self.counts = truth.classes, np.pad(self.counts, (0, added))
+        self.rows += len(choices)
+        self.weight += truth.total
+        self.weighted |= truth.weights is not None
+        if self.decision.abstain:
+            answered = choices != ABSTAIN
+            self.abstained += len(choices) - int(np.count_nonzero(answered))
+            truth, choices = truth.rows(answered), choices[answered]
+        count_pairs(truth.codes, choices, truth.weights, self.counts)
+
+    def _confusion(self) -> Confusion:
+        counts = self.counts.astype(np.float64 if self.weighted else np.int64)
+        positive = None if self.positive is None else self.classes[self.positive]
+        return Confusion(self.labels, counts, positive)
+
+    def _mean_cost(self) -> float:
+        known = len(self.classes)
+        costs = cost_matrix(self.decision.costs, self.classes)
+        # The costs cannot name a label that the model lacks: it costs the worst mistake.
+        total = (
+            np.vdot(costs, self.counts[:known, :known]) + costs.max() * self.counts[known:].sum()
+        )
+        return float(total / self.counts.sum()) if self.counts.any() else math.nan

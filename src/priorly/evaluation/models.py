@@ -1,0 +1,116 @@
+"""Evaluating a fitted classifier: ours, or any with scikit-learn's methods."""
+
+import math
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from priorly._arrays import Floats
+from priorly.decision import Decision
+from priorly.errors import PriorlyError
+from priorly.evaluation.evaluator import Evaluator
+from priorly.evaluation.result import Evaluation
+from priorly.metrics.inputs import as_truth
+from priorly.metrics.measure import Measure
+from priorly.tables import as_examples
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    positive: object = None,
+    threshold: float | None = None,
+    costs: Any = None,
+    abstain: float | None = None,
+) -> Evaluation:
+    """Measure a fitted model on labelled rows, from its log probabilities.
+
+    A label that the model never saw gets a row in the confusion matrix and counts as an error.
+    A model without probabilities is ranked by its margins and has no cross entropy.
+
+    Parameters
+    ----------
+    model
+        A priorly estimator, or any scikit-learn classifier or pipeline.
+    y
+        Labels, or the name of a column of `X`.
+    positive, threshold, costs, abstain
+        How a class is chosen: see `Decision`. By default it is the model's own prediction.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> model = LogisticRegression().fit([[0], [1], [4], [5]], ["a", "a", "b", "b"])
+    >>> result = evaluate(model, [[0], [3], [6]], ["a", "a", "b"])
+    >>> result.confusion.tolist(), float(result.roc_auc)
+    ([[1, 1], [0, 1]], 1.0)
+    """
+    if not hasattr(model, "classes_"):
+        raise PriorlyError(f"{type(model).__name__} is not a fitted classifier. Call fit first.")
+    decision = Decision(threshold, positive, costs, abstain)
+    has_probabilities = hasattr(model, "predict_proba")
+    if not (has_probabilities or decision.is_default):
+        raise PriorlyError(f"{type(model).__name__} gives no probabilities to decide from.")
+    evaluator = Evaluator(model.classes_, decision)
+    if isinstance(y, str | Integral):
+        X, y = _split_target(X, y)
+    # A Bayes classifier predicts its most probable class; others may have rules of their own.
+    has_own_rule = decision.is_default and not hasattr(model, "predict_joint_log_proba")
+    predicted = model.predict(X) if has_own_rule else None
+    evaluator.add(log_probabilities_of(model, X), y, sample_weight, predicted)
+    result = evaluator.result()
+    if has_probabilities:
+        return result
+    reason = "Cross entropy and the Brier score are undefined: the model gives no probabilities."
+    return replace(result, cross_entropy=Measure(math.nan, reason=reason), brier_score=math.nan)
+
+
+def log_probabilities_of(model: Any, X: Any) -> Floats:
+    """Rows by `model.classes_`, as exactly as the model can give them.
+
+    For a model without probabilities they are a stand-in that only ranks the rows.
+    """
+    if hasattr(model, "predict_joint_log_proba"):
+        return model.predict_log_proba(X)
+    margins = hasattr(model, "decision_function")
+    if not hasattr(model, "predict_proba"):
+        if margins:
+            return _from_margins(model.decision_function(X))
+        codes = as_truth(model.predict(X), classes=model.classes_).codes
+        return np.where(codes[:, None] == np.arange(len(model.classes_)), 0.0, -np.inf)
+    with np.errstate(divide="ignore"):
+        has_logs = hasattr(model, "predict_log_proba")
+        logs = np.asarray(
+            model.predict_log_proba(X) if has_logs else np.log(model.predict_proba(X))
+        )
+    if margins and logs.min() < -20:
+        # Probabilities this extreme have lost digits, which the margins hold if they are log-odds.
+        exact = _from_margins(model.decision_function(X))
+        if exact.shape == logs.shape and np.allclose(np.exp(exact), np.exp(logs), 0, 1e-7):
+            return exact
+    return logs
+
+
+def _from_margins(margins: Any) -> Floats:
+    scores = np.asarray(margins, np.float64)
+    scores = np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
+    return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
+
+
+def _split_target(X: Any, name: Any) -> tuple[Any, Any]:
+    """`X` without the target, still in its own container for the model's sake, and the labels."""
+    import narwhals as nw
+
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+        X = frame.to_native()
+    examples = as_examples(X, name)
+    is_frame = isinstance(frame, nw.DataFrame)
+    others = frame.drop([examples.target]).to_native() if is_frame else examples.table
+    return others, examples.labels.classes[examples.labels.codes]
