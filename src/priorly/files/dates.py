@@ -50,8 +50,7 @@ def parse_moments(cells: pl.Series, order: str) -> pl.Series:
 
 
 def parse_times(cells: pl.Series) -> pl.Series:
-    # Workbooks put a time of day on their day zero.
-    parts = _parts(cells, rf"^(?:1899-12-3[01] )?{_CLOCK}$")
+    parts = _parts(cells, f"^{_CLOCK}$")
     nanoseconds = _microseconds().round().cast(pl.Int64) * 1000
     times = pl.when(pl.col("hour").is_not_null()).then(nanoseconds).cast(pl.Time)
     return parts.select(times.alias(cells.name)).to_series()

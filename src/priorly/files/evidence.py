@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import polars as pl
 
@@ -144,8 +145,8 @@ class Evidence:
         self.distinct = max(
             self.distinct, numbers.sample(min(len(numbers), 5000), seed=0).n_unique()
         )
-        self.lowest = min(self.lowest, numbers.min())  # type: ignore[arg-type]
-        self.highest = max(self.highest, numbers.max())  # type: ignore[arg-type]
+        self.lowest = min(self.lowest, cast(float, numbers.min()))
+        self.highest = max(self.highest, cast(float, numbers.max()))
 
     def best_styles(self, cell_type: CellType | None) -> list[str]:
         """The styles that read the most cells; none if the choice makes no difference."""

@@ -135,6 +135,7 @@ def _chosen_sheet(source: Source, book: Any, wanted: str | None) -> str:
 
 
 def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
-    """Numbers come as text to nine decimals only, so the digits lost are put back."""
+    """Put back the digits past nine decimals, and take times of day off the sheet's day zero."""
+    texts = texts.str.replace("^1899-12-3[01] ", "")
     rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
     return numbers.cast(pl.String).zip_with(rounded, texts)
