@@ -313,3 +313,9 @@ def test_delong_matches_r(name, target, separator, data, reference):
             assert [found.z, found.p_value, found.low, found.high] == pytest.approx(
                 [case["z"], case["p"], *case["diff_ci95"]], rel=1e-8, abs=0
             )
+
+
+@pytest.mark.parametrize("labels", [[False, True], [3, 31], [3, 32], [-1, 1], [0, 10**12]])
+def test_arrays_of_whole_numbers_keep_their_labels(labels):
+    confusion = metrics.confusion_matrix(np.take(labels, [0, 1, 1]), np.take(labels, [1, 1, 1]))
+    assert (repr(confusion.classes), confusion.tolist()) == (repr(labels), [[0, 1], [0, 2]])

@@ -18,13 +18,14 @@ def score_bits(bits: Floats, logs: Floats, out: Floats) -> None:
         out[row] = total
 
 
-@kernel(cost=3)
-def pick_levels(uniforms: Floats, bounds: Floats, out: Integers) -> None:
-    """For each uniform draw, the last level whose lower bound it reaches."""
+@kernel()
+def pick_levels(uniforms: Floats, totals: Floats, guide: Integers, out: Integers) -> None:
+    """For each uniform draw, the first level whose running total is above it.
+
+    `guide` holds that level for the start of each of its equal steps from 0 to 1.
+    """
     for row in range(len(uniforms)):
-        first, width = 0, len(bounds)
-        while width > 1:
-            half = width // 2
-            first += half * int(bounds[np.uintp(first + half)] <= uniforms[row])
-            width -= half
-        out[row] = first
+        level = guide[np.uintp(uniforms[row] * len(guide))]
+        while totals[np.uintp(level)] <= uniforms[row]:
+            level += 1
+        out[row] = level

@@ -12,13 +12,17 @@ ROW_SUM_SLACK = 0.05
 @kernel()
 def count_pairs(
     actual: Integers, predicted: Integers, weights: Floats | None, counts: Array
-) -> None:
-    """Add each row's weight to `counts[actual, predicted]`."""
+) -> bool:
+    """Add each row's weight to `counts[actual, predicted]`; stop with False at one outside it."""
     for row in range(len(actual)):
+        down, across = np.int64(actual[row]), np.int64(predicted[row])
+        if not (0 <= down < counts.shape[0] and 0 <= across < counts.shape[1]):
+            return False
         if weights is None:
-            counts[np.uintp(actual[row]), np.uintp(predicted[row])] += 1
+            counts[down, across] += 1
         else:
-            counts[np.uintp(actual[row]), np.uintp(predicted[row])] += weights[row]
+            counts[down, across] += weights[row]
+    return True
 
 
 @kernel()

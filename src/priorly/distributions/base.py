@@ -49,7 +49,8 @@ class Distribution(Stored, ABC):
             self._draw(generator, draws)
         else:
             # Each batch has its own stream, so the thread count does not change the draws.
-            streams = np.random.default_rng(generator.integers(1 << 63, size=2)).spawn(len(batches))
+            seeds = np.random.SeedSequence(generator.integers(1 << 63, size=2)).spawn(len(batches))
+            streams = (np.random.Generator(np.random.SFC64(seed)) for seed in seeds)
             jobs = list(zip(streams, batches, strict=True))
             parallel_each(lambda job: self._draw(job[0], draws[job[1]]), jobs)
         return draws.reshape(n, *self.shape)
@@ -83,13 +84,7 @@ class Distribution(Stored, ABC):
             raise PriorlyError(
                 f"The points have shape {points.shape}, but the last axis must hold {width} values."
             )
-        rows = points.reshape(-1, width)
-        out: Floats = np.empty(len(rows))
-
-        def fill(batch: slice) -> None:
-            out[batch] = function(rows[batch])
-
-        parallel_each(fill, spans(len(rows), max(256, BATCH_CELLS // width)))
+        out = _in_batches(function, points.reshape(-1, width))
         out = out.reshape(points.shape[:-1] if has_axis else points.shape)
         return out if out.ndim else float(out)
 
@@ -114,6 +109,17 @@ class Distribution(Stored, ABC):
         if not len(others) or values.ndim != 1:
             raise PriorlyError("Give one value for each of some dimensions, and leave one free.")
         return known, values, others[0] if len(others) == 1 else others
+
+
+def _in_batches(function: Callable[[Array], Floats], rows: Array) -> Floats:
+    step = max(256, BATCH_CELLS // rows.shape[1])
+    if len(rows) <= step:
+        return function(rows)
+    out = np.empty(len(rows))
+    parallel_each(
+        lambda batch: np.copyto(out[batch], function(rows[batch])), spans(len(rows), step)
+    )
+    return out
 
 
 def as_numbers(values: Any, what: str, copy: bool = True) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from priorly._arrays import Array, Floats
+from priorly._arrays import Array, Floats, Integers
 from priorly._kernels.distributions import pick_levels
 from priorly.distributions.base import Distribution, as_finite, freeze, require_smoothing
 from priorly.errors import PriorlyError, listing
@@ -123,7 +123,14 @@ class Categorical(Distribution):
     def _log_density(self, points: Array) -> Floats:
         return self.logpdf(points[:, 0])
 
+    @cached_property
+    def _lottery(self) -> tuple[Floats, Integers]:
+        totals = np.cumsum(self.p)
+        totals /= totals[-1]
+        steps = 1 << (255 + len(totals)).bit_length()  # a power of two multiplies exactly
+        return totals, np.searchsorted(totals, np.arange(steps) / steps, "right")
+
     def _draw(self, generator: np.random.Generator, out: Array) -> None:
-        codes, totals = np.empty(len(out), np.intp), np.cumsum(np.append(0, self.p))
-        pick_levels(generator.random(len(out)), totals[:-1] / totals[-1], codes)
+        codes = np.empty(len(out), np.intp)
+        pick_levels(generator.random(len(out)), *self._lottery, codes)
         out[:, 0] = self._values.take(codes)

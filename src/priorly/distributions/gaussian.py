@@ -148,8 +148,9 @@ class Gaussian(Distribution):
                 return np.square(white, out=white)
             white = self._whitener.T @ _offsets(points, self.mean)
             squares = np.einsum("ij,ij->j", white, white)
-        if (undefined := np.isnan(squares)).any():
-            squares[undefined & ~np.isnan(points).any(axis=1)] = np.inf
+            if math.isnan(squares.dot(squares)):
+                # An infinite coordinate times a zero is NaN too, but the point is only far away.
+                squares[np.isnan(squares) & ~np.isnan(points).any(axis=1)] = np.inf
         return squares
 
     def _log_density(self, points: Array) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from priorly._arrays import Array, Floats, Integers
+from priorly._arrays import Array, Floats
 from priorly._kernels.metrics import count_pairs
 from priorly._threads import parallel_map, spans
 from priorly.display import Displayable, Section
@@ -35,6 +35,9 @@ RATES: dict[Rate, str] = {
     "f1": "no row belongs to {0} or was predicted as {0}",
 }
 _MOST_CLASSES_SHOWN = 30
+_CODE_TYPES = (np.int64, np.int32, np.bool_)
+# The distinct actual labels, the distinct predicted ones, and the table of the two.
+_Table: TypeAlias = tuple[list[Any], list[Any], Array]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -177,35 +180,53 @@ def confusion_matrix(
     >>> confusion.precision
     0.5 (positive class 'spam')
     """
-    truth, (guessed, codes) = as_truth(y, sample_weight), encode_labels(predicted)
-    require_rows(len(codes), len(truth.codes), "predictions")
-    guesses = guessed.tolist()
-    found = _sorted_union(truth.classes, guesses)
+    given = y, predicted, sample_weight
+    actual, guesses, table = _small_numbers(*given) or _any_labels(*given)
+    found = _sorted_union(actual, guesses)
     known = paired(found, positive) if classes is None else as_classes(classes)
     labels = unite(known, found)[0]
-    # Counting in each side's own codes spares recoding every row.
-    compact = tally(truth.codes, codes, truth.weights, (truth.known, len(guesses)))
-    counts = np.zeros((len(labels), len(labels)), compact.dtype)
-    cells = np.ix_(match_names(truth.classes, labels), match_names(guesses, labels))
-    np.add.at(counts, cells, compact)
+    counts = np.zeros((len(labels), len(labels)), table.dtype)
+    np.add.at(counts, np.ix_(match_names(actual, labels), match_names(guesses, labels)), table)
     chosen = find_positive(positive, known if positive is None else labels)
     return Confusion(labels, counts, None if chosen is None else labels[chosen])
 
 
-def tally(
-    actual: Integers, predicted: Integers, weights: Floats | None, shape: tuple[int, int]
-) -> Array:
-    """The table of two vectors of codes: whole counts, or summed weights."""
+def _any_labels(y: Any, predicted: Any, sample_weight: Any) -> _Table:
+    truth, (guesses, codes) = as_truth(y, sample_weight), encode_labels(predicted)
+    require_rows(len(codes), len(truth.codes), "predictions")
+    table = _tally(truth.codes, codes, truth.weights, (truth.known, len(guesses)))
+    assert table is not None
+    return truth.classes, guesses.tolist(), table
 
-    def count(rows: slice) -> Array:
+
+def _small_numbers(y: Any, predicted: Any, sample_weight: Any) -> _Table | None:
+    """Arrays of small whole numbers are their own codes, and need only one read."""
+    plain = all(
+        type(side) is np.ndarray and side.ndim == 1 and side.dtype in _CODE_TYPES
+        for side in (y, predicted)
+    )
+    if not plain or sample_weight is not None or not 0 < len(y) == len(predicted):
+        return None
+    if (table := _tally(y, predicted, None, (32, 32))) is None:
+        return None
+    down, across = np.flatnonzero(table.any(axis=1)), np.flatnonzero(table.any(axis=0))
+    actual, guesses = down.astype(y.dtype), across.astype(predicted.dtype)
+    return actual.tolist(), guesses.tolist(), table[down][:, across]
+
+
+def _tally(
+    actual: Array, predicted: Array, weights: Floats | None, shape: tuple[int, int]
+) -> Array | None:
+    """The table of two vectors of codes, or None if a code falls outside `shape`."""
+
+    def count(rows: slice) -> Array | None:
         counts = np.zeros(shape, np.int64 if weights is None else np.float64)
-        count_pairs(
-            actual[rows], predicted[rows], None if weights is None else weights[rows], counts
-        )
-        return counts
+        part = None if weights is None else weights[rows]
+        return counts if count_pairs(actual[rows], predicted[rows], part, counts) else None
 
-    tables = parallel_map(count, spans(len(actual), max(4 * BATCH_ROWS, 16 * math.prod(shape))))
-    return sum(tables, next(tables))
+    batches = spans(len(actual), max(4 * BATCH_ROWS, 16 * math.prod(shape)))
+    tables = [table for table in parallel_map(count, batches) if table is not None]
+    return sum(tables[1:], tables[0]) if len(tables) == len(batches) else None
 
 
 def _sorted_union(actual: list[Any], predicted: list[Any]) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,15 +49,7 @@ def cross_entropy(
     if clip is not None and not 0 < clip < 1:
         raise PriorlyError(f"clip is {clip}. Give a small probability, such as 1e-15.")
     scored = as_scored(y, probabilities, positive, classes, sample_weight)
-    largest = math.inf if clip is None else -math.log(clip)
-
-    def losses(batch: Scored) -> Floats:
-        values = _log_losses(batch) if log else _losses(batch)
-        if batch.truth.known < len(batch.truth.classes):
-            values[batch.truth.codes >= batch.truth.known] = np.inf
-        return values if clip is None else np.minimum(values, largest)
-
-    value = _mean(losses, scored)
+    value = _mean(partial(_loss_from_logs if log else _loss, least=clip or 0.0), scored)
     reason = infinite_loss_reason(scored.truth.classes[scored.truth.known :])
     return _measure(value, scored, reason if math.isinf(value) else "").announced()
 
@@ -80,7 +73,7 @@ def brier_score(
     0.125 (positive class 'spam')
     """
     scored = as_scored(y, probabilities, positive, classes, sample_weight)
-    return _measure(_mean(squared_errors, scored), scored)
+    return _measure(_mean(lambda batch: batch.truth.sum_of(squared_errors(batch)), scored), scored)
 
 
 def log_odds(log_probabilities: Any) -> Floats:
@@ -158,35 +151,44 @@ def checked_vector(scored: Scored) -> tuple[Floats, int]:
     return probabilities, positive
 
 
-def _losses(scored: Scored) -> Floats:
+def _loss(scored: Scored, least: float) -> float:
+    truth = scored.truth
     if scored.scores.ndim == 2:
-        hits = judged(scored.scores, scored.truth)
+        hits = judged(scored.scores, truth)
     else:
         probabilities, positive = checked_vector(scored)
-        hits = np.abs(np.subtract(scored.truth.codes != positive, probabilities, dtype=float))
+        hits = np.subtract(truth.codes != positive, probabilities, dtype=float)
+        hits = np.abs(hits, out=hits)
+        hits[truth.codes >= truth.known] = 0
+    if least:
+        np.maximum(hits, least, out=hits)
+    if truth.weights is None and len(hits) > 1000 and hits.min() > 1e-19:
+        # One logarithm serves sixteen rows, whose product cannot underflow.
+        spare = len(hits) % 16
+        hits = np.append(hits[:spare], hits[spare:].reshape(16, -1).prod(axis=0))
     with np.errstate(divide="ignore"):
-        return np.negative(np.log(hits, out=hits), out=hits)
+        return -truth.sum_of(np.log(hits, out=hits))
 
 
-def _log_losses(scored: Scored) -> Floats:
+@np.errstate(over="ignore", divide="ignore")
+def _loss_from_logs(scored: Scored, least: float) -> float:
     logs, truth = scored.scores, scored.truth
-    with np.errstate(over="ignore"):
-        plain = Scored(truth, np.exp(logs), scored.positive)
     if logs.ndim == 2:
-        judged(plain.scores, truth)
-        return -true_class_logs(logs, truth)
-    positive = checked_vector(plain)[1]
-    with np.errstate(divide="ignore"):
-        return -np.where(truth.codes == positive, logs, np.log(-np.expm1(logs)))
+        judged(np.exp(logs), truth)
+        hits = true_class_logs(logs, truth)
+    else:
+        positive = checked_vector(Scored(truth, np.exp(logs), scored.positive))[1]
+        hits = np.where(truth.codes == positive, logs, np.log(-np.expm1(logs))).astype(float)
+        hits[truth.codes >= truth.known] = -np.inf
+    return -truth.sum_of(np.maximum(hits, np.log(least)))
 
 
-def _mean(losses: Callable[[Scored], Floats], scored: Scored) -> float:
-    def batch_sum(rows: slice) -> float:
-        batch = Scored(scored.truth.rows(rows), scored.scores[rows], scored.positive)
-        return batch.truth.sum_of(losses(batch))
+def _mean(total: Callable[[Scored], float], scored: Scored) -> float:
+    def batch_total(rows: slice) -> float:
+        return total(Scored(scored.truth.rows(rows), scored.scores[rows], scored.positive))
 
     batches = spans(len(scored.scores), BATCH_ROWS)
-    return math.fsum(parallel_map(batch_sum, batches)) / scored.truth.total
+    return (math.fsum(parallel_map(batch_total, batches)) + 0.0) / scored.truth.total
 
 
 def _measure(value: float, scored: Scored, reason: str = "") -> Measure:
