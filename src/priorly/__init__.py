@@ -5,7 +5,29 @@ from typing import Any
 
 # Names load on first use: the command line must start without scikit-learn or Numba.
 _HOMES = {
+    "priorly.comparison": ["compare"],
+    "priorly.decision": ["Decision"],
+    "priorly.distributions": ["Bernoulli", "Categorical", "Gaussian"],
     "priorly.errors": ["Notice", "PriorlyError"],
+    "priorly.estimators.auto": ["AutoBayes"],
+    "priorly.estimators.base": ["load"],
+    "priorly.estimators.bayes": ["BayesClassifier"],
+    "priorly.estimators.cross_validation": ["cross_val_predict"],
+    "priorly.estimators.discriminant": [
+        "LinearDiscriminantAnalysis",
+        "QuadraticDiscriminantAnalysis",
+        "RegularizedDiscriminantAnalysis",
+    ],
+    "priorly.estimators.discrete": [
+        "BernoulliNB",
+        "CategoricalNB",
+        "ComplementNB",
+        "MultinomialNB",
+    ],
+    "priorly.estimators.naive": ["GaussianNB", "NaiveBayes"],
+    "priorly.evaluation": ["evaluate"],
+    "priorly.files": ["read_table"],
+    "priorly.thresholds": ["choose_threshold"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 _MODULES = ["baselines", "datasets", "metrics", "plots"]

@@ -2,7 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from types import FrameType
 
@@ -31,8 +33,23 @@ class Notice(UserWarning):
     """Something priorly decided on the user's behalf."""
 
 
+_quiet = ContextVar("quiet", default=False)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Drop this thread's notices, as for the models of single folds."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
+
+
 def notify(message: str) -> None:
     """Warn with a `Notice` that points at the caller's own line."""
+    if _quiet.get():
+        return
     frame: FrameType | None = sys._getframe()
     depth = 1
     while frame and frame.f_globals.get("__name__", "").startswith("priorly."):

@@ -16,3 +16,12 @@ def enforce(found: int, limit: int, what: str, remedy: str) -> None:
     """Refuse when `found` is past `limit`."""
     if found > limit:
         raise LimitError(f"{what}: {found:,} is more than the limit of {limit:,}. {remedy}")
+
+
+def enforce_levels(column: str | int, count: int) -> None:
+    enforce(count, LEVELS, f"Levels in column {column!r}", "Drop the column, or group its levels.")
+
+
+def enforce_record(cells: int) -> None:
+    remedy = "Use fewer columns, levels or classes, or a model without a covariance for each class."
+    enforce(cells, RECORD_CELLS, "Numbers in the model's statistics", remedy)

@@ -12,7 +12,15 @@ Name: TypeAlias = str | int
 Names: TypeAlias = tuple[Name, ...] | range
 Level: TypeAlias = str | bool | int | float
 Kind: TypeAlias = Literal[
-    "gaussian", "bernoulli", "categorical", "poisson", "kernel", "binned", "text", "ignore"
+    "gaussian",
+    "bernoulli",
+    "categorical",
+    "poisson",
+    "multinomial",
+    "kernel",
+    "binned",
+    "text",
+    "ignore",
 ]
 # "whole" is a float column that holds whole numbers and gaps, as pandas stores such integers.
 CellType: TypeAlias = Literal[

@@ -89,8 +89,9 @@ def score_levels(
     table: Floats,
     unseen: Integers,
     scores: Floats,
-) -> None:
-    """Add the table row of each cell's level. `lookup` gives -1 for a level the table lacks."""
+) -> bool:
+    """Add the table row of each cell's level; True if `lookup` gave -1, for an unseen level."""
+    any_unseen = False
     found = np.empty(codes.shape[1], np.uint64)
     last = scores.shape[1] - 1
     for i in range(len(codes)):
@@ -100,6 +101,7 @@ def score_levels(
                 row = lookup[np.uint64(starts[j] + codes[i, j])]
                 if row < 0:
                     unseen[j] += 1
+                    any_unseen = True
                 else:
                     found[np.uint64(count)] = row
                     count += 1
@@ -121,3 +123,4 @@ def score_levels(
             for j in range(count):
                 a += table[found[j], np.uint64(k)]
             scores[i, k] += a
+    return any_unseen

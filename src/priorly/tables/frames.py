@@ -48,12 +48,7 @@ class FrameTable(Table):
         if self.n_rows > _ROWS_WORTH_THREADS:
             parallel_each(lambda name: columns[name].coded, categorical)
         for name in categorical:
-            limits.enforce(
-                len(columns[name].coded[0]),
-                limits.LEVELS,
-                f"Levels in column {name!r}",
-                "Drop the column, or group its levels.",
-            )
+            limits.enforce_levels(name, len(columns[name].coded[0]))
         return table
 
     def batch_rows(self) -> int:

@@ -1,7 +1,7 @@
 """Whatever the user passes as X and y, as a table and labels."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -126,11 +126,15 @@ def _of_one_type(frame: Any, library: Container) -> bool:
 
 
 def _from_columns(columns: Mapping[Any, Any]) -> Table:
-    lengths = {len(cells) if np.ndim(cells) == 1 else -1 for cells in columns.values()}
+    lengths = {len(cells) if _is_column(cells) else -1 for cells in columns.values()}
     if len(lengths) != 1 or -1 in lengths:
         raise PriorlyError("A dict of columns needs one list of cells for each, all equally long.")
     wrapped = dict(zip(_plain_names(list(columns)), map(as_column, columns.values()), strict=True))
     return FrameTable(wrapped, lengths.pop(), "polars")
+
+
+def _is_column(cells: object) -> bool:
+    return isinstance(cells, Sized) and not isinstance(cells, str | Mapping)
 
 
 def _from_strings(column: Column, n_rows: int) -> Table:

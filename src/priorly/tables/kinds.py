@@ -70,7 +70,7 @@ def _check_kinds(table: Table, kinds: Mapping[Name, Kind]) -> dict[Name, Kind]:
     positions = match_names(kinds, table.names) if kinds else []
     for (name, kind), position in zip(kinds.items(), positions, strict=True):
         if kind not in get_args(Kind):
-            raise PriorlyError(f"{kind!r} is no kind. Choose from {listing(get_args(Kind), 8)}.")
+            raise PriorlyError(f"{kind!r} is no kind. Choose from {listing(get_args(Kind), 9)}.")
         if position < 0:
             raise PriorlyError(
                 f"A kind is given for {name!r}, but the columns are {listing(table.names, 12)}."

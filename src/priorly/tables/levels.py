@@ -13,7 +13,7 @@ import numpy as np
 from priorly._arrays import Array, Integers
 from priorly._kernels import codes as kernels
 from priorly.errors import PriorlyError
-from priorly.schema import Level
+from priorly.schema import Level, NameIndex
 
 # Shared dictionaries for small whole numbers, so that look-ups made for one can be reused.
 _SMALL_RANGES = tuple(range(2**bits) for bits in range(4, 11))
@@ -39,6 +39,43 @@ class Coded:
         return starts_of(self.levels)
 
 
+class LevelLookup:
+    """Finds the levels of a batch among a model's stacked levels."""
+
+    def __init__(self, levels: Sequence[Sequence[Level]]) -> None:
+        self.levels = levels
+        self.indexes = [NameIndex(column) for column in levels]
+        self.prepared: dict[tuple[int, ...], Any] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LevelLookup, (self.levels,)  # object identities do not survive pickling
+
+    def prepare(self, coded: Coded) -> tuple[Integers, Integers]:
+        """The starts of the batch's stacked levels, and the model's row for each, or -1."""
+        # The batches of one table share their dictionaries.
+        key = tuple(map(id, coded.levels))
+        if (known := self.prepared.get(key)) is None:
+            starts = starts_of(self.levels).tolist()
+            rows = [
+                place + start if place >= 0 else -1
+                for index, start, levels in zip(self.indexes, starts, coded.levels, strict=False)
+                for place in index.find(levels)
+            ]
+            if len(self.prepared) >= len(_SMALL_RANGES):
+                self.prepared.clear()
+            # Holding the dictionaries keeps their identities from being reused.
+            known = self.prepared[key] = (
+                (coded.starts, np.array([*rows, -1], np.int32)),
+                coded.levels,
+            )
+        return known[0]
+
+    def rows(self, coded: Coded) -> Integers:
+        """The model's row for every cell; -1 for a missing cell or an unseen level."""
+        starts, lookup = self.prepare(coded)
+        return lookup[np.where(coded.codes < 0, -1, coded.codes + starts[:-1])]
+
+
 def starts_of(levels: Sequence[Sequence[Level]]) -> Integers:
     """Where each column's levels begin when all are stacked, and then their total."""
     return np.cumsum([0, *map(len, levels)])
@@ -46,6 +83,10 @@ def starts_of(levels: Sequence[Sequence[Level]]) -> Integers:
 
 def sort_key(level: Level) -> tuple[bool, Any]:
     return isinstance(level, str), level
+
+
+def sorted_places(levels: Sequence[Level]) -> list[int]:
+    return sorted(range(len(levels)), key=lambda place: sort_key(levels[place]))
 
 
 def as_small_codes(values: Array) -> tuple[Sequence[Level], Integers] | None:

@@ -1,0 +1,166 @@
+"""Loops of the Gaussian families. NaN is a missing cell."""
+
+import numpy as np
+
+from priorly._arrays import Floats, Integers
+from priorly._kernels import kernel
+
+
+@kernel(reorder=False)
+def add_moments(
+    X: Floats,
+    labels: Integers,
+    weights: Floats,
+    origin: Floats,
+    present: Floats,
+    sums: Floats,
+    squares: Floats,
+) -> None:
+    """Add weights, and sums and squares about `origin`; where that is NaN, the first value."""
+    width = X.shape[1]
+    complete = np.zeros(len(origin))
+    unset = np.ones(len(origin), np.bool_)
+    for i in range(len(X)):
+        k = np.uint32(labels[i])
+        weight = weights[i] if len(weights) else 1.0
+        if unset[k]:
+            unset[k] = False
+            for j in range(width):
+                if origin[k, j] != origin[k, j]:
+                    origin[k, j] = X[i, j]
+                    unset[k] |= X[i, j] != X[i, j]
+        gaps = 0
+        for j in range(width):
+            value = X[i, j]
+            shifted = value - origin[k, j] if value == value else 0.0
+            gaps += value != value
+            sums[k, j] += weight * shifted
+            squares[k, j] += weight * shifted * shifted
+        if gaps:
+            for j in range(width):
+                present[k, j] += weight if X[i, j] == X[i, j] else 0.0
+        else:
+            complete[k] += weight
+    for group in range(len(origin)):
+        for j in range(width):
+            present[group, j] += complete[group]
+
+
+@kernel(reorder=False)
+def centre_rows(
+    X: Floats,
+    rows: Integers,
+    labels: Integers,
+    weights: Floats,
+    origin: Floats,
+    offset: Floats,
+    centred: Floats,
+) -> None:
+    """Gather rows less their class mean, times the root of their weight; gaps become 0."""
+    for place in range(len(rows)):
+        i = np.uint64(rows[place])
+        k = np.uint32(labels[i])
+        root = np.sqrt(weights[i]) if len(weights) else 1.0
+        for j in range(X.shape[1]):
+            value = X[i, j]
+            deviation = (value - origin[k, j]) - offset[k, j]
+            centred[place, j] = root * deviation if value == value else 0.0
+
+
+@kernel(cost=3)
+def score_diagonal(
+    X: Floats,
+    origin: Floats,
+    scale: Floats,
+    shift: Floats,
+    log_norm: Floats,
+    total_log_norm: Floats,
+    scores: Floats,
+) -> bool:
+    """Add `log_norm - ((x - origin) * scale - shift)**2` over columns; False on overflow."""
+    width = X.shape[1]
+    fine = True
+    expect_gaps = False
+    for i in range(len(X)):
+        if expect_gaps:
+            gaps = 0
+            for j in range(width):
+                gaps += X[i, j] != X[i, j]
+            expect_gaps = gaps > 0
+        for k in range(len(origin)):
+            total = 0.0
+            if not expect_gaps:
+                for j in range(width):
+                    z = (X[i, j] - origin[k, j]) * scale[k, j] - shift[k, j]
+                    total += z * z
+                total = total_log_norm[k] - total
+                expect_gaps = total != total
+            if expect_gaps:
+                total = 0.0
+                for j in range(width):
+                    z = (X[i, j] - origin[k, j]) * scale[k, j] - shift[k, j]
+                    term = log_norm[k, j] - z * z
+                    total += term if X[i, j] == X[i, j] else 0.0
+            fine &= total > -np.inf
+            scores[i, k] += total
+    return fine
+
+
+@kernel(reorder=False)
+def subtract_squares(whitened: Floats, shifts: Floats, scores: Floats) -> None:
+    """Take half of each class's squared distance from `scores` (rows, classes).
+
+    `whitened` is (classes x axes, rows), and `shifts` (classes, axes) holds the class means.
+    """
+    total = np.empty(len(scores))
+    axes = shifts.shape[1]
+    for k in range(len(shifts)):
+        total[:] = 0.0
+        for axis in range(axes):
+            line, shift = whitened[k * axes + axis], shifts[k, axis]
+            for i in range(len(total)):
+                total[i] += (line[i] - shift) * (line[i] - shift)
+        for i in range(len(total)):
+            scores[i, k] -= 0.5 * total[i]
+
+
+@kernel(cost=10)
+def integrate_gaps(X: Floats, precisions: Floats, pulls: Floats, scores: Floats) -> None:
+    """Turn log densities at centred rows, gaps taken as 0, into marginal log densities.
+
+    For gaps M and g = P (x - mean), add (g_M' inv(P_MM) g_M - log det P_MM + |M| log 2 pi) / 2.
+    There is one precision P or one for each class; `pulls` holds each class's P @ mean.
+    """
+    width = X.shape[1]
+    gaps, filled = np.empty(width, np.uint64), np.empty(width)
+    lower, pushed, solved = np.empty((width, width)), np.empty(width), np.empty(width)
+    for i in range(len(X)):
+        count = 0
+        for j in range(width):
+            filled[j] = X[i, j] if X[i, j] == X[i, j] else 0.0
+            gaps[count] = j
+            count += X[i, j] != X[i, j]
+        log_volume = 0.0
+        for k in range(len(pulls)):
+            if k < len(precisions):
+                log_volume = count * 0.9189385332046727
+                for a in range(count):
+                    line = precisions[k, gaps[a]]
+                    total = 0.0
+                    for j in range(width):
+                        total += line[j] * filled[j]
+                    pushed[a] = total
+                    for b in range(a + 1):  # Cholesky, keeping the diagonal inverted
+                        total = line[gaps[b]]
+                        for c in range(b):
+                            total -= lower[a, c] * lower[b, c]
+                        lower[a, b] = total * lower[b, b] if b < a else 1 / np.sqrt(total)
+                    log_volume += np.log(lower[a, a])
+            squares = 0.0
+            for a in range(count):
+                total = pushed[a] - pulls[k, gaps[a]]
+                for b in range(a):
+                    total -= lower[a, b] * solved[b]
+                solved[a] = total * lower[a, a]
+                squares += solved[a] * solved[a]
+            scores[i, k] += 0.5 * squares + log_volume

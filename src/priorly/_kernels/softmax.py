@@ -1,0 +1,85 @@
+"""From log scores to probabilities and choices, while a batch is in cache."""
+
+import numpy as np
+
+from priorly._arrays import Floats, Integers
+from priorly._kernels import inlined, kernel
+
+_STRIP_CELLS = 1024
+# Adding this rounds a double to a whole number, which is then the low bits of its mantissa.
+_ROUNDER = 1.5 * 2.0**52
+
+
+@inlined
+def _exp(x: float) -> float:
+    """exp(x) for x <= 0, to an ulp or two. Unlike libm's, it vectorises."""
+    x = x if x > -750.0 else -750.0
+    rounded = x * 1.4426950408889634 + _ROUNDER
+    n = rounded - _ROUNDER
+    r = (x - n * 0.6931471803691238) - n * 1.9082149292705877e-10
+    r2 = r * r
+    r4 = r2 * r2
+    low = (1 / 2 + r * (1 / 6)) + r2 * (1 / 24 + r * (1 / 120))
+    middle = (1 / 720 + r * (1 / 5040)) + r2 * (1 / 40320 + r * (1 / 362880))
+    high = (1 / 3628800 + r * (1 / 39916800)) + r2 * (1 / 479001600 + r * (1 / 6227020800))
+    series = 1.0 + (r + r2 * (low + r4 * (middle + r4 * high)))
+    # 2**n is built 2**100 too large, so that subnormal results round properly.
+    power = np.int64((np.float64(rounded).view(np.int64) + (1023 + 100)) << 52).view(np.float64)
+    return (series * power) * 2.0**-100  # type: ignore[return-value]
+
+
+@kernel(cost=4, reorder=False)
+def normalise(scores: Floats, offsets: Floats, as_log: bool) -> bool:
+    """Replace scores by the softmax of `scores + offsets`, or its log; False if a row has none."""
+    classes = len(offsets)
+    step = max(1, _STRIP_CELLS // classes)
+    flat = scores.reshape(-1)
+    powers = np.empty(min(step, len(scores)) * classes)
+    fine = True
+    for start in range(0, len(scores), step):
+        strip = flat[start * classes : (start + step) * classes]
+        rows = np.uint64(len(strip) // classes)
+        width = np.uint64(classes)
+        for i in range(rows):
+            top = -np.inf
+            for k in range(width):
+                value = strip[i * width + k] + offsets[k]
+                top = top if top > value else value
+            fine &= abs(top) < np.inf
+            for k in range(width):
+                strip[i * width + k] = (strip[i * width + k] + offsets[k]) - top
+        for cell in range(len(strip)):
+            powers[cell] = _exp(strip[cell])
+        for i in range(rows):
+            if as_log:
+                # Leaving the top class out of the sum keeps log probabilities near 0 exact.
+                rest, tops = 0.0, -1.0
+                for k in range(width):
+                    rest += powers[i * width + k] if strip[i * width + k] < 0 else 0.0
+                    tops += strip[i * width + k] == 0
+                rest = np.log1p(rest + tops)
+                for k in range(width):
+                    strip[i * width + k] -= rest
+            else:
+                total = 0.0
+                for k in range(width):
+                    total += powers[i * width + k]
+                total = 1 / total
+                for k in range(width):
+                    strip[i * width + k] = powers[i * width + k] * total
+    return fine
+
+
+@kernel(reorder=False)
+def choose_best(scores: Floats, offsets: Floats, best: Integers) -> bool:
+    """The first class of highest `scores + offsets` in each row; False if a row has none."""
+    fine = True
+    for i in range(len(scores)):
+        top, choice = -np.inf, 0
+        for k in range(len(offsets)):
+            value = scores[i, k] + offsets[k]
+            choice = k if value > top else choice
+            top = value if value > top else top
+        fine &= abs(top) < np.inf
+        best[i] = choice
+    return fine

@@ -1,0 +1,1 @@
+"""The classifiers as scikit-learn estimators. They only forward to the layers below."""

@@ -1,0 +1,160 @@
+"""What every classifier that learns from rows can do."""
+
+import os
+import warnings
+from dataclasses import fields
+from importlib import import_module
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+
+from priorly import storage
+from priorly._arrays import Floats
+from priorly.classifier import Classifier, fit
+from priorly.errors import PriorlyError, listing
+from priorly.estimators.predictor import Predictor
+from priorly.fitting import Recipe, summarise
+from priorly.model import Model
+from priorly.priors import plain_setting
+from priorly.schema import Kind, Name, Names
+from priorly.tables import Examples, as_examples
+from priorly.tables.labels import encode_labels
+
+
+class Estimator(Predictor):
+    """The constructor's parameters are the fields of `recipe_type`."""
+
+    recipe_type: ClassVar[type[Recipe]]
+    classifier_: Classifier
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from rows. `y` holds the labels or names a column of `X`.
+
+        Weights count as frequencies. If anything is refused, the estimator stays as it was.
+        """
+        self.classifier_ = fit(self.recipe(), _examples(X, y, sample_weight)).announced()
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Count more rows. The first call fixes the kinds and any tuned settings.
+
+        If `classes` are declared, another label is an error; otherwise it adds a class.
+        """
+        examples = _examples(X, y, sample_weight)
+        declared = None if classes is None else encode_labels(classes)[0]
+        if not self.__sklearn_is_fitted__():
+            self.classifier_ = fit(self.recipe(), examples, declared).announced()
+            return self
+        known = self.classifier_.summary.classes
+        if declared is not None and not np.array_equal(np.sort(np.asarray(classes)), known):
+            raise PriorlyError(
+                f"classes={listing(classes)} is not the same as on last call to partial_fit, "
+                f"which was {listing(known.tolist())}."
+            )
+        self.classifier_ = self.classifier_.update(examples, closed=declared is not None)
+        return self
+
+    def fit_like(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A new estimator of these rows alone, with this one's structure, so that they merge."""
+        summary = summarise(self._fitted.plan, _examples(X, y, sample_weight))
+        return self.wrapping(self._fitted.like(summary).announced())
+
+    def merge(self, other: Self) -> Self:
+        """A new estimator, equal to one fitted on both sets of rows."""
+        if not isinstance(other, Estimator):
+            raise PriorlyError(f"Only a priorly model can merge, not a {type(other).__name__}.")
+        return self.wrapping(self._fitted.merge(other._fitted))
+
+    def with_priors(self, priors: Any) -> Self:
+        """A new estimator with other priors: a list, a dict by label, 'uniform' or None."""
+        return self.wrapping(self._fitted.with_priors(priors))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, which reveals the training levels and words. See `priorly.load`."""
+        storage.save(self._fitted, path)
+
+    def show(self) -> Classifier:
+        """The priors and per-class tables; print the result, or display it in a notebook."""
+        return self._fitted
+
+    def recipe(self) -> Recipe:
+        names = [field.name for field in fields(self.recipe_type)]
+        return self.recipe_type(**{name: plain_setting(getattr(self, name)) for name in names})
+
+    @classmethod
+    def wrapping(cls, classifier: Classifier) -> Self:
+        estimator = cls(**classifier.recipe.field_values())
+        estimator.classifier_ = classifier
+        return estimator
+
+    @property
+    def model_(self) -> Model:
+        return self._fitted.model
+
+    @property
+    def class_count_(self) -> Floats:
+        return self._fitted.summary.weights
+
+    @property
+    def class_prior_(self) -> Floats:
+        return self.model_.priors
+
+    @property
+    def kinds_(self) -> dict[Name, Kind]:
+        schema = self._fitted.schema
+        return dict(zip(schema.names, schema.kinds, strict=True))
+
+    @property
+    def notices_(self) -> tuple[str, ...]:
+        """What was decided on the user's behalf."""
+        return self._fitted.notices
+
+    @property
+    def _fitted(self) -> Classifier:
+        try:
+            return self.classifier_
+        except AttributeError:
+            message = f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            raise NotFittedError(message) from None
+
+    def _in_table_order(self, by_column: Any, columns: Names) -> Any:
+        """Blocks sort their columns by name; attributes list them as the training table did."""
+        schema = self._fitted.schema
+        if columns == schema.names:
+            return by_column
+        order = np.argsort([schema.positions[name] for name in columns])
+        return (
+            [by_column[j] for j in order] if isinstance(by_column, list) else by_column[..., order]
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "classifier_" in self.__dict__
+
+    def _repr_html_inner(self) -> str:
+        fitted = self.__sklearn_is_fitted__()
+        return self.classifier_._repr_html_() if fitted else super()._repr_html_inner()
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a model file as the estimator that was saved. It can predict and go on learning.
+
+    >>> import priorly, tempfile
+    >>> model = priorly.NaiveBayes().fit(["win cash now", "see you at lunch"], ["spam", "ham"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(f"{folder}/spam.model")
+    ...     priorly.load(f"{folder}/spam.model").predict(["cash"]).tolist()
+    ['spam']
+    """
+    classifier = storage.load(path)
+    return getattr(import_module("priorly"), classifier.recipe.estimator).wrapping(classifier)
+
+
+def _examples(X: Any, y: Any, sample_weight: Any) -> Examples:
+    if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected; it is flattened."
+        warnings.warn(message, DataConversionWarning, stacklevel=3)
+    return as_examples(X, y, sample_weight)

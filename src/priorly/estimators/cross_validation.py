@@ -1,0 +1,76 @@
+"""Cross-validation for priorly's estimators, and for any other through scikit-learn."""
+
+from typing import Any
+
+import numpy as np
+
+from priorly._arrays import Floats
+from priorly.errors import PriorlyError
+from priorly.estimators.base import Estimator
+from priorly.tables import as_examples
+from priorly.validation.out_of_fold import out_of_fold
+
+
+def cross_val_predict(
+    model: Any,
+    X: Any,
+    y: Any,
+    cv: Any = 10,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    log: bool = False,
+) -> Floats:
+    """Out-of-fold probabilities as (rows, sorted classes), equal to refitting in each fold.
+
+    Each row is summarised once for all folds, and leave-one-out has a closed form. A model that
+    tunes itself is refitted. Column kinds are inferred once, from all rows and no labels.
+
+    Parameters
+    ----------
+    cv : int, "loo", a scikit-learn splitter, or (train, test) pairs
+        A number means stratified folds in row order, as in scikit-learn.
+    groups : array, optional
+        Rows of one group stay in one fold.
+    log : bool
+        Give log probabilities, which do not round to 0.
+
+    Examples
+    --------
+    >>> from priorly import BernoulliNB
+    >>> cross_val_predict(BernoulliNB(), [[0], [0], [1], [1]], [0, 0, 1, 1], cv="loo")[0].round(3)
+    array([0.571, 0.429])
+    """
+    if groups is not None and isinstance(cv, int | str):
+        from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold
+
+        cv = LeaveOneGroupOut() if cv == "loo" else StratifiedGroupKFold(cv)
+    if not isinstance(model, Estimator):
+        return _with_scikit_learn(model, X, y, cv, groups, sample_weight, log)
+    examples = as_examples(X, y, sample_weight)
+    if type(cv).__name__ == "LeaveOneOut":
+        cv = "loo"
+    elif hasattr(cv, "get_n_splits"):
+        codes = examples.labels.codes
+        cv = cv.split(codes[:, None], codes, *([] if groups is None else [np.asarray(groups)]))
+    return out_of_fold(model.recipe(), examples, cv, log=log)
+
+
+def _with_scikit_learn(
+    model: Any, X: Any, y: Any, cv: Any, groups: Any, sample_weight: Any, log: bool
+) -> Floats:
+    from sklearn import model_selection
+
+    if isinstance(y, str):
+        raise PriorlyError("For a model that is not priorly's, give the labels, not a column name.")
+    probabilities = model_selection.cross_val_predict(
+        model,
+        X,
+        np.asarray(y),
+        groups=groups,
+        cv=model_selection.LeaveOneOut() if cv == "loo" else cv,
+        params=None if sample_weight is None else {"sample_weight": sample_weight},
+        method="predict_proba",
+    )
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities) if log else probabilities

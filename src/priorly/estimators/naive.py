@@ -1,0 +1,114 @@
+"""Naive Bayes for mixed tables, and for Gaussian columns."""
+
+from typing import Any
+
+from priorly._arrays import Floats
+from priorly.estimators.base import Estimator
+from priorly.recipes import GaussianRecipe, NaiveBayesRecipe
+
+
+class NaiveBayes(Estimator):
+    """Textbook naive Bayes on any table: P(class | row) ∝ P(class) ∏ P(cell | class).
+
+    Missing cells and unseen levels are left out of the product. A list of strings is text.
+
+    Parameters
+    ----------
+    kinds : dict, optional
+        Column to "gaussian", "bernoulli", "categorical", "poisson", "multinomial", "kernel",
+        "binned", "text" or "ignore". The other columns' kinds are inferred.
+    alpha : float or "auto"
+        The pseudo-count of discrete columns and words; "auto" chooses it by leave-one-out loss.
+    priors : list, dict by label or "uniform", optional
+        The class frequencies by default.
+    unbiased : bool
+        Divide variances by n - 1, as R does, rather than n.
+    ngrams : int
+        Count runs of up to this many words.
+    presence : bool
+        Count a word once for each text that has it.
+    min_count : float
+        Leave out words counted less often than this in training.
+
+    Examples
+    --------
+    >>> table = {"weight": [3.1, 3.4, None, 5.2, 5.0], "fur": ["red", "red", "red", "grey", None]}
+    >>> model = NaiveBayes().fit(table, ["fox", "fox", "fox", "badger", "badger"])
+    >>> model.predict({"weight": [4.9], "fur": ["grey"]}).tolist()
+    ['badger']
+    """
+
+    recipe_type = NaiveBayesRecipe
+
+    def __init__(
+        self,
+        kinds: Any = None,
+        alpha: float | str = 1.0,
+        priors: Any = None,
+        unbiased: bool = False,
+        *,
+        ngrams: int = 1,
+        presence: bool = False,
+        min_count: float = 0,
+    ) -> None:
+        self.kinds = kinds
+        self.alpha = alpha
+        self.priors = priors
+        self.unbiased = unbiased
+        self.ngrams = ngrams
+        self.presence = presence
+        self.min_count = min_count
+
+    @property
+    def alpha_(self) -> float | None:
+        """The pseudo-count in use, or None if no column needs one."""
+        alphas = (getattr(family, "alpha", None) for family in self._fitted.plan.families)
+        return next((alpha for alpha in alphas if alpha is not None), None)
+
+
+class GaussianNB(Estimator):
+    """Naive Bayes with a Gaussian for each class and column.
+
+    A constant column is left out. A class without spread in a column borrows one degree of
+    freedom from the pooled spread, so no floor on the variance is needed.
+
+    Parameters
+    ----------
+    priors : list, dict by label or "uniform", optional
+    var_smoothing : float
+        Adds this share of each column's own total variance to its class variances.
+    unbiased : bool
+        Divide variances by n - 1 rather than n.
+
+    Examples
+    --------
+    >>> model = GaussianNB().fit([[1], [3], [6], [8]], ["low", "low", "high", "high"])
+    >>> model.predict_proba([[4.5]])
+    array([[0.5, 0.5]])
+    """
+
+    recipe_type = GaussianRecipe
+
+    def __init__(
+        self, *, priors: Any = None, var_smoothing: float = 0.0, unbiased: bool = False
+    ) -> None:
+        self.priors = priors
+        self.var_smoothing = var_smoothing
+        self.unbiased = unbiased
+
+    @property
+    def theta_(self) -> Floats:
+        block: Any = self.model_.likelihoods[0]
+        return self._in_table_order(block.origin + block.offset, block.columns)
+
+    @property
+    def var_(self) -> Floats:
+        block: Any = self.model_.likelihoods[0]
+        return self._in_table_order(block.variance, block.columns)
+
+    @property
+    def epsilon_(self) -> Floats:
+        """What `var_smoothing` added to each column's variances."""
+        family: Any = self._fitted.plan.families[0]
+        moments: Any = self._fitted.summary.records[0]
+        return self._in_table_order(family.smoothing * moments.total_variance[0], family.columns)

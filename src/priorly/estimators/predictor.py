@@ -1,0 +1,104 @@
+"""What every classifier can do once it has a model."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from priorly import ranking, sampling
+from priorly._arrays import Array, Floats
+from priorly.decision import Decision
+from priorly.explanation import Explanation, explain
+from priorly.model import Model
+from priorly.tables.arrays import UNNAMED
+
+
+class Predictor(ClassifierMixin, BaseEstimator):
+    """`X` is a NumPy array, a sparse matrix, a pandas, Polars or Arrow table, or a list.
+
+    Named columns are matched by name, and other columns are passed over.
+    """
+
+    @property
+    def model_(self) -> Model:
+        raise NotImplementedError
+
+    @property
+    def classes_(self) -> Array:
+        return self.model_.classes
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.model_.schema.names)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        schema = self.model_.schema
+        if schema.container in UNNAMED or not all(isinstance(name, str) for name in schema.names):
+            raise AttributeError("feature_names_in_: the training columns had no string names")
+        return np.array(schema.names, object)
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        threshold: float | None = None,
+        positive: Any = None,
+        costs: Any = None,
+        abstain: float | None = None,
+    ) -> Array:
+        """Each row's most probable class, or the one that a decision rule chooses.
+
+        Parameters
+        ----------
+        threshold : choose `positive` when its probability is above this
+        costs : a matrix [actual][predicted] or a dict; choose the least expected cost
+        abstain : give None when the chosen class's probability is below this
+        """
+        if threshold is None and costs is None and abstain is None:
+            return self._apply(Model.predict, X)
+        decision = Decision(threshold, positive, costs, abstain)
+
+        def decide(model: Model, rows: Any) -> Array:
+            return decision.predict(model.predict_log_proba(rows), model.classes)
+
+        return self._apply(decide, X)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """P(class | row), as (rows, classes) in the order of `classes_`."""
+        return self._apply(Model.predict_proba, X)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """log P(class | row), exact where the probability would round to 0 or 1."""
+        return self._apply(Model.predict_log_proba, X)
+
+    def predict_joint_log_proba(self, X: Any) -> Floats:
+        """log P(class, row)."""
+        return self._apply(Model.predict_joint_log_proba, X)
+
+    def explain(self, X: Any) -> Explanation:
+        """Exact, additive evidence from each column and word."""
+        return explain(self.model_, X)
+
+    def sample(self, n: Any, random_state: Any = None, *, label: Any = None) -> tuple[Any, Array]:
+        """Draw `(X, y)`, with the training table's names, levels and types.
+
+        Classes follow the priors, unless `label` names one or `n` is a dict of rows by class.
+        """
+        return sampling.sample(self.model_, n, random_state, label)
+
+    def top_columns(self, n: int | None = 20) -> ranking.Ranking:
+        """The columns that, each alone, tell most about the class."""
+        return ranking.top_columns(self.model_, n)
+
+    def top_words(self, n: int | None = 20) -> ranking.Ranking:
+        """The words that tell most about the class."""
+        return ranking.top_words(self.model_, n)
+
+    def _apply(self, method: Any, X: Any) -> Any:
+        return method(self.model_, X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

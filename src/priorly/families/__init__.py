@@ -1,0 +1,1 @@
+"""Class-conditional likelihoods, one family to a file."""

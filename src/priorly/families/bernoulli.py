@@ -1,0 +1,70 @@
+"""Independent bits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priorly._arrays import Array, Floats, Integers
+from priorly.display import Section
+from priorly.families.base import Classes, by_class_section
+from priorly.families.counts import LinearLikelihood, TotalsFamily, log_shares, share_evidence
+from priorly.families.linear import Reader, bit_reader
+from priorly.statistics.totals import Totals
+
+
+@dataclass(frozen=True)
+class BernoulliFamily(TotalsFamily):
+    """P(1 | class) = (ones + alpha) / (present + 2 alpha)."""
+
+    # Cells above this are ones; None insists on 0 and 1.
+    threshold: float | None = None
+
+    @cached_property
+    def reader(self) -> Reader:
+        return bit_reader(self.columns, self.threshold)
+
+    def estimate(self, statistics: Totals, classes: Classes) -> "Bits":
+        ones = statistics.sums
+        noughts = statistics.present(classes.weights, less=ones)
+        totals = ones + noughts + 2 * self.alphas
+        if not totals.all():  # no value and no smoothing: even chances
+            ones, noughts = ones + (totals == 0), noughts + (totals == 0)
+            totals = ones + noughts + 2 * self.alphas
+        log_one, never_one = log_shares(ones, self.alphas, totals)
+        log_nought, always_one = log_shares(noughts, self.alphas, totals)
+        zeros = None
+        if never_one is not None or always_one is not None:
+            never_one, always_one = (
+                np.zeros(ones.shape) if flags is None else flags
+                for flags in (never_one, always_one)
+            )
+            zeros = LinearLikelihood(self.reader, never_one - always_one, always_one)
+        return Bits(self.reader, log_one - log_nought, log_nought, zeros)
+
+
+class Bits(LinearLikelihood):
+    bases: Floats
+
+    @cached_property
+    def log_chances(self) -> Floats:
+        """log P(1 | class), as (columns, classes)."""
+        logs = self.slopes + self.bases
+        if isinstance(self.zeros, LinearLikelihood):
+            logs[self.zeros.slopes > 0] = -np.inf
+        return logs
+
+    def information(self, priors: Floats) -> Floats:
+        chances = np.minimum(np.exp(self.log_chances), 1)
+        return (share_evidence(chances, priors) + share_evidence(1 - chances, priors)).sum(axis=1)
+
+    def sample(self, labels: Integers, random: np.random.Generator) -> Floats:
+        chances = np.exp(self.log_chances.T)
+        ones = random.random((len(labels), len(self.columns))) < chances[labels]
+        # Values that read back as the bits drawn: 0 and 1, unless the threshold lies elsewhere.
+        return ones + np.floor(self.reader.pivot)
+
+    def sections(self, labels: Array) -> Sequence[Section]:
+        title = "Bernoulli columns: probability of 1"
+        return [by_class_section(title, "column", self.columns, np.exp(self.log_chances), labels)]

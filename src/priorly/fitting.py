@@ -1,0 +1,133 @@
+"""The one fitting path: summarise batches, merge the summaries, estimate a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import ClassVar
+
+import numpy as np
+
+from priorly import limits
+from priorly._arrays import Array, Floats
+from priorly._stored import Stored, expect, expect_array
+from priorly._threads import parallel_map, spans
+from priorly.families.base import Classes, Family
+from priorly.model import Model
+from priorly.priors import Priors, resolve_priors
+from priorly.schema import Schema
+from priorly.statistics.base import Statistics, widen
+from priorly.tables import Examples
+from priorly.tables.labels import enforce_class_limit, union_of_classes
+
+# A batch should cost a few times more to summarise than its record costs to merge.
+_CELLS_READ_A_CELL_MERGED = 4
+# Threads are given up rather than hold more than this many numbers in unmerged records.
+_LIVE_RECORD_CELLS = 2**28
+
+
+@dataclass(frozen=True)
+class Plan(Stored):
+    """A fixed structure. Summaries made under one plan merge exactly."""
+
+    schema: Schema
+    families: tuple[Family, ...]
+    priors: Priors = None
+    notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Recipe(Stored, ABC):
+    """What the user asked for. Its fields are the parameters of the estimator named `estimator`."""
+
+    estimator: ClassVar[str]
+
+    @abstractmethod
+    def plan(self, examples: Examples) -> Plan:
+        """Check the settings and decide the structure. No row of `examples` has weight 0."""
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether the rows decide more than the kinds: validation then plans anew in each fold,
+        and a stream plans on a sample of all its rows."""
+        return False
+
+
+@dataclass(frozen=True)
+class Summary(Stored):
+    """Everything that some rows said: each class's weight, and each family's record."""
+
+    classes: Array
+    weights: Floats
+    records: tuple[Statistics, ...]
+
+    def merge(self, other: "Summary") -> "Summary":
+        """The summary of both sets of rows, matching classes by name."""
+        classes = union_of_classes(self.classes, other.classes)
+        first, second = self.among(classes), other.among(classes)
+        records = tuple(a.merge(b) for a, b in zip(first.records, second.records, strict=True))
+        return Summary(classes, first.weights + second.weights, records)
+
+    def among(self, classes: Array) -> "Summary":
+        """With a longer, sorted list of classes."""
+        if len(classes) == len(self.classes):
+            return self
+        enforce_class_limit(len(classes))
+        positions = np.searchsorted(classes, self.classes)
+        records = tuple(record.among(positions, len(classes)) for record in self.records)
+        return Summary(classes, widen(self.weights, positions, len(classes)), records)
+
+    def check(self, plan: Plan) -> None:
+        """Raise `ModelFileError` unless a loaded summary belongs to the plan."""
+        classes = self.classes
+        expect(classes.ndim == 1 and (classes[:-1] < classes[1:]).all(), "classes")
+        expect_array(self.weights, classes.shape)
+        expect(0 < self.weights.sum() < np.inf and len(classes) <= limits.CLASSES, "classes")
+        expect(len(self.records) == len(plan.families), "settings and statistics")
+        for family, record in zip(plan.families, self.records, strict=True):
+            family.check(record, len(classes))
+
+
+def summarise(plan: Plan, examples: Examples) -> Summary:
+    """Summarise rows on all cores. Batches and merge order depend on the data alone."""
+    examples = examples.counted().aligned(plan.schema)
+    table, classes = examples.table, examples.labels.classes
+    enforce_class_limit(len(classes))
+
+    def summarise_batch(batch: Examples) -> Summary:
+        records = tuple(family.summarise(batch.table, batch.labels) for family in plan.families)
+        return _within_limits(plan, Summary(classes, batch.labels.class_weights, records))
+
+    cells = [family.record_cells(table, len(classes)) for family in plan.families]
+    limits.enforce_record(max(cells, default=0))
+    if table.n_rows <= 32:
+        return summarise_batch(examples)
+    step = min((family.batch_rows(table) for family in plan.families), default=table.n_rows)
+    step *= max(1, round(_CELLS_READ_A_CELL_MERGED * sum(cells) / 2**20 / 2))
+    batches = [examples.rows(rows) for rows in spans(table.n_rows, step)]
+    threads = max(1, _LIVE_RECORD_CELLS // (2 * sum(cells) + 1))
+    return merge_summaries(plan, parallel_map(summarise_batch, batches, threads))
+
+
+def merge_summaries(plan: Plan, summaries: Iterable[Summary]) -> Summary:
+    """Merge in order, refusing a total that outgrows the limits."""
+    return reduce(lambda first, second: _within_limits(plan, first.merge(second)), summaries)
+
+
+def estimate(plan: Plan, summary: Summary) -> Model:
+    classes = Classes(summary.classes, summary.weights)
+    priors = resolve_priors(plan.priors, classes)
+    pairs = zip(plan.families, summary.records, strict=True)
+    likelihoods = tuple(family.estimate(record, classes) for family, record in pairs)
+    return Model(plan.schema, summary.classes, priors, likelihoods, plan.priors != "none")
+
+
+def with_formats(plan: Plan, formats: dict[str, str]) -> Plan:
+    """The plan, remembering how the training file wrote its columns."""
+    return replace(plan, schema=replace(plan.schema, formats=formats))
+
+
+def _within_limits(plan: Plan, summary: Summary) -> Summary:
+    for family, record in zip(plan.families, summary.records, strict=True):
+        family.enforce_limits(record)
+    return summary

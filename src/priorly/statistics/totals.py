@@ -1,0 +1,39 @@
+"""Column totals, for bits and counts."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from priorly._arrays import Floats, Integers
+from priorly._stored import expect_array
+from priorly.statistics.base import Statistics, widen
+
+
+@dataclass(frozen=True)
+class Totals(Statistics):
+    """Weighted `sums` (columns, classes) and the weight of missing cells, if there are any."""
+
+    sums: Floats
+    absent: Floats | None = None
+
+    def merge(self, other: Self) -> "Totals":
+        if self.absent is None or other.absent is None:
+            absent = other.absent if self.absent is None else self.absent
+        else:
+            absent = self.absent + other.absent
+        return Totals(self.sums + other.sums, absent)
+
+    def among(self, positions: Integers, n_classes: int) -> "Totals":
+        absent = None if self.absent is None else widen(self.absent, positions, n_classes, axis=1)
+        return Totals(widen(self.sums, positions, n_classes, axis=1), absent)
+
+    def check(self, n_classes: int, n_columns: int) -> None:
+        expect_array(self.sums, (n_columns, n_classes))
+        if self.absent is not None:
+            expect_array(self.absent, (n_columns, n_classes))
+
+    def present(self, class_weights: Floats, less: Floats | float = 0.0) -> Floats:
+        """The weight of the cells that are there, less some of it; rounding error becomes 0."""
+        left = class_weights - (0 if self.absent is None else self.absent) - less
+        return np.where(left > 1e-12 * class_weights, left, 0)

@@ -1,0 +1,1 @@
+"""Settings chosen from the rows, by validation."""

@@ -1,0 +1,1 @@
+"""Out-of-fold predictions that equal refitting, without reading any row twice."""
