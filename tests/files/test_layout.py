@@ -82,7 +82,7 @@ def test_parquet_and_a_chosen_sheet(tmp_path):
         TABLE.write_excel(book, "Data", position="B3")
     for sheet in "data", "2":
         assert_frame_equal(read_table(tmp_path / "t.xlsx", sheet=sheet), TABLE)
-    with pytest.raises(PriorlyError, match="no sheet 'x'. It has 'Notes', 'Data'"):
+    with pytest.raises(PriorlyError, match=r"no sheet 'x'. It has 'Notes', 'Data'"):
         read_table(tmp_path / "t.xlsx", sheet="x")
 
 

@@ -7,7 +7,10 @@ import pytest
 from priorly import PriorlyError
 from priorly.files import write_table
 
-BATCHES = [pl.DataFrame({"a": ["=x", None], "p": [0.5, -1.0]}), pl.DataFrame({"a": ["y"], "p": [2.0]})]
+BATCHES = [
+    pl.DataFrame({"a": ["=x", None], "p": [0.5, -1.0]}),
+    pl.DataFrame({"a": ["y"], "p": [2.0]}),
+]
 
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
@@ -22,7 +25,9 @@ def test_formulas_stay_text(tmp_path, dtype):
     assert rows == [[cell, "-1"] for cell in [*("'" + cell for cell in risky), *harmless]]
 
 
-@pytest.mark.parametrize(("name", "load"), [("t.parquet", pl.read_parquet), ("t.jsonl", pl.read_ndjson)])
+@pytest.mark.parametrize(
+    ("name", "load"), [("t.parquet", pl.read_parquet), ("t.jsonl", pl.read_ndjson)]
+)
 def test_other_formats_hold_the_text_as_it_is(tmp_path, name, load):
     write_table(iter(BATCHES), tmp_path / name)
     assert load(tmp_path / name).equals(pl.concat(BATCHES))

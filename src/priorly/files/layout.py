@@ -100,6 +100,8 @@ def _named_header(rows: Rows, source: Source) -> Header:
             source.tell(f"twice {text}", f"the next column named {text!r} is {names[position]!r}.")
         elif 2 * is_filled(body.cells[:, position]).sum() > len(body):
             names[position] = _unused_name(f"Unnamed: {position}", taken)
+    if not names:
+        raise source.error("the header names no column. If there is none, give --no-header.")
     if not texts[0] and len(names) > 1 and _is_index(body.cells[:, 0]):
         names.pop(0, None)
     return Header(texts, names)

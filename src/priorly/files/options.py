@@ -15,7 +15,7 @@ class FileOptions:
     Parameters
     ----------
     header
-        Whether a row names the columns. Without one they are named 1, 2, ...
+        Whether a row names the columns, as is assumed. Without one they are named 1, 2, ...
     sheet
         The sheet of a workbook, by name or by number from 1.
     missing

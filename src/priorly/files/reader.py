@@ -48,6 +48,8 @@ class Reader:
         self.naming = Naming(self.options, self.wanted)
         self.columns: list[ColumnReader] = []
         self.surveyed = False
+        # False for a copy that sees only some of the rows.
+        self.may_survey = True
 
     @property
     def target(self) -> str | None:
@@ -59,10 +61,16 @@ class Reader:
         habits = {c.name: c.learned_habit(place).text() for place, c in enumerate(self.columns)}
         return {name: text for name, text in habits.items() if text}
 
-    def share_read(self) -> float:
-        """How far the current pass has come, from 0 to 1."""
+    def progress(self) -> tuple[float, float]:
+        """The bytes that the current pass has read, and those of all the files."""
         done = sum(source.size * source.share_read for source in self.sources)
-        return done / max(1, sum(source.size for source in self.sources))
+        return done, sum(source.size for source in self.sources)
+
+    def peek(self) -> list[ColumnReader]:
+        """The columns, as far as the first batch shows them."""
+        if not self.columns:
+            next(self.batches())
+        return self.columns
 
     def batches(self) -> Iterator[Batch]:
         """At least one batch a file. Consume them within `settled` if the work can be redone."""
@@ -71,10 +79,10 @@ class Reader:
             try:
                 frame = self._typed(source, rows)
             except Undecided:
-                if (changed := self._survey()) and started:
+                if not self.may_survey or (self.survey() and started):
                     raise Retyped(
-                        f"{source.name}: column {changed[0]!r} is not written as its first rows "
-                        "suggested. Give --dates or --decimal."
+                        f"{source.name}: later rows write dates or numbers differently from "
+                        "what the first ones suggested. Give --dates or --decimal."
                     ) from None
                 frame = self._typed(source, rows)
             started = True
@@ -90,6 +98,20 @@ class Reader:
     def table(self) -> pl.DataFrame:
         frames = self.settled(lambda: [batch.frame for batch in self.batches()])
         return pl.concat(frames, how="vertical_relaxed", rechunk=True)
+
+    def survey(self) -> bool:
+        """Decide from every row, and tell whether any rows already read would now differ."""
+        before = [column.notations for column in self.columns]
+        for column in self.columns:
+            column.evidence, column.notations = {}, {}
+        for source, rows, _ in self._rows():
+            self._each(rows, lambda column, cells: column.observe(source, cells))  # noqa: B023
+        self.surveyed = True
+        self._decide(self.sources, choose_types=True)
+        pairs = zip(self.columns, before, strict=True)
+        return not all(
+            c.notations[source].extends(old[source]) for c, old in pairs for source in old
+        )
 
     def _rows(self) -> Iterator[tuple[Source, Rows, pl.DataFrame]]:
         for source in self.sources:
@@ -142,21 +164,6 @@ class Reader:
                 column.choose_notation(source, proven, final=self.surveyed)
         for column in self.columns if choose_types else ():
             column.refine_type()
-
-    def _survey(self) -> list[str]:
-        """Decide from every row, and name the columns that are now read differently."""
-        before = [column.notations for column in self.columns]
-        for column in self.columns:
-            column.evidence, column.notations = {}, {}
-        for source, rows, _ in self._rows():
-            self._each(rows, lambda column, cells: column.observe(source, cells))  # noqa: B023
-        self.surveyed = True
-        self._decide(self.sources, choose_types=True)
-        return [
-            column.name
-            for column, old in zip(self.columns, before, strict=True)
-            if not all(column.notations[source].extends(old[source]) for source in old)
-        ]
 
 
 def _label_type(classes: Sequence[object]) -> CellType:

@@ -27,10 +27,11 @@ LINE_BYTES = 10 * limits.CELL_CHARACTERS
 
 @dataclass(eq=False)
 class Source:
-    """One file, which can be read any number of times."""
+    """One file, which can be read any number of times. Sources of one path are equal."""
 
     name: str
     path: Path
+    is_temporary: bool = False
     # The dialect of a delimited file, once it is known.
     dialect: Any = None
     # Whether the format itself holds column names, and types.
@@ -39,7 +40,13 @@ class Source:
     # The rows of a Parquet file to read.
     part: tuple[int, int | None] = (0, None)
     share_read: float = 0
-    told: set[str] = field(default_factory=set)
+    told: dict[str, str] = field(default_factory=dict)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Source) and self.path == other.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
 
     @cached_property
     def size(self) -> int:
@@ -61,8 +68,8 @@ class Source:
     def tell(self, topic: str, message: str, line: int | None = None) -> None:
         """Give one notice a topic, however often the file is read."""
         if topic not in self.told:
-            self.told.add(topic)
-            notify(f"{self.place(line)}: {message}")
+            self.told[topic] = f"{self.place(line)}: {message}"
+            notify(self.told[topic])
 
     def place(self, line: int | None) -> str:
         unit = "row" if self.has_types else "line"
@@ -100,7 +107,7 @@ def _source(name: str) -> Source:
 def _spooled(name: str, stream: Any) -> Source:
     """A pipe can be read only once, so its bytes go to a private temporary file."""
     handle, path = tempfile.mkstemp(prefix="priorly-")
-    source = Source(name, Path(path))
+    source = Source(name, Path(path), is_temporary=True)
     weakref.finalize(source, source.path.unlink, missing_ok=True)
     with os.fdopen(handle, "wb") as copy:
         shutil.copyfileobj(stream, copy, 1 << 20)

@@ -30,7 +30,7 @@ class Spellings:
         self.level_of: dict[str, str | None] = {}
         self.by_key: dict[str, str] = {}
         self.by_letters = {_letters(level): level for level in self.known[:_MOST_LEVELS]}
-        self.told: set[str] = set()
+        self.told: dict[str, str] = {}
 
     def apply(self, cells: pl.Series) -> pl.Series:
         longest = cells.str.len_bytes().max() or 0
@@ -49,6 +49,11 @@ class Spellings:
                 return self._respelled(_composed(tidied(cells, self.missing)), list(self.level_of))
             self._learn(cells.filter(cells.is_in(new)))
         return self._respelled(cells, distinct)
+
+    def adopt(self, by_key: dict[str, str]) -> bool:
+        """Take on the levels that a copy has chosen, and tell whether they agree with these."""
+        agreed = [self.by_key.setdefault(key, level) == level for key, level in by_key.items()]
+        return all(agreed)
 
     def _forget_unchanged(self) -> None:
         self.level_of = {cell: level for cell, level in self.level_of.items() if cell != level}
@@ -81,8 +86,8 @@ class Spellings:
 
     def _tell(self, topic: str, message: str) -> None:
         if topic not in self.told:
-            self.told.add(topic)
-            notify(f"In column {self.name!r}, {message}")
+            self.told[topic] = f"In column {self.name!r}, {message}"
+            notify(self.told[topic])
 
 
 def _key(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
 
@@ -27,19 +28,25 @@ def frame_batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         yield frame.clear().collect()
 
 
-def scan_parquet(source: Source) -> pl.LazyFrame:
-    return pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
+def parquet_height(source: Source) -> int:
+    with _scanning(source) as frame:
+        return int(frame.select(pl.len()).collect().item())
 
 
 def parquet_rows(source: Source) -> Iterator[Rows]:
     source.has_names = source.has_types = True
-    line, frame = 1 + source.part[0], scan_parquet(source)
-    try:
-        height = frame.select(pl.len()).collect().item()
+    line, height = 1 + source.part[0], parquet_height(source)
+    with _scanning(source) as frame:
         for cells in frame_batches(frame.slice(*source.part)):
             source.share_read = (line - 1 + cells.height) / max(1, height)
             yield Rows.starting_at(line, cells)
             line += cells.height
+
+
+@contextmanager
+def _scanning(source: Source) -> Iterator[pl.LazyFrame]:
+    try:
+        yield pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise source.error(f"this Parquet file cannot be read ({error}).") from None
 

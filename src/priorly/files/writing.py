@@ -88,6 +88,8 @@ def _encoded(frame: pl.DataFrame, form: str, *, header: bool, on_terminal: bool)
         names.write_csv(buffer, include_header=False, separator=separator)
     texts = (pl.String, pl.Categorical, pl.Enum)
     frame = pl.DataFrame([guarded(c) if isinstance(c.dtype, texts) else c for c in frame])
+    # Spelled as in the column names p_True and p_False.
+    frame = frame.with_columns(pl.col(pl.Boolean).cast(pl.String).str.to_titlecase())
     frame.write_csv(buffer, include_header=False, separator=separator)
     return _printable(buffer.getvalue()) if on_terminal else buffer.getvalue()
 

@@ -1,0 +1,101 @@
+"""The `priorly` command. Each subcommand is a function, imported only when it runs."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from priorly.errors import PriorlyError
+
+# A command's name, the module of this package that defines it, and its line in the help.
+COMMANDS = [
+    ("fit", "learning", "Learn a model from labelled rows."),
+    ("predict", "predicting", "Give each row's class and probabilities."),
+    ("evaluate", "predicting", "Score a model on labelled rows."),
+    ("compare", "comparing", "Rank the classifiers by cross-validation."),
+    ("explain", "inspecting", "Show the evidence behind predictions."),
+    ("show", "inspecting", "Print what a model has learned."),
+    ("sample", "inspecting", "Draw new rows from a model."),
+    ("update", "learning", "Teach a model more rows."),
+    ("merge", "learning", "Join models fitted on different rows."),
+]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Without arguments, act as the whole process."""
+    if arguments is None:
+        _take_over_process()
+    try:
+        return _run(sys.argv[1:] if arguments is None else arguments)
+    except KeyboardInterrupt:
+        return _fail("interrupted.", 130)
+    except BrokenPipeError:
+        _discard_output()
+        return 141
+    except PriorlyError as error:
+        return _fail(str(error))
+    except MemoryError:
+        return _fail("out of memory. Leave out columns with --drop, or choose a smaller model.")
+    except OSError as error:
+        _discard_output()
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        return _fail(f"{place}{error.strerror or error}.")
+
+
+def _run(arguments: Sequence[str]) -> int:
+    from cyclopts import App, CycloptsError, Parameter
+
+    from priorly._kernels import interpreting_small_jobs
+    from priorly.cli.terminal import printing_notices
+
+    app = App(
+        name="priorly",
+        help="Bayes classifiers for real tables and text.",
+        version=_version,
+        default_parameter=Parameter(negative_iterable=(), show_default=False),
+        result_action="return_value",
+    )
+    for position, (name, module, summary) in enumerate(COMMANDS):
+        app.command(f"priorly.cli.{module}:{name}", name=name, help=summary, sort_key=position)
+    try:
+        with printing_notices(), interpreting_small_jobs():
+            app(list(arguments), exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        error.verbose = False
+        return _fail(f"{error} See --help.", 2)
+    sys.stdout.flush()
+    return 0
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("priorly")
+
+
+def _take_over_process() -> None:
+    # Start-up makes many objects and no garbage; collecting among them is a tenth of a small job.
+    gc.set_threshold(200_000)
+    # Ending by an exception lets drafts and temporary files be removed.
+    for name in "SIGTERM", "SIGHUP":
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+    output: Any = sys.stdout
+    output.reconfigure(errors="backslashreplace")
+
+
+def _fail(message: str, status: int = 1) -> int:
+    from priorly.cli.terminal import say
+
+    say(f"error: {message}")
+    return status
+
+
+def _discard_output() -> None:
+    """Output that could not be written would fail again, noisily, as Python exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,118 @@
+"""The options that turn probabilities into answers."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from priorly.classifier import Classifier
+from priorly.cli.models import target_of
+from priorly.cli.options import numbers
+from priorly.cli.terminal import say
+from priorly.decision import Decision
+from priorly.errors import PriorlyError
+from priorly.files import FileOptions, Reader
+from priorly.fitting import Recipe
+from priorly.schema import match_names
+from priorly.streaming.files import reader_for
+
+_FOLDS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecisionOptions:
+    """How to choose a class.
+
+    Parameters
+    ----------
+    prior
+        CLASS=PROBABILITY for every class, or "uniform", in place of the model's priors.
+    positive
+        The class that thresholds and two-class metrics are about; of two, the second.
+    threshold
+        Choose the positive class when its probability is above this.
+    recall
+        Choose the threshold that finds this share of the positive class.
+    precision
+        Choose the threshold at which this share of positive answers are right.
+    choose_on
+        Labelled rows whose out-of-fold scores choose that threshold. evaluate uses its own.
+    cost
+        CLASS=COST of missing a class, or ACTUAL:PREDICTED=COST. Other mistakes cost 1.
+    abstain
+        Give no answer unless some class has at least this probability.
+    """
+
+    prior: list[str] | None = None
+    positive: str | None = None
+    threshold: float | None = None
+    recall: float | None = None
+    precision: float | None = None
+    choose_on: str | None = None
+    cost: list[str] | None = None
+    abstain: float | None = None
+
+    def decision(
+        self, classifier: Classifier, files: FileOptions, labelled: Reader | None = None
+    ) -> Decision:
+        rules = [self.threshold, self.recall, self.precision, self.cost]
+        if sum(rule is not None for rule in rules) > 1:
+            raise PriorlyError("Give only one of --threshold, --recall, --precision and --cost.")
+        threshold = self.threshold
+        if self.recall is not None or self.precision is not None:
+            threshold = self._chosen_threshold(classifier, files, labelled)
+        elif self.choose_on:
+            raise PriorlyError("--choose-on needs a goal. Give --recall or --precision.")
+        classes = classifier.summary.classes.tolist()
+        given = numbers("--cost", "CLASS=COST or ACTUAL:PREDICTED=COST", self.cost)
+        costs = {_mistake(text, classes): cost for text, cost in given.items()}
+        return Decision(threshold, self.positive, costs or None, self.abstain)
+
+    def _chosen_threshold(
+        self, classifier: Classifier, files: FileOptions, labelled: Reader | None
+    ) -> float:
+        from priorly.tables import as_examples
+        from priorly.thresholds import choose_threshold
+        from priorly.validation.out_of_fold import out_of_fold
+
+        if self.choose_on:
+            target = labelled.target if labelled else target_of(classifier, None)
+            labelled = reader_for(classifier, self.choose_on, files, target=target)
+        if labelled is None:
+            raise PriorlyError("Name the labelled rows to choose the threshold on: --choose-on.")
+        examples = as_examples(labelled.table(), labelled.target)
+        classes, codes = examples.labels.classes, examples.labels.codes
+        threshold = choose_threshold(
+            classes[codes],
+            out_of_fold(_same_kinds(classifier), examples, min(_FOLDS, len(codes))),
+            recall=self.recall,
+            precision=self.precision,
+            positive=self.positive,
+            classes=classes,
+        )
+        say(
+            f"note: The threshold is {float(threshold):.6g}. Out of fold it gives recall "
+            f"{threshold.recall:.4g} and precision {threshold.precision:.4g}."
+        )
+        return float(threshold)
+
+
+Deciding = Annotated[DecisionOptions, Parameter(name="*", group="Deciding")]
+MOST_PROBABLE = DecisionOptions()
+
+
+def _same_kinds(classifier: Classifier) -> Recipe:
+    """The model's recipe, for a table of just the columns that the model reads."""
+    recipe, schema = classifier.recipe, classifier.schema
+    if "kinds" not in recipe.field_values():
+        return recipe
+    kinds = {name: schema.kinds[schema.positions[name]] for name in schema.used}
+    return replace(recipe, kinds=kinds)  # type: ignore[call-arg]
+
+
+def _mistake(text: str, classes: list[Any]) -> str | tuple[str, str]:
+    """A class, or a pair of classes. Either may itself hold a colon."""
+    pairs = [(text[:cut], text[cut + 1 :]) for cut, mark in enumerate(text) if mark == ":"]
+    if not pairs or match_names([text], classes) != [-1]:
+        return text
+    return next((pair for pair in pairs if -1 not in match_names(pair, classes)), pairs[0])

@@ -1,0 +1,151 @@
+"""The commands that write a model: fit, update and merge."""
+
+from functools import reduce
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from priorly import storage
+from priorly.classifier import Classifier
+from priorly.cli.models import ModelName, recipe_named, target_of, with_priors
+from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files, check_destination
+from priorly.cli.terminal import progress, say
+from priorly.display import cell_text
+from priorly.errors import PriorlyError
+from priorly.files import Reader
+from priorly.fitting import Recipe, Summary
+from priorly.streaming.files import count_files, fit_files, reader_for
+
+
+def fit(
+    data: list[str],
+    /,
+    *,
+    out: str,
+    target: str | None = None,
+    model: ModelName | None = None,
+    settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
+    prior: list[str] | None = None,
+    like: str | None = None,
+    scheduler: str | None = None,
+    columns: Columns = ALL_COLUMNS,
+    files: Files = AS_FOUND,
+) -> None:
+    """Learn a model from labelled rows.
+
+    Parameters
+    ----------
+    data
+        Files or patterns: CSV, TSV, Excel, Parquet or JSON Lines. "-" is standard input.
+    out
+        The model file to write.
+    target
+        The column of classes.
+    model
+        The kind of model; auto unless given.
+    settings
+        NAME=VALUE, a parameter of the model's Python class, such as alpha=0.5. Repeatable.
+    prior
+        CLASS=PROBABILITY for every class, or "uniform", in place of the class frequencies.
+    like
+        A model whose structure to reuse, so that the two can merge.
+    scheduler
+        The address of a Dask scheduler whose workers see the same files.
+    """
+    if like is not None:
+        if model or settings or columns != ALL_COLUMNS:
+            raise PriorlyError(
+                "--like fixes the structure: leave out --model, --set, --kind and --drop."
+            )
+        pattern = storage.load(like)
+        reader = reader_for(pattern, data, files, target=target_of(pattern, target))
+        _check_model_destination(out, reader)
+        fitted = Classifier(pattern.recipe, pattern.plan, _count(pattern, reader, scheduler))
+    elif target is None:
+        raise PriorlyError("Name the column of classes with --target.")
+    else:
+        recipe = recipe_named(model or "auto", settings)
+        reader = columns.reader(data, target, files)
+        _check_model_destination(out, reader)
+        fitted = _fit(recipe, reader, scheduler)
+    _save(with_priors(fitted, prior), out)
+
+
+def update(
+    model: str,
+    data: list[str],
+    /,
+    *,
+    out: str | None = None,
+    target: str | None = None,
+    scheduler: str | None = None,
+    files: Files = AS_FOUND,
+) -> None:
+    """Teach a model more rows. Its structure and settings stay as they are.
+
+    Parameters
+    ----------
+    model
+        The model file.
+    data
+        Files of labelled rows. "-" is standard input.
+    out
+        Where to write the result, if not over the model.
+    target
+        The column of classes, if it is not named as in training.
+    scheduler
+        The address of a Dask scheduler whose workers see the same files.
+    """
+    classifier = storage.load(model)
+    reader = reader_for(classifier, data, files, target=target_of(classifier, target))
+    _check_model_destination(out or model, reader)
+    _save(classifier.with_summary(_count(classifier, reader, scheduler)), out or model)
+
+
+def merge(models: list[str], /, *, out: str) -> None:
+    """Join models fitted on different rows into one, as if fitted on them all.
+
+    Parameters
+    ----------
+    models
+        Model files of one structure. See --like of the fit command.
+    out
+        The model file to write.
+    """
+    _check_model_destination(out, None)
+    _save(reduce(Classifier.merge, map(storage.load, models)), out)
+
+
+def _fit(recipe: Recipe, reader: Reader, scheduler: str | None) -> Classifier:
+    if scheduler is None:
+        with progress("Fitting", reader.progress):
+            return fit_files(recipe, reader)
+    from priorly.dask import files
+
+    with files.connected(scheduler):
+        return files.fit_files(recipe, reader)
+
+
+def _count(classifier: Classifier, reader: Reader, scheduler: str | None) -> Summary:
+    if scheduler is None:
+        with progress("Counting", reader.progress):
+            return count_files(classifier, reader)
+    from priorly.dask import files
+
+    with files.connected(scheduler):
+        return files.count_files(classifier, reader)
+
+
+def _check_model_destination(out: str, reader: Reader | None) -> None:
+    if out == "-":
+        raise PriorlyError("A model is written to a file. Give --out a file name.")
+    check_destination(out, reader)
+
+
+def _save(classifier: Classifier, out: str) -> None:
+    storage.save(classifier.announced(), out)
+    summary, used = classifier.summary, classifier.schema.used
+    say(
+        f"Saved {classifier.recipe.estimator} to {out} (rows: {cell_text(summary.weights.sum())}, "
+        f"classes: {len(summary.classes):,}, columns: {len(used):,})."
+    )

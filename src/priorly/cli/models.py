@@ -1,0 +1,75 @@
+"""The names of models on the command line, and their settings."""
+
+import json
+from importlib import import_module
+from typing import Any, Literal, TypeAlias
+
+from priorly.classifier import Classifier
+from priorly.cli.options import numbers, pairs
+from priorly.errors import PriorlyError, listing
+from priorly.fitting import Recipe
+
+ModelName: TypeAlias = Literal[
+    "auto",
+    "naive-bayes",
+    "lda",
+    "qda",
+    "rda",
+    "gaussian",
+    "bernoulli",
+    "categorical",
+    "multinomial",
+    "complement",
+]
+_RECIPES: dict[ModelName, str] = {
+    "auto": "auto.recipe.AutoRecipe",
+    "naive-bayes": "recipes.NaiveBayesRecipe",
+    "lda": "recipes.LinearRecipe",
+    "qda": "recipes.QuadraticRecipe",
+    "rda": "recipes.RegularizedRecipe",
+    "gaussian": "recipes.GaussianRecipe",
+    "bernoulli": "recipes.BernoulliRecipe",
+    "categorical": "recipes.CategoricalRecipe",
+    "multinomial": "recipes.MultinomialRecipe",
+    "complement": "recipes.ComplementRecipe",
+}
+
+
+def recipe_named(name: ModelName, settings: list[str] | None = None) -> Recipe:
+    module, _, class_name = _RECIPES[name].rpartition(".")
+    recipe_class = getattr(import_module(f"priorly.{module}"), class_name)
+    known = [key for key in recipe_class().field_values() if key not in _SET_OTHERWISE]
+    given = {k.replace("-", "_"): v for k, v in pairs("--set", "NAME=VALUE", settings).items()}
+    if wrong := [key for key in given if key not in known]:
+        raise PriorlyError(
+            f"The model {name} has no setting {wrong[0]!r}. "
+            + (f"It has {listing(known, 20)}." if known else "Choose another with --model.")
+        )
+    return recipe_class(**{key: _setting(key, text, recipe_class) for key, text in given.items()})
+
+
+def with_priors(classifier: Classifier, prior: list[str] | None) -> Classifier:
+    if not prior:
+        return classifier
+    if prior == ["uniform"]:
+        return classifier.with_priors("uniform")
+    return classifier.with_priors(numbers("--prior", "CLASS=PROBABILITY", prior))
+
+
+def target_of(classifier: Classifier, target: str | None) -> str:
+    if target is None and classifier.schema.target is None:
+        raise PriorlyError("This model does not know the name of its target. Give --target.")
+    return str(classifier.schema.target) if target is None else target
+
+
+_SET_OTHERWISE = ("kinds", "priors", "class_prior")
+
+
+def _setting(name: str, text: str, recipe_class: Any) -> Any:
+    try:
+        value = json.loads(text.lower().replace("none", "null"))
+    except ValueError:
+        value = float(text) if text[:1] == "." and text[1:].isdecimal() else text
+    if isinstance(getattr(recipe_class, name), bool) and not isinstance(value, bool):
+        raise PriorlyError(f"{name} is {text!r}, but must be true or false.")
+    return text if isinstance(value, list | dict) else value

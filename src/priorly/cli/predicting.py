@@ -1,0 +1,127 @@
+"""The commands that apply a model to rows: predict and evaluate."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from priorly import storage
+from priorly._arrays import Floats, Integers
+from priorly._threads import spans
+from priorly.cli.deciding import MOST_PROBABLE, Deciding
+from priorly.cli.models import target_of, with_priors
+from priorly.cli.options import AS_FOUND, Files, Format, Json, check_destination
+from priorly.cli.terminal import print_result, progress
+from priorly.decision import ABSTAIN, Decision
+from priorly.files import Batch, Reader, write_table
+from priorly.model import Model
+from priorly.streaming.files import reader_for
+
+_BATCH_SCORES = 2_000_000
+
+
+def predict(
+    model: str,
+    data: list[str],
+    /,
+    *,
+    keep: list[str] | None = None,
+    out: str | None = None,
+    form: Format = None,
+    deciding: Deciding = MOST_PROBABLE,
+    files: Files = AS_FOUND,
+) -> None:
+    """Give each row's class and probabilities, one row for each data row, in order.
+
+    Parameters
+    ----------
+    model
+        The model file.
+    data
+        Files or patterns. "-" is standard input.
+    keep
+        A column to copy in front of the predictions. Repeatable.
+    out
+        The file to write, in place of standard output.
+    form
+        What to write, if not what the ending of --out says, or else CSV.
+    """
+    classifier = with_priors(storage.load(model), deciding.prior)
+    reader = reader_for(classifier, data, files, keep=tuple(keep or ()))
+    check_destination(out, reader, model)
+    decision = deciding.decision(classifier, files)
+
+    def work() -> None:
+        write_table(_predictions(classifier.model, reader, decision), out, form)
+
+    with progress("Predicting", reader.progress, beside_output=out in (None, "-")):
+        work() if out in (None, "-") else reader.settled(work)
+
+
+def evaluate(
+    model: str,
+    data: list[str],
+    /,
+    *,
+    target: str | None = None,
+    as_json: Json = False,
+    deciding: Deciding = MOST_PROBABLE,
+    files: Files = AS_FOUND,
+) -> None:
+    """Score a model on labelled rows: accuracy, cross entropy, AUC, confusion matrix and more.
+
+    Parameters
+    ----------
+    model
+        The model file.
+    data
+        Files of labelled rows. "-" is standard input.
+    target
+        The column of classes, if it is not named as in training.
+    as_json
+        Print JSON in place of tables.
+    """
+    from priorly.evaluation import Evaluator
+
+    classifier = with_priors(storage.load(model), deciding.prior)
+    reader = reader_for(classifier, data, files, target=target_of(classifier, target))
+    fitted, decision = classifier.model, deciding.decision(classifier, files, reader)
+
+    def work() -> Evaluator:
+        evaluator = Evaluator(fitted.classes, decision)
+        for batch in filter(lambda batch: batch.frame.height, _batches(fitted, reader)):
+            X, y = batch.frame.drop(str(reader.target)), batch.frame[str(reader.target)]
+            evaluator.add(fitted.predict_log_proba(X), y)
+        return evaluator
+
+    with progress("Evaluating", reader.progress):
+        evaluator = reader.settled(work)
+    print_result(evaluator.result(), as_json=as_json)
+
+
+def _batches(model: Model, reader: Reader) -> Iterator[Batch]:
+    """The reader's batches, cut so that their scores stay small however many classes there are."""
+    for batch in reader.batches():
+        for rows in spans(batch.frame.height, _BATCH_SCORES // len(model.classes)):
+            yield Batch(batch.frame[rows], batch.kept[rows])
+
+
+def _predictions(model: Model, reader: Reader, decision: Decision) -> Iterator[pl.DataFrame]:
+    labels = model.classes.tolist()
+    names = ["prediction", *(f"p_{label}" for label in labels)]
+    choices = pl.Series(
+        [*labels, None], dtype=pl.Enum(labels) if isinstance(labels[0], str) else None
+    )
+    for batch in _batches(model, reader):
+        chosen, probabilities = _decided(model, batch.frame, decision)
+        columns = [
+            choices.gather(np.where(chosen == ABSTAIN, len(labels), chosen)),
+            *probabilities.T,
+        ]
+        kept = {f"input_{c.name}" if c.name in names else c.name: c for c in batch.kept}
+        yield pl.DataFrame(kept | dict(zip(names, columns, strict=True)))
+
+
+def _decided(model: Model, frame: pl.DataFrame, decision: Decision) -> tuple[Integers, Floats]:
+    logs = model.predict_log_proba(frame) if frame.height else np.empty((0, len(model.classes)))
+    return decision.choose(logs, model.classes), np.exp(logs)
