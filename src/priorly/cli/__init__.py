@@ -56,6 +56,7 @@ def _run(arguments: Sequence[str]) -> int:
         version=_version,
         default_parameter=Parameter(negative_iterable=(), show_default=False),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for position, (name, module, summary) in enumerate(COMMANDS):
         app.command(f"priorly.cli.{module}:{name}", name=name, help=summary, sort_key=position)
@@ -78,12 +79,18 @@ def _version() -> str:
 def _take_over_process() -> None:
     # Start-up makes many objects and no garbage; collecting among them is a tenth of a small job.
     gc.set_threshold(200_000)
-    # Ending by an exception lets drafts and temporary files be removed.
-    for name in "SIGTERM", "SIGHUP":
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+    for name in "SIGINT", "SIGTERM", "SIGHUP":
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), _stop)
     output: Any = sys.stdout
     output.reconfigure(errors="backslashreplace")
+
+
+def _stop(number: int, _: object) -> None:
+    """End by an exception, so that drafts and temporary files are removed."""
+    # Polars raises an interrupt of its own, and a second one would cut the clean-up short.
+    if not isinstance(sys.exception(), KeyboardInterrupt):
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
 
 
 def _fail(message: str, status: int = 1) -> int:

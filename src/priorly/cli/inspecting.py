@@ -151,12 +151,12 @@ def _explanations(
     """The wanted rows, or all, in batches with their numbers."""
     step, seen = _BATCH_CELLS // (len(model.classes) * len(model.schema.used)), 0
     for batch in reader.batches():
-        numbers = np.arange(seen + 1, seen + 1 + batch.frame.height)
+        numbers = np.arange(seen + 1, seen + 1 + len(batch))
         places = np.flatnonzero(np.isin(numbers, wanted) if wanted else numbers)
         for span in spans(len(places), min(step, 10_000)) if len(places) else ():
             rows = places[span]
-            yield numbers[rows].tolist(), explanation.explain(model, batch.frame[rows])
-        seen += batch.frame.height
+            yield numbers[rows].tolist(), explanation.explain(model, batch[rows].frame)
+        seen += len(batch)
         if wanted and seen >= max(wanted):
             return
     if wanted or not seen:

@@ -14,6 +14,7 @@ from priorly.cli.options import AS_FOUND, Files, Format, Json, check_destination
 from priorly.cli.terminal import print_result, progress
 from priorly.decision import ABSTAIN, Decision
 from priorly.files import Batch, Reader, write_table
+from priorly.files.batch import table_of, with_strings
 from priorly.model import Model
 from priorly.streaming.files import reader_for
 
@@ -89,9 +90,10 @@ def evaluate(
 
     def work() -> Evaluator:
         evaluator = Evaluator(fitted.classes, decision)
-        for batch in filter(lambda batch: batch.frame.height, _batches(fitted, reader)):
-            X, y = batch.frame.drop(str(reader.target)), batch.frame[str(reader.target)]
-            evaluator.add(fitted.predict_log_proba(X), y)
+        for batch in filter(len, _batches(fitted, reader)):
+            labels = batch.cells[str(reader.target)]
+            rows = table_of(batch.cells.drop(labels.name))
+            evaluator.add(fitted.predict_log_proba(rows), with_strings(labels.to_frame())[:, 0])
         return evaluator
 
     with progress("Evaluating", reader.progress):
@@ -102,8 +104,8 @@ def evaluate(
 def _batches(model: Model, reader: Reader) -> Iterator[Batch]:
     """The reader's batches, cut so that their scores stay small however many classes there are."""
     for batch in reader.batches():
-        for rows in spans(batch.frame.height, _BATCH_SCORES // len(model.classes)):
-            yield Batch(batch.frame[rows], batch.kept[rows])
+        for rows in spans(len(batch), _BATCH_SCORES // len(model.classes)):
+            yield batch[rows]
 
 
 def _predictions(model: Model, reader: Reader, decision: Decision) -> Iterator[pl.DataFrame]:
@@ -113,7 +115,7 @@ def _predictions(model: Model, reader: Reader, decision: Decision) -> Iterator[p
         [*labels, None], dtype=pl.Enum(labels) if isinstance(labels[0], str) else None
     )
     for batch in _batches(model, reader):
-        chosen, probabilities = _decided(model, batch.frame, decision)
+        chosen, probabilities = _decided(model, batch, decision)
         columns = [
             choices.gather(np.where(chosen == ABSTAIN, len(labels), chosen)),
             *probabilities.T,
@@ -122,6 +124,6 @@ def _predictions(model: Model, reader: Reader, decision: Decision) -> Iterator[p
         yield pl.DataFrame(kept | dict(zip(names, columns, strict=True)))
 
 
-def _decided(model: Model, frame: pl.DataFrame, decision: Decision) -> tuple[Integers, Floats]:
-    logs = model.predict_log_proba(frame) if frame.height else np.empty((0, len(model.classes)))
+def _decided(model: Model, batch: Batch, decision: Decision) -> tuple[Integers, Floats]:
+    logs = model.predict_log_proba(batch.table) if batch else np.empty((0, len(model.classes)))
     return decision.choose(logs, model.classes), np.exp(logs)

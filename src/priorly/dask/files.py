@@ -38,7 +38,7 @@ def connected(address: str) -> Iterator[None]:
 def fit_files(recipe: Recipe, reader: Reader) -> Classifier:
     def work() -> Classifier:
         adapted, dropped = adapt(recipe, reader)
-        guess = guess_plan(adapted, next(labelled_parts(reader, dropped)))
+        guess = guess_plan(adapted, next(labelled_parts(reader, dropped), None))
         return fit_pieces(adapted, dask.delayed(guess, traverse=False), _runner(reader, dropped))
 
     return remembering(_agreed(reader, work), reader)

@@ -4,8 +4,9 @@ from typing import Any
 
 import polars as pl
 
+from priorly.files.batch import Batch
 from priorly.files.options import FileOptions, Wanted
-from priorly.files.reader import Batch, Reader
+from priorly.files.reader import Reader
 from priorly.files.sources import Paths
 from priorly.files.writing import write_table
 from priorly.schema import Schema

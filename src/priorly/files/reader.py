@@ -6,13 +6,15 @@ once and the work starts again, so a value counts the same wherever it first app
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 import polars as pl
 
-from priorly._threads import parallel_map
+from priorly._threads import parallel_map, thread_count
 from priorly.errors import PriorlyError
+from priorly.files.batch import Batch
 from priorly.files.column import ColumnReader, Undecided
 from priorly.files.formats import source_rows
 from priorly.files.naming import Naming
@@ -28,13 +30,6 @@ _ROWS_WORTH_THREADS = 10_000
 
 class Retyped(PriorlyError):
     """Batches already handed out were misread. Reading again will give the right ones."""
-
-
-@dataclass(frozen=True)
-class Batch:
-    frame: pl.DataFrame
-    # The columns of `Wanted.keep`, as written.
-    kept: pl.DataFrame
 
 
 class Reader:
@@ -75,7 +70,7 @@ class Reader:
     def batches(self) -> Iterator[Batch]:
         """At least one batch a file. Consume them within `settled` if the work can be redone."""
         started = False
-        for source, rows, kept in self._rows():
+        for source, rows, kept in _reading_ahead(self._rows()):
             try:
                 frame = self._typed(source, rows)
             except Undecided:
@@ -164,6 +159,16 @@ class Reader:
                 column.choose_notation(source, proven, final=self.surveyed)
         for column in self.columns if choose_types else ():
             column.refine_type()
+
+
+def _reading_ahead(items: Iterator[Result]) -> Iterator[Result]:
+    """From the third item on, make the next one while the caller works on the last."""
+    yield from islice(items, 2 if thread_count() > 1 else None)
+    with ThreadPoolExecutor(1) as helper:
+        coming = helper.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = helper.submit(next, items, None)
+            yield item
 
 
 def _label_type(classes: Sequence[object]) -> CellType:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import cast
 
 import polars as pl
 
@@ -28,49 +29,58 @@ class Spellings:
         # None until the first cells show whether they are levels.
         self.prose: bool | None = prose or (False if self.known else None)
         self.level_of: dict[str, str | None] = {}
+        # The keys of `level_of` and, unless each stands for itself, its values.
+        self.spelled = pl.Enum([])
+        self.levels: pl.Series | None = None
         self.by_key: dict[str, str] = {}
         self.by_letters = {_letters(level): level for level in self.known[:_MOST_LEVELS]}
         self.told: dict[str, str] = {}
 
     def apply(self, cells: pl.Series) -> pl.Series:
-        longest = cells.str.len_bytes().max() or 0
-        if longest > limits.CELL_CHARACTERS:  # type: ignore[operator]
-            what = f"Characters in one cell of column {self.name!r}"
-            remedy = "Shorten the cell, or look for a quote mark that is never closed."
-            limits.enforce(cells.str.len_chars().max(), limits.CELL_CHARACTERS, what, remedy)  # type: ignore[arg-type]
+        """Each cell's level, as an Enum; plain strings for prose and very many levels."""
+        self._check_length(cells)
         if self.prose is None and cells.count():
             self.prose = _is_prose(cells.drop_nulls())
+        if not self.prose:
+            coded = cells.cast(self.spelled, strict=False)
+            if coded.null_count() > cells.null_count():
+                self._learn(cells.filter(coded.is_null()).drop_nulls())
+                coded = cells.cast(self.spelled, strict=False)
         if self.prose:
-            return _composed(tidied(cells, self.missing))
-        distinct = cells.unique().drop_nulls().to_list()
-        if new := [cell for cell in distinct if cell not in self.level_of]:
-            if len(self.level_of) + len(new) > _MOST_LEVELS:
-                self._forget_unchanged()
-                return self._respelled(_composed(tidied(cells, self.missing)), list(self.level_of))
-            self._learn(cells.filter(cells.is_in(new)))
-        return self._respelled(cells, distinct)
+            changes = {cell: level for cell, level in self.level_of.items() if cell != level}
+            return _composed(tidied(cells.replace(changes) if changes else cells, self.missing))
+        return coded if self.levels is None else self.levels.gather(coded.to_physical())
 
     def adopt(self, by_key: dict[str, str]) -> bool:
         """Take on the levels that a copy has chosen, and tell whether they agree with these."""
         agreed = [self.by_key.setdefault(key, level) == level for key, level in by_key.items()]
         return all(agreed)
 
-    def _forget_unchanged(self) -> None:
-        self.level_of = {cell: level for cell, level in self.level_of.items() if cell != level}
-
-    def _respelled(self, cells: pl.Series, candidates: list[str]) -> pl.Series:
-        changes = {cell: self.level_of[cell] for cell in candidates if self.level_of[cell] != cell}
-        return cells.replace(changes) if changes else cells
+    def _check_length(self, cells: pl.Series) -> None:
+        if (cells.str.len_bytes() > limits.CELL_CHARACTERS).any():
+            limits.enforce(
+                cast(int, cells.str.len_chars().max()),
+                limits.CELL_CHARACTERS,
+                f"Characters in one cell of column {self.name!r}",
+                "Shorten the cell, or look for a quote mark that is never closed.",
+            )
 
     def _learn(self, cells: pl.Series) -> None:
         """Of several new spellings the commonest stands, so that one slip never names a level."""
         counted = cells.rename("cell").value_counts(name="rows")
+        if len(self.level_of) + len(counted) > _MOST_LEVELS:
+            self.prose = True
+            return
         counted = counted.with_columns(text=_composed(tidied(counted["cell"], self.missing)))
         # Ties go to the plainest: no wide letters, then lower case before Title before UPPER.
         size = pl.col("text").str.len_bytes().cast(pl.Int64)
         ranked = counted.sort(pl.sum("rows").over("text"), -size, "text", descending=True)
         for cell, _, text in ranked.iter_rows():
             self.level_of[cell] = None if text is None else self._level(text)
+        self.spelled, levels = pl.Enum(list(self.level_of)), list(self.level_of.values())
+        if levels != list(self.level_of):
+            distinct = [level for level in dict.fromkeys(levels) if level is not None]
+            self.levels = pl.Series(levels, dtype=pl.Enum(distinct))
 
     def _level(self, text: str) -> str:
         spaced = " ".join(unicodedata.normalize("NFKC", text).split())

@@ -4,10 +4,12 @@ import gzip
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
+from queue import Full, Queue
 from typing import Any
 
 import polars as pl
@@ -50,7 +52,8 @@ def write_table(
         else:
             on_terminal = name == "-" and stream.isatty()
             for number, frame in enumerate(frames):
-                stream.write(_encoded(frame, form, header=number == 0, on_terminal=on_terminal))
+                text = _encoded(frame, form, header=number == 0, on_terminal=on_terminal)
+                _write_all(stream, text)
         stream.flush()
 
 
@@ -101,37 +104,60 @@ def _printable(text: bytes) -> bytes:
     return "\n".join("\t".join(map(printable, cells)) for cells in lines).encode()
 
 
+def _write_all(stream: Any, data: bytes) -> None:
+    """Unbuffered standard output may take only some of the bytes, and say nothing."""
+    rest = memoryview(data)
+    while rest:
+        rest = rest[stream.write(rest) :]
+
+
 def _write_parquet(frames: Iterator[pl.DataFrame], stream: Any) -> None:
+    """Polars pulls batches on a thread of its own, so that errors and Ctrl-C arise on this one."""
     from polars.io.plugins import register_io_source
 
-    first = next(frames)
-    sink = _Sink(stream)
+    first, sink = next(frames), _Sink(stream)
+    waiting: Queue[pl.DataFrame | None] = Queue(1)
+    query = register_io_source(lambda *_: _taken(waiting), schema=first.schema)
+    with ThreadPoolExecutor(1) as helper:
+        writing = helper.submit(query.sink_parquet, sink)  # type: ignore[arg-type]
 
-    # Polars wraps what a source or a stream raises, so the original is kept and raised instead.
-    def source(*_: object) -> Iterator[pl.DataFrame]:
+        def hand_over(frame: pl.DataFrame | None) -> None:
+            while not writing.done():
+                with suppress(Full):
+                    return waiting.put(frame, timeout=0.1)
+            return None
+
         try:
-            yield from (frame.cast(first.schema) for frame in chain([first], frames))
-        except BaseException as error:
-            sink.failure = error
+            for frame in chain([first], frames):
+                hand_over(frame.cast(first.schema))
+                if sink.failure or writing.done():
+                    break
+        finally:
+            hand_over(None)
+    if sink.failure:
+        raise sink.failure
+    writing.result()
 
-    try:
-        register_io_source(source, schema=first.schema).sink_parquet(sink)  # type: ignore[call-overload]
-    finally:
-        if sink.failure:
-            raise sink.failure
+
+def _taken(waiting: Queue[pl.DataFrame | None]) -> Iterator[pl.DataFrame]:
+    while (frame := waiting.get()) is not None:
+        yield frame
 
 
 class _Sink:
+    """Keeps a failure to write from Polars, which would report it without its error number."""
+
     def __init__(self, stream: Any) -> None:
         self.stream = stream
-        self.failure: BaseException | None = None
+        self.failure: OSError | None = None
 
     def write(self, data: bytes) -> int:
         try:
-            return self.stream.write(data)
+            if not self.failure:
+                _write_all(self.stream, data)
         except OSError as error:
             self.failure = error
-            raise
+        return len(data)
 
     def flush(self) -> None:
         pass

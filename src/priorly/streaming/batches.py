@@ -13,7 +13,7 @@ from priorly.streaming.passes import counting_pass, first_pass, guess_plan
 Found = TypeVar("Found")
 
 # Input up to this size is simply gathered and fitted in memory.
-GATHERED_BYTES = 32_000_000
+GATHERED_BYTES = 64_000_000
 
 
 def fit_parts(recipe: Recipe, parts: Callable[[], Iterable[Part | None]]) -> Classifier:

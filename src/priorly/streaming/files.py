@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
+
+import polars as pl
 
 from priorly.classifier import Classifier
 from priorly.errors import PriorlyError, listing, notify
 from priorly.files import FileOptions, Reader, Wanted
+from priorly.files.batch import table_of, with_strings
 from priorly.files.sources import Paths
 from priorly.fitting import Recipe, Summary, with_formats
 from priorly.streaming.batches import count_parts, fit_parts
 from priorly.streaming.parts import Part
+from priorly.tables import Examples, as_examples
 
 
 def reader_for(
@@ -46,9 +51,24 @@ def count_files(classifier: Classifier, reader: Reader) -> Summary:
     return reader.settled(lambda: count_parts(classifier.plan, labelled_parts(reader)))
 
 
-def labelled_parts(reader: Reader, dropped: tuple[str, ...] = ()) -> Iterator[Part | None]:
+def labelled_parts(reader: Reader, dropped: tuple[str, ...] = ()) -> Iterator[Part]:
     for batch in reader.batches():
-        yield Part.of(batch.frame.drop(dropped), reader.target)
+        if len(batch):
+            labels = as_examples(batch.table, reader.target).labels
+            X = batch.cells[[n for n in batch.cells.columns if n not in (reader.target, *dropped)]]
+            yield _FilePart(X, labels, reader.target)
+
+
+class _FilePart(Part):
+    """Holds the cells of a `Batch`."""
+
+    @cached_property
+    def examples(self) -> Examples:
+        return Examples(table_of(self.X), self.labels, self.target)
+
+    @property
+    def rows(self) -> pl.DataFrame:
+        return with_strings(self.X)
 
 
 def adapt(recipe: Recipe, reader: Reader) -> tuple[Recipe, tuple[str, ...]]:
@@ -61,6 +81,8 @@ def adapt(recipe: Recipe, reader: Reader) -> tuple[Recipe, tuple[str, ...]]:
             f"{recipe.estimator} treats all columns alike, so {listing(typed)} cannot have a "
             "kind. Use --model naive-bayes."
         )
+    if len(kinds) == len(reader.columns) - 1:
+        raise PriorlyError("Every column is dropped or empty, so there is none to learn from.")
     return recipe, tuple(kinds)
 
 

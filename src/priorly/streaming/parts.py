@@ -1,7 +1,7 @@
 """A batch of training rows, still in the container that it came in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
 
@@ -44,7 +44,7 @@ class Part:
         weights = None
         if parts[0].labels.weights is not None:
             weights = np.concatenate([part.labels.row_weights for part in parts])
-        X = _stacked([part.X for part in parts])
+        X = _stacked([part.rows for part in parts])
         return Part(X, Labels(classes, codes, weights), parts[0].target)
 
     def __len__(self) -> int:
@@ -55,17 +55,24 @@ class Part:
         return Examples(as_table(self.X), self.labels, self.target)
 
     @property
+    def rows(self) -> Any:
+        """`X` in a form that can be stacked with that of other parts."""
+        return self.X
+
+    @property
     def bytes(self) -> int:
         library = library_of(self.X)
         if library == "polars":
-            return int(self.X.estimated_size())
+            # Polars leaves out the 16 bytes that point to each string.
+            strings = sum(not dtype.is_numeric() for dtype in self.X.dtypes)
+            return int(self.X.estimated_size()) + 16 * strings * len(self)
         if library == "pandas":
             return int(self.X.memory_usage(deep=True).sum())
         return 2 * self.X.data.nbytes if library == "scipy" else self.X.nbytes
 
     def take(self, rows: Integers) -> "Part":
         X = self.X.iloc[rows] if library_of(self.X) == "pandas" else self.X[rows]
-        return Part(X, self.labels.rows(rows), self.target)
+        return replace(self, X=X, labels=self.labels.rows(rows))
 
 
 def _without_column(X: Any, remaining: Sequence[Name]) -> Any:

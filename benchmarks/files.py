@@ -1,0 +1,183 @@
+"""Files and scale: whole processes on a small and a large CSV, their memory, and Dask.
+
+PRIORLY_BENCHMARK_MB sets the size of the large file, 1000 by default.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import psutil
+
+from benchmarks.timing import Race, best_seconds, header, row
+from priorly import datasets, storage
+from priorly.files import read_table
+
+MEGABYTES = int(os.environ.get("PRIORLY_BENCHMARK_MB", 1000))
+PRIORLY = [sys.executable, "-m", "priorly"]
+PARSE = "import sys, polars; polars.read_csv(sys.argv[1])"
+PEER = """
+import pickle, sys
+import pandas as pd
+from sklearn.naive_bayes import CategoricalNB, GaussianNB
+from sklearn.preprocessing import OrdinalEncoder
+
+X = pd.read_csv(sys.argv[1]).dropna()
+y = X.pop(sys.argv[2])
+numbers, encoder = X.select_dtypes("number"), OrdinalEncoder()
+levels = encoder.fit_transform(X.drop(columns=numbers.columns))
+with open(sys.argv[3], "wb") as out:
+    pickle.dump((GaussianNB().fit(numbers, y), CategoricalNB().fit(levels, y), encoder), out)
+"""
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        large, small = folder / "large.csv", folder / "small.csv"
+        write_csv(large, MEGABYTES)
+        write_csv(small, MEGABYTES // 10)
+        header()
+        small_job(folder)
+        large_job(folder, large)
+        memory(folder, large, small)
+        cluster(folder)
+
+
+def mixed_table(rows: int, seed: int) -> pl.DataFrame:
+    """Eight measurements, two counts, five columns of levels and five classes."""
+    random = np.random.default_rng(seed)
+    label = random.integers(0, 5, rows)
+    words = pl.Series(["north", "south", "east", "west", "centre", "coast", "hills", "plain"])
+    return pl.DataFrame(
+        {f"x{j}": (random.normal(size=rows) + label * j / 20).round(4) for j in range(8)}
+        | {f"n{j}": random.poisson(100 + label) for j in range(2)}
+        | {f"c{j}": words.gather(random.binomial(7, 0.3 + label / 12)) for j in range(5)}
+        | {"label": pl.Series(["red", "green", "blue", "black", "white"]).gather(label)}
+    )
+
+
+def write_csv(path: Path, megabytes: int) -> None:
+    with path.open("wb") as stream:
+        while stream.tell() < megabytes * 10**6:
+            text = mixed_table(100_000, stream.tell()).write_csv(include_header=not stream.tell())
+            stream.write(text.encode())
+
+
+def run(*command: object, **settings: str) -> None:
+    # Installed packages come with compiled bytecode, so let this checkout have it too.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **settings}
+    subprocess.run(list(map(str, command)), check=True, capture_output=True, env=environment)
+
+
+def fit_command(data: Path, target: str, model: Path) -> list[object]:
+    return [*PRIORLY, "fit", data, "--target", target, "--model", "naive-bayes", "--out", model]
+
+
+def race(work: str, folder: Path, data: Path, target: str, goal: float, tolerance: float) -> None:
+    ours, theirs = folder / "ours.model", folder / "peer.pickle"
+
+    def check(*_: object) -> None:
+        gaussian, categorical, encoder = pickle.loads(theirs.read_bytes())
+        X = pl.read_csv(data, n_rows=300, null_values="NA").drop_nulls().to_pandas()
+        scores = gaussian.predict_joint_log_proba(X[gaussian.feature_names_in_])
+        scores += categorical.predict_joint_log_proba(
+            encoder.transform(X[encoder.feature_names_in_])
+        )
+        expected = np.exp(scores - categorical.class_log_prior_)
+        found = storage.load(ours).model.predict_proba(X)
+        np.testing.assert_allclose(found, expected / expected.sum(1, keepdims=True), atol=tolerance)
+
+    Race(
+        work,
+        lambda: run(sys.executable, "-c", PEER, data, target, theirs),
+        lambda: run(*fit_command(data, target, ours)),
+        goal,
+        check,
+    ).run(budget=5)
+
+
+def small_job(folder: Path) -> None:
+    # The peer cannot take gaps, so both sides get the complete rows.
+    data = folder / "penguins.csv"
+    read_table(datasets.path("penguins")).drop_nulls().write_csv(data)
+    race("`priorly fit` on penguins, whole process", folder, data, "species", 2, 1e-3)
+    start = time.perf_counter()
+    run(*fit_command(data, "species", folder / "cold.model"), NUMBA_CACHE_DIR=str(folder / "empty"))
+    seconds = time.perf_counter() - start
+    row("The same with an empty Numba cache", "", f"{seconds * 1e3:,.0f}", "", "3,000 ms")
+
+
+def large_job(folder: Path, data: Path) -> None:
+    race(f"`priorly fit` on a mixed {MEGABYTES:,} MB CSV", folder, data, "label", 4, 1e-5)
+    Race(
+        "The same, against Polars only parsing it",
+        lambda: run(sys.executable, "-c", PARSE, data),
+        lambda: run(*fit_command(data, "label", folder / "ours.model")),
+        0.5,
+    ).run(budget=10)
+
+
+def peak_megabytes(command: list[object]) -> float:
+    """The most memory that the process held for itself: mapped files do not count."""
+    process = psutil.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    peak = 0
+    while process.poll() is None:
+        used = process.memory_info()
+        peak = max(peak, used.rss - getattr(used, "shared", 0))
+        time.sleep(0.01)
+    assert process.returncode == 0
+    return peak / 1e6
+
+
+def memory(folder: Path, large: Path, small: Path) -> None:
+    model = folder / "ours.model"
+    header("Peak private memory", "A tenth of the file, MB", "Whole file, MB", "Ratio", "Target")
+    commands = {
+        "`fit`": lambda data: fit_command(data, "label", model),
+        "`predict`": lambda data: [*PRIORLY, "predict", model, data],
+    }
+    for work, command in commands.items():
+        less, more = (peak_megabytes(command(data)) for data in (small, large))
+        missed = " (missed)" if more > min(1000, 1.2 * less) else ""
+        row(work, f"{less:,.0f}", f"{more:,.0f}", f"{more / less:.2f}x", f"1,000 MB, 1.2x{missed}")
+
+
+def cluster(folder: Path) -> None:
+    files = [folder / f"part{number:02}.parquet" for number in range(16)]
+    for number, path in enumerate(files):
+        mixed_table(MEGABYTES * 500, number).write_parquet(path)
+    one, two = (fit_on_workers(files, count) for count in (1, 2))
+    header("Dask on Parquet", "One worker", "Two workers", "Ratio", "Target")
+    missed = " (missed)" if one[0] / two[0] < 1.6 else ""
+    row("Seconds", f"{one[0]:.2f}", f"{two[0]:.2f}", f"{one[0] / two[0]:.1f}x", f"1.6x{missed}")
+    header("Sent back by Dask", "An eighth of the rows", "All rows")
+    row("Bytes", f"{two[1]:,}", f"{two[2]:,}")
+
+
+def fit_on_workers(files: list[Path], workers: int) -> tuple[float, int, int]:
+    """Seconds to fit, and the size of what comes back for an eighth of the files and for all."""
+    import dask.dataframe as dd
+    from distributed import Client, LocalCluster
+
+    from priorly.dask import fit_dask
+    from priorly.recipes import NaiveBayesRecipe
+
+    def fit(some: list[Path]) -> int:
+        fitted = fit_dask(NaiveBayesRecipe(), dd.read_parquet(some), "label")
+        return len(pickle.dumps((fitted.plan, fitted.summary)))
+
+    # Arrow and Polars would otherwise give a lone worker every core.
+    single = {"OMP_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1", "ARROW_IO_THREADS": "1"}
+    settings = {"threads_per_worker": 1, "dashboard_address": None, "env": single}
+    with LocalCluster(n_workers=workers, **settings) as local, Client(local):
+        sizes = fit(files[:2]), fit(files)
+        return best_seconds(lambda: fit(files)), *sizes
