@@ -49,14 +49,10 @@ class Classifier(Stored, Displayable):
             notify("\n".join(notices))
         return self
 
-    def update(self, examples: Examples, *, closed: bool = False) -> "Classifier":
-        """With these rows counted too, under the same structure. `closed` bars new classes."""
-        known = self.summary.classes
-        classes = union_of_classes(known, examples.labels.classes)
-        if closed or self.closed:
-            _refuse_undeclared(classes, known)
-        examples = replace(examples, labels=examples.labels.among(classes))
-        return self.with_summary(summarise(self.plan, examples))
+    def declaring(self, classes: Array) -> "Classifier":
+        """With just these classes, so that any other label is an error."""
+        _refuse_undeclared(self.summary.classes, classes)
+        return Classifier(self.recipe, self.plan, self.summary.among(classes), closed=True)
 
     def like(self, summary: Summary) -> "Classifier":
         """This structure with other rows' statistics, so that the two can merge."""
@@ -69,9 +65,12 @@ class Classifier(Stored, Displayable):
                 f"The models cannot merge: {problem}. Fit one with the other's structure: "
                 "`priorly fit --like MODEL`, or `model.fit_like(X, y)`."
             )
-        return self.with_summary(other.summary)
+        return replace(self, closed=False).with_summary(other.summary)
 
     def with_summary(self, more: Summary) -> "Classifier":
+        """With more rows, summarised under the same plan."""
+        if self.closed:
+            _refuse_undeclared(more.classes, self.summary.classes)
         summary = merge_summaries(self.plan, [self.summary, more])
         if len(summary.classes) > len(self.summary.classes):
             resolve_priors(self.plan.priors, Classes(summary.classes, summary.weights))
@@ -129,8 +128,8 @@ def fit(recipe: Recipe, examples: Examples, classes: Array | None = None) -> Cla
     if classes is None:
         refuse_measurements(examples.labels)
     else:
-        _refuse_undeclared(union_of_classes(classes, examples.labels.classes), classes)
-        examples = replace(examples, labels=examples.labels.among(classes))
+        _refuse_undeclared(examples.labels.classes, classes)
+        examples = examples.including(classes)
     examples = examples.counted()
     plan = recipe.plan(examples)
     return Classifier(recipe, plan, summarise(plan, examples), classes is not None)
@@ -149,7 +148,7 @@ def refuse_measurements(labels: Labels) -> None:
 
 
 def _refuse_undeclared(found: Array, declared: Array) -> None:
-    if len(found) > len(declared):
+    if len(union_of_classes(declared, found)) > len(declared):
         raise PriorlyError(
             f"The target label(s) {listing(np.setdiff1d(found, declared).tolist())} in y do not "
             f"exist in the initial classes {listing(declared.tolist())}. Declare every class."

@@ -49,7 +49,7 @@ def top_columns(model: Model, n: int | None = 20) -> Ranking:
     It is exact for discrete columns, and otherwise the mean over seeded draws from the model.
     """
     columns = model.schema.used
-    nats = np.zeros(len(columns))
+    nats: Floats = np.zeros(len(columns))
     exact = [block.information(model.priors) for block in model.likelihoods]
     if any(found is None for found in exact):
         nats = _simulated_information(model)

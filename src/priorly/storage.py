@@ -27,7 +27,7 @@ FORMAT, VERSION = "priorly model", 1
 _MANIFEST = "manifest.json"
 _MANIFEST_BYTES = 1_000_000_000
 # The modules that define stored types. A file names types, never modules.
-_HOMES = ("priorly.recipes", "priorly.families.known", "priorly.autobayes")
+_HOMES = ("priorly.recipes", "priorly.known", "priorly.autobayes")
 _SCALARS = {type(None), bool, int, float, str}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ArithmeticError, RuntimeError)
 
@@ -159,7 +159,7 @@ def _build(name: str, fields: dict[str, Any]) -> Stored:
     return kind(**fields)
 
 
-_hints = cache(get_type_hints)
+_hints: Any = cache(get_type_hints)
 
 
 def _conforms(value: Any, hint: Any) -> bool:

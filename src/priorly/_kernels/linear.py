@@ -160,7 +160,7 @@ def score_sparse(
         # Four entries at a time, so that their cache misses overlap.
         for first in range(np.int64(starts[i]), end, 4):
             for lane in range(4):
-                entry = np.uint64(min(first + lane, end - 1))
+                entry = np.uint64(first + lane if first + lane < end else first)
                 value = np.float64(values[entry])
                 if not _is_readable(value, rule):
                     worst = max(worst, BAD if value == value else GAPS)

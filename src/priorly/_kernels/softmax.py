@@ -25,7 +25,7 @@ def _exp(x: float) -> float:
     series = 1.0 + (r + r2 * (low + r4 * (middle + r4 * high)))
     # 2**n is built 2**100 too large, so that subnormal results round properly.
     power = np.int64((np.float64(rounded).view(np.int64) + (1023 + 100)) << 52).view(np.float64)
-    return (series * power) * 2.0**-100  # type: ignore[return-value]
+    return (series * power) * 2.0**-100
 
 
 @kernel(cost=4, reorder=False)

@@ -1,24 +1,23 @@
 """What every classifier that learns from rows can do."""
 
 import os
-import warnings
 from dataclasses import fields
 from importlib import import_module
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 
 from priorly import storage
 from priorly._arrays import Floats
-from priorly.classifier import Classifier, fit
+from priorly.classifier import Classifier
 from priorly.errors import PriorlyError, listing
 from priorly.estimators.predictor import Predictor
-from priorly.fitting import Recipe, summarise
+from priorly.estimators.routing import fit_any, summarise_any
+from priorly.fitting import Recipe
 from priorly.model import Model
 from priorly.priors import plain_setting
 from priorly.schema import Kind, Name, Names
-from priorly.tables import Examples, as_examples
 from priorly.tables.labels import encode_labels
 
 
@@ -33,7 +32,7 @@ class Estimator(Predictor):
 
         Weights count as frequencies. If anything is refused, the estimator stays as it was.
         """
-        self.classifier_ = fit(self.recipe(), _examples(X, y, sample_weight)).announced()
+        self.classifier_ = fit_any(self.recipe(), X, y, sample_weight, None).announced()
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -41,10 +40,9 @@ class Estimator(Predictor):
 
         If `classes` are declared, another label is an error; otherwise it adds a class.
         """
-        examples = _examples(X, y, sample_weight)
         declared = None if classes is None else encode_labels(classes)[0]
         if not self.__sklearn_is_fitted__():
-            self.classifier_ = fit(self.recipe(), examples, declared).announced()
+            self.classifier_ = fit_any(self.recipe(), X, y, sample_weight, declared).announced()
             return self
         known = self.classifier_.summary.classes
         if declared is not None and not np.array_equal(np.sort(np.asarray(classes)), known):
@@ -52,12 +50,14 @@ class Estimator(Predictor):
                 f"classes={listing(classes)} is not the same as on last call to partial_fit, "
                 f"which was {listing(known.tolist())}."
             )
-        self.classifier_ = self.classifier_.update(examples, closed=declared is not None)
+        current = self.classifier_ if declared is None else self.classifier_.declaring(declared)
+        more = summarise_any(current.plan, X, y, sample_weight, known)
+        self.classifier_ = current.with_summary(more)
         return self
 
     def fit_like(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A new estimator of these rows alone, with this one's structure, so that they merge."""
-        summary = summarise(self._fitted.plan, _examples(X, y, sample_weight))
+        summary = summarise_any(self._fitted.plan, X, y, sample_weight)
         return self.wrapping(self._fitted.like(summary).announced())
 
     def merge(self, other: Self) -> Self:
@@ -151,10 +151,3 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     classifier = storage.load(path)
     return getattr(import_module("priorly"), classifier.recipe.estimator).wrapping(classifier)
-
-
-def _examples(X: Any, y: Any, sample_weight: Any) -> Examples:
-    if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
-        message = "A column-vector y was passed when a 1d array was expected; it is flattened."
-        warnings.warn(message, DataConversionWarning, stacklevel=3)
-    return as_examples(X, y, sample_weight)

@@ -7,6 +7,7 @@ import numpy as np
 from priorly._arrays import Floats
 from priorly.errors import PriorlyError
 from priorly.estimators.base import Estimator
+from priorly.estimators.routing import route_of
 from priorly.tables import as_examples
 from priorly.validation.out_of_fold import out_of_fold
 
@@ -47,6 +48,12 @@ def cross_val_predict(
         cv = LeaveOneGroupOut() if cv == "loo" else StratifiedGroupKFold(cv)
     if not isinstance(model, Estimator):
         return _with_scikit_learn(model, X, y, cv, groups, sample_weight, log)
+    if route_of(X) == "dask":
+        from priorly.dask import out_of_fold_dask
+
+        if groups is not None or sample_weight is not None:
+            raise PriorlyError("On Dask, cross_val_predict takes neither groups nor weights.")
+        return out_of_fold_dask(model.recipe(), X, y, cv, log=log)
     examples = as_examples(X, y, sample_weight)
     if type(cv).__name__ == "LeaveOneOut":
         cv = "loo"

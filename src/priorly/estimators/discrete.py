@@ -1,6 +1,6 @@
 """Naive Bayes for bits, levels and counts."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -112,7 +112,7 @@ class MultinomialNB(_TotalsNB):
     array([[0.8, 0.2]])
     """
 
-    recipe_type = recipes.MultinomialRecipe
+    recipe_type: ClassVar[Any] = recipes.MultinomialRecipe
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -132,7 +132,7 @@ class ComplementNB(MultinomialNB):
     ['a']
     """
 
-    recipe_type: Any = recipes.ComplementRecipe
+    recipe_type = recipes.ComplementRecipe
 
     def __init__(
         self,

@@ -9,8 +9,8 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from priorly import recipes
 from priorly._arrays import Floats, Integers
 from priorly.estimators.base import Estimator
-from priorly.families.discriminant import Discriminant
-from priorly.families.projection import Projection, fisher_projection, project
+from priorly.families.joint import Discriminant
+from priorly.families.projection import Projection
 from priorly.model import Model
 from priorly.schema import Name
 
@@ -54,8 +54,12 @@ class _DiscriminantAnalysis(Estimator):
         return np.argsort(places[self._block.design.sources], kind="stable")
 
     @property
+    def _gives_covariance(self) -> bool:
+        return getattr(self, "store_covariance", True)
+
+    @property
     def _covariances(self) -> Floats:
-        if not getattr(self, "store_covariance", True) and getattr(self, "solver", "") == "svd":
+        if not self._gives_covariance:
             raise AttributeError("covariance_ is given only with store_covariance=True.")
         return self._widened(self._widened(self._block.gaussian.covariances).swapaxes(1, 2))
 
@@ -126,7 +130,7 @@ class LinearDiscriminantAnalysis(
         """Coordinates on Fisher's axes. A missing cell is taken to be at its column's mean."""
         projection = self._projection
         axes = projection.axes[:, : self.n_components]
-        return project(self._block, replace(projection, axes=axes), self.model_.table(X))
+        return self._block.project(self.model_.table(X), projection.centre, axes)
 
     def discriminant_scores(self, X: Any) -> Floats:
         """The textbook's scores as (rows, classes), measured from the origin."""
@@ -157,15 +161,16 @@ class LinearDiscriminantAnalysis(
         return self._projection.shares[: self.n_components]
 
     @property
+    def _gives_covariance(self) -> bool:
+        return self.store_covariance or self.solver != "svd"
+
+    @property
     def _n_features_out(self) -> int:
         return len(self.explained_variance_ratio_)
 
     @property
     def _projection(self) -> Projection:
-        block, known = self._block, self._block.__dict__
-        if "projection" not in known:  # a block belongs to one model, and so to one set of priors
-            known["projection"] = fisher_projection(block.gaussian, self.priors_)
-        return known["projection"]
+        return self._block.projection(self.priors_)
 
     @property
     def _line(self) -> Floats:

@@ -1,5 +1,6 @@
 """What every classifier can do once it has a model."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from priorly import ranking, sampling
 from priorly._arrays import Array, Floats
 from priorly.decision import Decision
+from priorly.estimators.routing import predict_any, route_of
 from priorly.explanation import Explanation, explain
 from priorly.model import Model
 from priorly.tables.arrays import UNNAMED
@@ -53,16 +55,17 @@ class Predictor(ClassifierMixin, BaseEstimator):
         ----------
         threshold : choose `positive` when its probability is above this
         costs : a matrix [actual][predicted] or a dict; choose the least expected cost
-        abstain : give None when the chosen class's probability is below this
+        abstain : give None when no class reaches this probability
         """
         if threshold is None and costs is None and abstain is None:
             return self._apply(Model.predict, X)
-        decision = Decision(threshold, positive, costs, abstain)
-
-        def decide(model: Model, rows: Any) -> Array:
-            return decision.predict(model.predict_log_proba(rows), model.classes)
-
-        return self._apply(decide, X)
+        decide = partial(
+            Decision(threshold, positive, costs, abstain).predict, classes=self.classes_
+        )
+        logs: Any = self.predict_log_proba(X)
+        if route_of(X) != "dask":
+            return decide(logs)
+        return logs.map_blocks(decide, drop_axis=1, meta=decide(np.empty((0, logs.shape[1]))))
 
     def predict_proba(self, X: Any) -> Floats:
         """P(class | row), as (rows, classes) in the order of `classes_`."""
@@ -96,7 +99,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         return ranking.top_words(self.model_, n)
 
     def _apply(self, method: Any, X: Any) -> Any:
-        return method(self.model_, X)
+        return predict_any(method, self.model_, X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -81,7 +81,7 @@ class Bins(LevelTable):
         return sections
 
 
-def distinct_values(examples: Examples, name: str | int) -> tuple[Floats, Floats]:
+def distinct_values(examples: Examples, name: str | int) -> tuple[Floats, Array]:
     """A column's sorted distinct values and the weight of each; an empty column has just 0."""
     values = examples.table.numbers((name,))
     refuse_huge(values, (name,))

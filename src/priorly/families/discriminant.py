@@ -1,21 +1,19 @@
 """Discriminant analysis: jointly Gaussian numbers and, if asked, dummy-coded levels."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from priorly import limits
-from priorly._arrays import Array, Floats, Integers
 from priorly._stored import expect
-from priorly.display import Section
 from priorly.errors import listing
-from priorly.families.base import Classes, Family, Likelihood, by_class_section, draw_by_class
+from priorly.families.base import Classes, Family
 from priorly.families.covariance import Covariances, Shrinkage, estimate_covariances
+from priorly.families.design import Design
 from priorly.families.full_gaussian import FullGaussian
-from priorly.families.gaussian import DiagonalGaussian, checked_moments, spread_notices
-from priorly.schema import Level, Name, Names
+from priorly.families.gaussian import checked_moments, spread_notices
+from priorly.families.joint import BATCH_CELLS, Discriminant
+from priorly.schema import Level, Names
 from priorly.statistics.base import Statistics
 from priorly.statistics.cross_products import CrossProducts, has_gaps
 from priorly.statistics.dummy_products import DummyProducts, dummy_width, with_dummies
@@ -23,9 +21,6 @@ from priorly.statistics.level_counts import LevelCounts
 from priorly.tables import Labels, Table
 from priorly.tables.frames import FrameTable
 from priorly.tables.levels import Coded, LevelLookup, sort_key
-from priorly.tables.table import refuse_overflow
-
-_BATCH_CELLS = 2**20
 
 
 @dataclass(frozen=True)
@@ -62,7 +57,7 @@ class DiscriminantFamily(Family):
             self._enforce_size(width, 3 * n_classes)
         return DummyProducts(levels, CrossProducts.of(X, labels, moments, pooled=self.pooling == 1))
 
-    def estimate(self, statistics: DummyProducts, classes: Classes) -> "Discriminant":
+    def estimate(self, statistics: DummyProducts, classes: Classes) -> Discriminant:
         levels = tuple(tuple(sorted(column, key=sort_key)) for column in statistics.levels)
         # As in R, the first level is the baseline and has no dummy.
         record = statistics.laid_out(tuple(column[1:] for column in levels), blanks=False)
@@ -87,8 +82,7 @@ class DiscriminantFamily(Family):
         return self._width(table) ** 2 * (1 if self.pooling == 1 else n_classes)
 
     def batch_rows(self, table: Table) -> int:
-        # The rows are read twice, so a batch should stay in the last cache.
-        return max(1, min(table.batch_rows(), _BATCH_CELLS // self._width(table)))
+        return max(1, min(table.batch_rows(), BATCH_CELLS // self._width(table)))
 
     def enforce_limits(self, statistics: DummyProducts) -> None:
         self._enforce_size(statistics.record.products.shape[1], len(statistics.record.products))
@@ -110,148 +104,6 @@ class DiscriminantFamily(Family):
         remedy = "Drop columns with many levels, or use naive Bayes."
         limits.enforce(width, limits.COVARIANCE_COLUMNS, what, remedy)
         limits.enforce_record(matrices * width**2)
-
-
-@dataclass(frozen=True)
-class Design:
-    """The numbers, then a dummy for each level but the first of each categorical column."""
-
-    numeric: Names
-    categorical: Names
-    levels: tuple[tuple[Level, ...], ...]
-
-    @cached_property
-    def names(self) -> Sequence[Name]:
-        pairs = zip(self.categorical, self.levels, strict=True)
-        dummies = [f"{name}={level}" for name, levels in pairs for level in levels[1:]]
-        return [*self.numeric, *dummies] if dummies else self.numeric
-
-    @cached_property
-    def sources(self) -> Integers:
-        """Which of the block's columns each design column comes from."""
-        sizes = [1] * len(self.numeric) + [len(levels[1:]) for levels in self.levels]
-        return np.repeat(np.arange(len(sizes)), sizes)
-
-    @cached_property
-    def lookup(self) -> LevelLookup:
-        return LevelLookup(self.levels)
-
-    @cached_property
-    def _not_baselines(self) -> Integers:
-        later = [place > 0 for levels in self.levels for place in range(len(levels))]
-        return np.flatnonzero([True] * len(self.numeric) + later)
-
-    def matrix(self, batch: Table) -> Floats:
-        numbers = batch.numbers(self.numeric)
-        if not self.categorical:
-            return numbers
-        full = with_dummies(numbers, batch.coded(self.categorical), self.lookup)
-        return full.take(self._not_baselines, axis=1)
-
-    def unseen(self, batch: Table) -> Mapping[Name, int]:
-        coded = batch.coded(self.categorical)
-        counts = ((self.lookup.rows(coded) < 0) & (coded.codes >= 0)).sum(axis=0)
-        return {name: int(n) for name, n in zip(self.categorical, counts, strict=True) if n}
-
-
-@dataclass(frozen=True)
-class Discriminant(Likelihood):
-    """`gaussian` covers the `kept` design columns; the others are constant at their `centre`."""
-
-    design: Design
-    kept: Integers
-    centre: Floats
-    gaussian: FullGaussian
-    shrinkage: float
-    # Whether the covariances are plain scatter over degrees of freedom, untouched by any policy.
-    is_textbook: bool
-    notices: tuple[str, ...] = ()
-
-    @property
-    def columns(self) -> Names:  # type: ignore[override]
-        design = self.design
-        return (*design.numeric, *design.categorical) if design.categorical else design.numeric
-
-    def matrix(self, batch: Table) -> Floats:
-        X = self.design.matrix(batch)
-        return X if len(self.kept) == X.shape[1] else X.take(self.kept, axis=1)
-
-    def add_scores(self, batch: Table, scores: Floats) -> Mapping[Name, int] | None:
-        X = self.matrix(batch)
-        if not self.gaussian.add_scores(X, scores):
-            self.refuse(X)
-        return self.design.unseen(batch) if self.design.categorical else None
-
-    def refuse(self, X: Floats) -> None:
-        refuse_overflow(X, self._diagonal.columns, np.abs(X).max(axis=0))
-
-    def add_shared(self, batch: Table, scores: Floats) -> None:
-        if self.gaussian.is_linear:
-            X, (whole, part) = self.matrix(batch), np.zeros((2, *scores.shape))
-            self.gaussian.add_scores(X, whole, shared=True)
-            self.gaussian.add_scores(X, part)
-            scores += whole[:, :1] - part[:, :1]
-
-    def contributions(self, batch: Table) -> Floats:
-        return self._by_column(self.gaussian.contributions(self.matrix(batch)))
-
-    def separate_scores(self, batch: Table) -> Floats:
-        return self._by_column(self._diagonal.log_densities(self.matrix(batch)))
-
-    def batch_rows(self, table: Table) -> int:
-        return max(256, min(table.batch_rows(), _BATCH_CELLS // max(1, len(self.centre))))
-
-    def sample(self, labels: Integers, random: np.random.Generator) -> Array:
-        """Levels are drawn by their class frequencies, and then the numbers given the levels."""
-        draws = np.tile(self.centre, (len(labels), 1))
-        draws[:, self.kept] += self.gaussian.sample(labels, random)
-        if not self.design.categorical:
-            return draws
-        means = self.widened(self.gaussian.means) + self.centre
-        n_numbers, sources = len(self.design.numeric), self.design.sources
-        table = np.full((len(labels), len(self.columns)), None, object)
-        dummies = draws.copy()
-        for j, levels in enumerate(self.design.levels, n_numbers):
-            shares = means[:, sources == j].T
-            chances = np.maximum(np.vstack([1 - shares.sum(axis=0), shares]), 0)
-            chosen = draw_by_class(chances, labels, random)
-            dummies[:, sources == j] = chosen[:, None] == np.arange(1, len(levels))
-            table[:, j] = np.array(levels or [None], object)[chosen]
-        covariance = self.widened(self.widened(self.gaussian.covariances[0]).T)
-        given = covariance[n_numbers:]
-        slopes = np.linalg.pinv(given[:, n_numbers:], 1e-10, hermitian=True) @ given[:, :n_numbers]
-        table[:, :n_numbers] = draws[:, :n_numbers] + (dummies - draws)[:, n_numbers:] @ slopes
-        return table
-
-    def sections(self, labels: Array) -> Sequence[Section]:
-        names = self._diagonal.columns
-        [spreads] = self._diagonal.sections(labels)
-        if not self.gaussian.is_linear:
-            return [spreads]
-        title = "Linear discriminants: log score for each unit above the overall mean"
-        return [spreads, by_class_section(title, "column", names, self.gaussian.pulls.T, labels)]
-
-    def widened(self, array: Floats) -> Floats:
-        """From the kept columns to all design columns, along the last axis, with zeros."""
-        wide = np.zeros((*array.shape[:-1], len(self.centre)))
-        wide[..., self.kept] = array
-        return wide
-
-    @cached_property
-    def _diagonal(self) -> DiagonalGaussian:
-        means = self.gaussian.means
-        variances = self.gaussian.covariances.diagonal(axis1=1, axis2=2) + 0 * means
-        return DiagonalGaussian(
-            tuple(self.design.names[j] for j in self.kept),
-            self.gaussian.centre + 0 * means,
-            means,
-            variances,
-        )
-
-    def _by_column(self, terms: Floats) -> Floats:
-        if len(self.kept) == len(self.columns) and not self.design.categorical:
-            return terms
-        return terms @ (self.design.sources[self.kept, None] == np.arange(len(self.columns)))
 
 
 def _notices(found: Covariances, classes: Classes) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -98,7 +99,7 @@ class FullGaussian:
         for present, rows in _patterns(X):
             if present.any():
                 part = self if present.all() else self.marginal(present)
-                place = np.ix_(rows, np.arange(len(self.means)), present)
+                place: Any = np.ix_(rows, np.arange(len(self.means)), present)
                 terms[place] = part._complete_contributions(X[rows][:, present] - part.centre)
         return terms
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +69,7 @@ class DiagonalGaussian(Likelihood):
     notices: tuple[str, ...] = ()
 
     @cached_property
-    def _terms(self) -> tuple[Floats, ...]:
+    def _terms(self) -> tuple[Floats, Floats, Floats, Floats, Floats]:
         varies = self.variance > 0
         variance = np.where(varies, self.variance, 1)
         scale = varies / np.sqrt(2 * variance)
@@ -107,7 +109,7 @@ def checked_moments(X: Floats, labels: Labels, columns: Names) -> Moments:
     """The moments of a block, or an error naming a column that overflows."""
     moments = Moments.of(X, labels.codes, labels.kernel_weights, len(labels.classes))
     if not moments.squares.max(initial=0) < np.inf:
-        refuse_overflow(X, columns, ~np.isfinite(moments.squares).all(axis=0))
+        refuse_overflow(X, columns, np.nan_to_num(moments.squares, nan=np.inf).max(axis=0))
     if np.abs(moments.origin).max(initial=0) > LARGEST:
         refuse_huge(X, columns)
     return moments
@@ -134,5 +136,5 @@ def spread_notices(
     return tuple(text.format(named(columns, found)) for found, text in findings if found.any())
 
 
-def named(columns: Sequence[object], chosen: Flags) -> str:
-    return listing(columns[position] for position in np.flatnonzero(chosen))
+def named(columns: Sequence[object], chosen: Any) -> str:
+    return listing(compress(columns, chosen))

@@ -5,13 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from priorly._arrays import Floats
-from priorly._kernels.linear import BAD, CENTRED
-from priorly._threads import parallel_each, spans
-from priorly.families.discriminant import Discriminant
 from priorly.families.full_gaussian import FullGaussian
-from priorly.families.linear import LinearMap
 from priorly.statistics.base import ratio
-from priorly.tables import Table
 
 
 @dataclass(frozen=True)
@@ -33,17 +28,3 @@ def fisher_projection(gaussian: FullGaussian, priors: Floats) -> Projection:
     directions *= np.where(directions @ whitened[0] > 0, -1, 1)[:, None]
     shares = ratio(spreads**2, (spreads**2).sum())[: len(directions)]
     return Projection(gaussian.centre + middle, gaussian.whitening[0].T @ directions.T, shares)
-
-
-def project(block: Discriminant, projection: Projection, table: Table) -> Floats:
-    """The rows' coordinates, taking a missing cell to be at the centre."""
-    coordinates = np.zeros((table.n_rows, projection.axes.shape[1]))
-    onto_axes = LinearMap(projection.axes, np.zeros(coordinates.shape[1]))
-
-    def fill(rows: slice) -> None:
-        X = block.matrix(table.rows(rows))
-        if onto_axes.add(X, CENTRED, projection.centre, coordinates[rows]) == BAD:
-            block.refuse(X)
-
-    parallel_each(fill, spans(table.n_rows, block.batch_rows(table)))
-    return coordinates

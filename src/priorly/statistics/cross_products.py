@@ -65,8 +65,8 @@ class CrossProducts(Statistics):
         if self.pairs is None and other.pairs is None:
             both = self.moments.weight * ratio(other.moments.weight, moments.weight)
             apart = self.moments.distance_from(other.moments) * np.sqrt(both)
-            products = apart.T @ apart if self.pooled else apart[:, :, None] * apart[:, None, :]
-            products = products.reshape(self.products.shape)
+            outer = apart.T @ apart if self.pooled else apart[:, :, None] * apart[:, None, :]
+            products: Floats = outer.reshape(self.products.shape)
             products += self.products
             products += other.products
             return CrossProducts(moments, products, self.pooled)

@@ -82,7 +82,7 @@ class ArrayTable(_Matrix):
         if self.values.flags.c_contiguous or not isinstance(self.selection, slice):
             return super().numbers(columns)
         positions = self.positions(columns)
-        rows = np.empty((self.n_rows, len(columns)), float_type(self.values.dtype))
+        rows: Floats = np.empty((self.n_rows, len(columns)), float_type(self.values.dtype))
         every = np.arange(self.width) if positions is None else positions
         gather_columns(self.pick(self.values).T, every, rows)
         return rows

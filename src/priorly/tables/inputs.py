@@ -21,7 +21,7 @@ from priorly.tables.columns import (
     library_of,
 )
 from priorly.tables.frames import FrameTable
-from priorly.tables.labels import Labels, as_labels
+from priorly.tables.labels import Labels, as_labels, union_of_classes
 from priorly.tables.table import Selection, Table
 
 # Up to here a frame of one type is cheaper to copy whole than to visit column by column.
@@ -43,6 +43,11 @@ class Examples:
     def aligned(self, schema: Schema) -> "Examples":
         return Examples(self.table.aligned(schema), self.labels, self.target)
 
+    def including(self, classes: Array) -> "Examples":
+        """With these sorted classes listed too, whether or not they have rows."""
+        labels = self.labels.among(union_of_classes(classes, self.labels.classes))
+        return Examples(self.table, labels, self.target)
+
     def counted(self) -> "Examples":
         """Without the rows of weight zero."""
         weights = self.labels.weights
@@ -53,6 +58,7 @@ def as_examples(X: Any, y: Any, sample_weight: Any = None) -> Examples:
     """Check training input. `y` holds labels or names a column of `X`."""
     if y is None:
         raise PriorlyError("A classifier requires y to be passed, but the target y is None.")
+    target: Name | None
     if isinstance(y, str | Integral):
         table, y, target = _split_target(as_table(X, by_column=True), y)
     else:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import compress
 from typing import get_args
 
 import numpy as np
@@ -109,9 +110,9 @@ def _binary_columns(table: Table) -> set[Name]:
         zeros, ones = block == 0, block == 1
         binary = (zeros | ones | np.isnan(block)).all(axis=0)
         seen = (seen | [zeros.any(axis=0), ones.any(axis=0)])[:, binary]
-        names = tuple(name for name, keep in zip(names, binary, strict=True) if keep)
+        names = tuple(compress(names, binary))
         start, step = start + step, table.batch_rows()
-    return {name for name, both in zip(names, seen.all(axis=0), strict=True) if both}
+    return set(compress(names, seen[0] & seen[1]))
 
 
 def _infer_kind(table: Table, name: Name, cell_type: CellType, is_bit: bool) -> Kind:

@@ -102,8 +102,8 @@ def number_rows(rows: Array) -> tuple[Integers, Integers]:
     """First position of each distinct row (or value), by its bytes, and every row's code."""
     width = rows[:1].nbytes
     unit = next(size for size in (8, 4, 2, 1) if width % size == 0)
-    words = np.ascontiguousarray(rows).reshape(-1).view(f"u{unit}")
-    words = words.reshape(len(rows), width // unit)
+    flat = np.ascontiguousarray(rows).reshape(-1).view(f"u{unit}")
+    words = flat.reshape(len(rows), width // unit)
     codes = np.empty(len(rows), np.int32)
     room = 64
     while True:

@@ -127,7 +127,7 @@ def _character_entries(size: int, punctuation: bool, mask_digits: bool) -> Integ
     """Entries for code points below `size`, built range by range as texts reach them."""
     start = max((smaller for smaller in _TABLE_SIZES if smaller < size), default=0)
     entries = [_entry(chr(point), punctuation, mask_digits) for point in range(start, size)]
-    earlier = _character_entries(start, punctuation, mask_digits) if start else []
+    earlier = _character_entries(start, punctuation, mask_digits) if start else np.empty(0)
     return np.concatenate([earlier, entries]).astype(np.uint32)
 
 

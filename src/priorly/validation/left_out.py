@@ -214,7 +214,7 @@ def _by_row(rows: Integers, values: Floats, n_rows: int) -> Floats:
     return np.stack([np.bincount(rows, column, n_rows) for column in values.T], axis=1)
 
 
-def _unless(untrusted: Flags, scores: Floats) -> Floats:
+def _unless(untrusted: Flags | np.bool_, scores: Floats) -> Floats:
     return np.where(untrusted[:, None], np.nan, scores)
 
 

@@ -1,6 +1,6 @@
 """Out-of-fold probabilities for any recipe and any way of splitting."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -53,7 +53,8 @@ def _folds(examples: Examples, cv: Splits) -> tuple[list[Integers], list[Integer
             raise PriorlyError(f"cv is {cv!r}. Give a number of folds, 'loo' or a splitter.")
         return list(np.arange(n_rows)[:, None]), []
     every = np.arange(n_rows)
-    folds, trains = [], {}
+    folds: list[Integers] = []
+    trains: dict[int, Integers] = {}
     for train, test in cv:
         folds.append(every[test])
         if not _is_partition([every[train], folds[-1]], n_rows):
@@ -68,7 +69,7 @@ def _folds(examples: Examples, cv: Splits) -> tuple[list[Integers], list[Integer
     return folds, [trains.get(j, np.delete(every, test)) for j, test in enumerate(folds)]
 
 
-def _is_partition(parts: list[Integers], n_rows: int) -> bool:
+def _is_partition(parts: Sequence[Integers], n_rows: int) -> bool:
     seen = np.zeros(n_rows, bool)
     for part in parts:
         seen[part] = True
