@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 import numpy as np
-from scipy import stats
+from scipy import sparse, stats
 from scipy.special import softmax
+from sklearn import discriminant_analysis, naive_bayes
 from sklearn import metrics as peer
 from sklearn.calibration import calibration_curve
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
+import priorly
 from benchmarks.timing import Race, header
 from priorly import metrics
 from priorly.distributions import Bernoulli, Categorical, Gaussian
+from priorly.tuning.alpha import ALPHAS
+from priorly.tuning.blend import POOLINGS, SHRINKAGES
 
 close = partial(np.testing.assert_allclose, rtol=1e-7, atol=1e-9)
 
@@ -116,6 +122,73 @@ def _same_calibration(theirs, ours) -> None:
     close(theirs, [ours.observed, ours.predicted])
 
 
+def blobs(rows: int, columns: int, classes: int = 5):
+    random = np.random.default_rng(0)
+    y = random.integers(classes, size=rows)
+    return random.normal(size=(rows, columns)) + random.normal(size=(classes, columns))[y] / 4, y
+
+
+def gaussian_pairs():
+    """scikit-learn's models, with their fastest solvers, beside ours."""
+    yield "Gaussian NB", naive_bayes.GaussianNB(var_smoothing=0), priorly.GaussianNB()
+    linear = discriminant_analysis.LinearDiscriminantAnalysis("lsqr")
+    yield "LDA", linear, priorly.LinearDiscriminantAnalysis()
+    quadratic = discriminant_analysis.QuadraticDiscriminantAnalysis(solver="eigen")
+    yield "QDA", quadratic, priorly.QuadraticDiscriminantAnalysis()
+
+
+def validation_races() -> Iterator[Race]:
+    cases = [
+        ("10-fold {}, 300,000 by 40", blobs(300_000, 40), 10, (40, 20, 12)),
+        ("Leave-one-out {}, 2,000 by 20", blobs(2000, 20), LeaveOneOut(), (300, 300, 300)),
+    ]
+    for work, data, cv, targets in cases:
+        for (name, theirs, ours), target in zip(gaussian_pairs(), targets, strict=True):
+            refit = partial(cross_val_predict, theirs, *data, cv=cv, method="predict_proba")
+            once = partial(priorly.cross_val_predict, ours, *data, cv=cv)
+            yield Race(work.format(name), refit, once, target, close)
+
+
+def tuning_races() -> Iterator[Race]:
+    """scikit-learn has no pooling, so its grid holds as many values of shrinkage alone."""
+
+    def searched(model, grid, data):
+        return GridSearchCV(model, grid, cv=5, scoring="neg_log_loss").fit(*data)
+
+    numbers, settings = blobs(20_000, 30), len(POOLINGS) * len(SHRINKAGES)
+    quadratic = discriminant_analysis.QuadraticDiscriminantAnalysis(solver="eigen")
+    yield Race(
+        f"Tuning regularised DA, {settings} settings, 20,000 by 30",
+        partial(searched, quadratic, {"shrinkage": np.linspace(0, 1, settings)}, numbers),
+        partial(priorly.RegularizedDiscriminantAnalysis().fit, *numbers),
+        5,
+        partial(_as_accurate, numbers),
+    )
+    words = word_counts(50_000, 20_000)
+    yield Race(
+        f"Tuning alpha, {len(ALPHAS)} settings, 50,000 texts",
+        partial(searched, naive_bayes.MultinomialNB(), {"alpha": ALPHAS}, words),
+        partial(priorly.MultinomialNB(alpha="auto").fit, *words),
+        5,
+        partial(_as_accurate, word_counts(5000, 20_000, seed=1)),
+    )
+
+
+def word_counts(rows: int, vocabulary: int, seed: int = 0):
+    """Texts of 40 words by Zipf's law, a tenth of them typical of one of 5 classes."""
+    random = np.random.default_rng(seed)
+    y = random.integers(5, size=rows)
+    words = (vocabulary ** random.random((rows, 40))).astype(np.int32)
+    words[:, :4] += 100 * y[:, None].astype(np.int32)
+    places = np.arange(rows, dtype=np.int32).repeat(40), words.ravel() % vocabulary
+    return sparse.csr_array((np.ones(words.size), places), shape=(rows, vocabulary)), y
+
+
+def _as_accurate(data, theirs, ours) -> None:
+    accuracies = [np.mean(model.predict(data[0]) == data[1]) for model in (theirs, ours)]
+    assert accuracies[1] > accuracies[0] - 0.02, accuracies
+
+
 def table(races: Iterator[Race], budget: float) -> None:
     header()
     for each in races:
@@ -123,7 +196,7 @@ def table(races: Iterator[Race], budget: float) -> None:
 
 
 def main() -> None:
-    table(headline_races(), 1)
+    table(chain(headline_races(), validation_races(), tuning_races()), 1)
     for rows, strings, weighted in [
         (100, False, False),
         (100, True, True),

@@ -1,6 +1,7 @@
 """Evaluating a fitted classifier: ours, or any with scikit-learn's methods."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -14,6 +15,7 @@ from priorly.evaluation.evaluator import Evaluator
 from priorly.evaluation.result import Evaluation
 from priorly.metrics.inputs import as_truth
 from priorly.metrics.measure import Measure
+from priorly.schema import Name
 from priorly.tables import as_examples
 
 
@@ -102,15 +104,20 @@ def _from_margins(margins: Any) -> Floats:
     return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
 
 
-def _split_target(X: Any, name: Any) -> tuple[Any, Any]:
-    """`X` without the target, still in its own container for the model's sake, and the labels."""
+def without_columns(X: Any, names: list[Name]) -> Any:
+    """`X` less some columns, still in its own container for a foreign model's sake."""
     import narwhals as nw
 
     frame = nw.from_native(X, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        frame = frame.collect()
-        X = frame.to_native()
+    if isinstance(frame, nw.DataFrame):
+        return frame.drop(list[Any](names)).to_native()
+    if isinstance(X, Mapping):
+        return {name: column for name, column in X.items() if name not in names}
+    return np.delete(X, list[Any](names), axis=1) if names and isinstance(X, np.ndarray) else X
+
+
+def _split_target(X: Any, name: Any) -> tuple[Any, Any]:
+    X = X.collect() if hasattr(X, "collect") else X
     examples = as_examples(X, name)
-    is_frame = isinstance(frame, nw.DataFrame)
-    others = frame.drop([examples.target]).to_native() if is_frame else examples.table
-    return others, examples.labels.classes[examples.labels.codes]
+    assert examples.target is not None
+    return without_columns(X, [examples.target]), examples.labels.classes[examples.labels.codes]

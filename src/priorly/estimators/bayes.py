@@ -1,0 +1,112 @@
+"""The Bayes-optimal classifier."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Self
+
+from priorly import storage
+from priorly._arrays import Floats
+from priorly.classifier import Classifier
+from priorly.estimators.predictor import Predictor
+from priorly.known import known_classifier
+from priorly.metrics.measure import Measure
+from priorly.model import Model
+from priorly.optimal import Population
+from priorly.tables import Table
+from priorly.tables.columns import as_array
+
+
+class BayesClassifier(Predictor):
+    """P(class | x) is proportional to prior times density, both known. No rule errs less.
+
+    It needs no fitting. In one dimension `X` may be a plain list of values.
+
+    Parameters
+    ----------
+    distributions
+        For each label a `Gaussian`, `Bernoulli` or `Categorical`, or a frozen distribution from
+        `scipy.stats`. All describe the same columns, and all are continuous or all discrete.
+    priors
+        A dict by label, or a list in the order of `distributions`. Equal by default.
+    columns
+        Names for the dimensions. With them, tables are matched by name and samples are frames.
+
+    Examples
+    --------
+    >>> from priorly import Gaussian
+    >>> best = BayesClassifier({"a": Gaussian(10, 1), "b": Gaussian(12, 1)})
+    >>> best.predict([10.9, 11.1]).tolist(), best.boundaries().tolist()
+    (['a', 'b'], [11.0])
+    >>> round(best.bayes_error(), 4)
+    0.1587
+    """
+
+    def __init__(
+        self, distributions: Mapping[Any, Any], priors: Any = None, *, columns: Any = None
+    ) -> None:
+        self.classifier_ = known_classifier(distributions, priors, columns)
+        self.distributions = distributions
+        self.priors = priors
+        self.columns = columns
+
+    def boundaries(self) -> Floats:
+        """The values at which the prediction changes, upwards; for one continuous dimension.
+
+        They are in closed form for Gaussians, and otherwise found by bisection between quantiles.
+        """
+        return self._population.boundaries()
+
+    def bayes_error(self, n: int = 200_000, random_state: Any = 0) -> Measure:
+        """The least error rate that any classifier can have: 1 - E[max P(class | x)].
+
+        The result is a float with a `standard_error`. That is 0 where there is a formula: in one
+        dimension, for two Gaussians of one covariance, and for levels or up to about 20 bits.
+        Otherwise it is the mean over about `n` draws.
+        """
+        return self._population.error(n, random_state)
+
+    def fit(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn nothing, so that this can stand beside fitted models in `compare`."""
+        return self
+
+    def with_priors(self, priors: Any) -> Self:
+        """A new classifier with other priors."""
+        return type(self)(self.distributions, priors, columns=self.columns)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file. Of SciPy's distributions it holds only normal and Bernoulli ones."""
+        storage.save(self.classifier_, path)
+
+    def set_params(self, **params: Any) -> Self:
+        self.__dict__ = type(self)(**self.get_params(deep=False) | params).__dict__
+        return self
+
+    @classmethod
+    def wrapping(cls, classifier: Classifier) -> Self:
+        return cls(**classifier.recipe.field_values())
+
+    @cached_property
+    def model_(self) -> Model:
+        model = self.classifier_.model
+        return _ModelOfPoints(model.schema, model.classes, model.priors, model.likelihoods)
+
+    @property
+    def class_prior_(self) -> Floats:
+        return self.model_.priors
+
+    @property
+    def _population(self) -> Population:
+        by_label = self.classifier_.recipe.field_values()["distributions"]
+        return Population.of(list(by_label.values()), self.model_.priors)
+
+
+class _ModelOfPoints(Model):
+    """Reads a flat list as many values of one dimension, or as one point of several."""
+
+    def table(self, X: Any) -> Table:
+        is_table = isinstance(X, Table | Mapping) or len(getattr(X, "shape", ())) > 1
+        is_records = isinstance(X, list) and any(isinstance(row, Mapping) for row in X[:1])
+        if not (is_table or is_records) and (X := as_array(X)).ndim < 2:
+            X = X.reshape((-1, 1) if len(self.schema.names) == 1 else (1, -1))
+        return super().table(X)
