@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn import discriminant_analysis, naive_bayes
 from sklearn import metrics as peer
 from sklearn.calibration import calibration_curve
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 
 import priorly
 from benchmarks.timing import Race, header
