@@ -119,6 +119,12 @@ def test_costs_follow_the_classes_when_the_first_is_positive():
     )
 
 
+def test_a_chosen_threshold_brings_its_positive_class():
+    logs = logs_of([0.1, 0.2, 0.3, 0.9])
+    threshold = choose_threshold(["ham", "ham", "spam", "spam"], np.exp(logs), positive="ham")
+    assert Decision(threshold).choose(logs, PAIR).tolist() == [0, 0, 1, 1]
+
+
 def test_infinite_scores_are_cut_between():
     assert choose_threshold([0, 1], [3, np.inf]) == 3
 

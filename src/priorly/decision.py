@@ -25,6 +25,7 @@ class Decision:
         probable other class. At 0 it is always chosen, and at 1 never.
     positive
         Of two classes the second, unless chosen. With more, a threshold needs it.
+        A threshold from `choose_threshold` brings the class that it was chosen for.
     costs
         Choose the class of least expected cost. See `cost_matrix` for the forms.
     abstain
@@ -47,6 +48,8 @@ class Decision:
     def __post_init__(self) -> None:
         require_share(self.threshold, "threshold")
         require_share(self.abstain, "abstain")
+        if self.positive is None:
+            object.__setattr__(self, "positive", getattr(self.threshold, "positive", None))
         if self.threshold is not None and self.costs is not None:
             raise PriorlyError("Give either a threshold or costs: costs imply their own threshold.")
 
