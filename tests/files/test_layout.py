@@ -53,6 +53,8 @@ WAYS = {
     "titles": f"Survey,,,\nExported,2024\n\n{CSV}",
     "separator line": f"sep=,\n{CSV}",
     "blank rows": f"\n{HEADER}\n\n,,,\n  \n{BODY}\n,,,\n",
+    "units": f"{HEADER}\n(mm),-,-,\n{BODY}",
+    "json array": json.dumps(TABLE.to_dicts(), indent=1),
     "totals": f"{CSV}Total,9,,\n",
     "trailing separators": saved([[*row, ""] for row in [TABLE.columns, *TABLE.rows()]]),
     "trailing separators in the body": saved([TABLE.columns, *([*r, ""] for r in TABLE.rows())]),
@@ -80,7 +82,7 @@ def test_parquet_and_a_chosen_sheet(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
         book.add_worksheet("Notes").write(0, 0, "see the next sheet")
         TABLE.write_excel(book, "Data", position="B3")
-    for sheet in "data", "2":
+    for sheet in "data", "2", None:
         assert_frame_equal(read_table(tmp_path / "t.xlsx", sheet=sheet), TABLE)
     with pytest.raises(PriorlyError, match=r"no sheet 'x'. It has 'Notes', 'Data'"):
         read_table(tmp_path / "t.xlsx", sheet="x")
@@ -102,7 +104,7 @@ def test_workbook_cells_keep_their_digits_and_types(tmp_path):
 
 def test_several_files_match_by_name(save, tmp_path):
     save("Body Mass,kind\n1,red\n2,red\n", "a1.csv")
-    save("kind;body  mass\nRED;2,5\n", "a2.csv")
+    save("kind;body_mass\nRED;2,5\n", "a2.csv")
     assert read_table(tmp_path / "a*.csv").rows() == [(1.0, "red"), (2.0, "red"), (2.5, "red")]
     with pytest.raises(PriorlyError, match=r"b.csv: there is no column 'kind'"):
         read_table([tmp_path / "a1.csv", save("body mass,x\n1,2\n", "b.csv")])

@@ -126,7 +126,7 @@ def sample(
     check_destination(out, None, model)
     fitted, random = storage.load(model).model, np.random.default_rng(seed)
     fitted = replace(fitted, schema=replace(fitted.schema, container="polars"))
-    labels = label or (fitted.classes.tolist() if per_class else [None])
+    labels: list[Any] = label or (fitted.classes.tolist() if per_class else [None])
     for name in labels:
         sampling.draw_labels(fitted, 0, random, name)  # a wrong name fails before any output
     step = max(1, _BATCH_CELLS // len(fitted.schema.used))

@@ -22,7 +22,7 @@ ModelName: TypeAlias = Literal[
     "complement",
 ]
 _RECIPES: dict[ModelName, str] = {
-    "auto": "auto.recipe.AutoRecipe",
+    "auto": "autobayes.AutoRecipe",
     "naive-bayes": "recipes.NaiveBayesRecipe",
     "lda": "recipes.LinearRecipe",
     "qda": "recipes.QuadraticRecipe",

@@ -113,5 +113,5 @@ def _read(
     reader.sources, reader.may_survey = [piece], False
     result = work(plan, labelled_parts(reader, tuple(dropped)), number, count)
     spellings = [column.spellings for column in reader.columns]
-    notices = [notice for teller in (piece, *spellings) for notice in teller.told.values()]
+    notices = [*piece.told.values(), *(n for column in spellings for n in column.told.values())]
     return result, (notices, [column.by_key for column in spellings])

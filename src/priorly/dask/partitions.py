@@ -61,6 +61,8 @@ def lazy_parts(X: Any, y: Any, sample_weight: Any) -> list[Any]:
     if y is None:
         raise PriorlyError("A classifier requires y to be passed, but the target y is None.")
     if isinstance(X, da.Array):
+        if np.isscalar(y):
+            raise PriorlyError("A Dask array has no column names. Give y a label for each row.")
         blocks = row_blocks(X)[0]
         beside = (_beside(X, cells, len(blocks)) for cells in (y, sample_weight))
         return [task(Part.of, *pieces) for pieces in zip(blocks, *beside, strict=True)]

@@ -49,7 +49,9 @@ def _assign_folds(labels: Labels, cv: Any) -> Integers:
         splits = cv.split(np.empty((n_rows, 0)), labels.classes[labels.codes])
     folds, is_plain = np.full(n_rows, -1, np.int32), True
     for fold, (train, test) in enumerate(splits):
-        is_plain &= (folds[test] < 0).all() and (train is None or len(train) + len(test) == n_rows)
+        is_plain &= bool((folds[test] < 0).all()) and (
+            train is None or len(train) + len(test) == n_rows
+        )
         folds[test] = fold
     if not is_plain or folds.min() < 0:
         raise PriorlyError("On Dask, each row must be tested once, by a model of all the others.")

@@ -25,14 +25,20 @@ def source_rows(source: Source, options: FileOptions, wanted: Wanted) -> Iterato
     if is_parquet(source):
         return parquet_rows(source)
     if start.startswith(_WORKBOOK_STARTS):
-        grid = workbook_rows(source, options)
-    elif _JSON_START.match(start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")):
+        grid = workbook_rows(source, options, wanted.names)
+    elif _is_json(source, start):
         return json_rows(source, options)
     elif _holds_bare_messages(source, options, wanted):
         grid = message_rows(source, options)
     else:
         grid = delimited_rows(source, options)
     return table_rows(grid, source, options.header, wanted)
+
+
+def _is_json(source: Source, start: bytes) -> bool:
+    if source.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json")):
+        return True
+    return bool(_JSON_START.match(start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")))
 
 
 def _start(source: Source) -> bytes:

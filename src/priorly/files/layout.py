@@ -9,11 +9,11 @@ import polars as pl
 
 from priorly.errors import listing
 from priorly.files.options import Wanted
-from priorly.files.rows import Rows, filled_counts, is_filled
+from priorly.files.rows import Rows, filled_counts, find_columns, is_filled
 from priorly.files.sources import Source
-from priorly.schema import match_names
 
 _HEAD_ROWS = 200
+_UNIT = re.compile(r"-+|[(\[][^\d]{1,12}[)\]]")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
@@ -34,6 +34,7 @@ def table_rows(
     if has_header:
         row = _header_row(first[:_HEAD_ROWS], source, wanted.names)
         header, first = _named_header(first[row:], source), first[row + 1 :]
+        first = _without_units(first, source)
     else:
         header = _numbered_header(first, trim=wanted.schema is None)
     previous = None
@@ -68,7 +69,7 @@ def _header_row(head: Rows, source: Source, expected: Sequence[str]) -> int:
     # A header may itself have gaps, as over a saved index.
     for row in range(full):
         texts = _texts(head, row)
-        if expected and filled[row] > body // 2 and min(match_names(expected, texts)) >= 0:
+        if expected and filled[row] > body // 2 and min(find_columns(expected, texts)) >= 0:
             break
         if filled[row] == body - 1 and _lacks_only_index(texts, head[row + 1 :]):
             break
@@ -146,7 +147,7 @@ def _check_widths(rows: Rows, header: Header, source: Source) -> None:
     needed = max(header.names, default=0) + 1
     widths = pl.repeat(rows.cells.width, len(rows), eager=True)
     widths = widths if rows.widths is None else rows.widths
-    if len(alone := rows.where(widths == 1)) and needed > 2:
+    if len(alone := rows.where(widths == 1)) and needed > 1:
         raise source.error(
             f"{listing([alone.cells[0, 0]])} stands alone in a table with {needed} columns. "
             "Remove the line if it is a note.",
@@ -167,6 +168,19 @@ def _without_repeated_header(rows: Rows, header: Header, source: Source) -> Rows
     if repeats.any():
         source.tell("repeat", "repeats of the header are skipped.", rows.lines.filter(repeats)[0])
     return rows.where(~repeats)
+
+
+def _without_units(rows: Rows, source: Source) -> Rows:
+    """A first row of dashes and bracketed units belongs to the header."""
+    texts = [text for text in _texts(rows, 0) if text] if len(rows) > 2 else []
+    if len(texts) < 2 or not all(map(_UNIT.fullmatch, texts)):
+        return rows
+    if all(_UNIT.fullmatch(text) for text in _texts(rows, 1) if text):
+        return rows
+    if not any(map(_is_number, _texts(rows, 1) + _texts(rows, 2))):
+        return rows
+    source.tell("units", "this row of units or dashes is skipped.", rows.lines[0])
+    return rows[1:]
 
 
 def _without_total(rows: Rows, source: Source) -> Rows:

@@ -8,8 +8,9 @@ import polars as pl
 from priorly.errors import listing
 from priorly.files.habits import Habit
 from priorly.files.options import FileOptions, Wanted
+from priorly.files.rows import find_columns
 from priorly.files.sources import Source
-from priorly.schema import CellType, Schema, match_names
+from priorly.schema import CellType, Schema
 
 
 class Naming:
@@ -42,7 +43,7 @@ class Naming:
         if not schema and len(own) > len(self.names):
             source.tell("extra", "columns that the first file lacks are left out.")
         keep = self.wanted.keep
-        labels = own if keep and min(match_names(keep, own)) >= 0 else meant
+        labels = own if keep and min(find_columns(keep, own)) >= 0 else meant
         kept = {labels[place]: own[place] for place in self._places(source, labels, keep)}
         # The cells of an ignored column are never looked at, so any column can stand in.
         return {name: own[found.get(name, 0)] for name in self.names}, kept
@@ -60,7 +61,7 @@ class Naming:
 
     def _goes_by_position(self, source: Source, schema: Schema, own: list[str]) -> bool:
         if isinstance(schema.names[0], int):  # trained on an array
-            return min(match_names(self.wanted.names, own)) < 0
+            return min(find_columns(self.wanted.names, own)) < 0
         return not (self.options.header or source.has_names)
 
     def _in_training_order(self, source: Source, schema: Schema, cells: pl.DataFrame) -> list[str]:
@@ -84,7 +85,7 @@ class Naming:
 
     def _places(self, source: Source, own: list[str], needed: Sequence[str]) -> list[int]:
         """No column answers to two names that differ only in case."""
-        places = match_names(needed, own)
+        places = find_columns(needed, own)
         claims = Counter(dict(zip(needed, places, strict=True)).values())
         absent = [
             name
@@ -101,7 +102,7 @@ class Naming:
         if (
             source.has_names
             or not self.options.header
-            or max(match_names(expected, own), default=0) >= 0
+            or max(find_columns(expected, own), default=0) >= 0
         ):
             return ""
         if len(own) == 1:

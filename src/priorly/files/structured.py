@@ -1,9 +1,10 @@
 """Parquet, JSON Lines and workbooks, as batches of rows."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -12,7 +13,7 @@ from priorly.errors import listing
 from priorly.files import sources
 from priorly.files.options import FileOptions
 from priorly.files.quoting import count_of
-from priorly.files.rows import Rows
+from priorly.files.rows import Rows, find_columns
 from priorly.files.sources import Source, text_blocks
 
 
@@ -55,9 +56,11 @@ def json_rows(source: Source, options: FileOptions) -> Iterator[Rows]:
     source.has_names = True
     # A key may first appear on the last line, so the names take a pass of their own.
     names: dict[str, Any] = {}
-    for line, block in _numbered(text_blocks(source, options.encoding)):
+    for line, block in _numbered(_json_lines(source, options)):
         names |= dict.fromkeys(_json_names(source, line, block), pl.String)
-    for line, block in _numbered(text_blocks(source, options.encoding)):
+    if not names:
+        raise source.error("the file is empty.")
+    for line, block in _numbered(_json_lines(source, options)):
         try:
             cells = pl.read_ndjson(BytesIO(block), schema=names)
         except pl.exceptions.PolarsError:
@@ -68,6 +71,19 @@ def json_rows(source: Source, options: FileOptions) -> Iterator[Rows]:
         objects = _json_objects(source, line, block)
         columns = {name: [_json_cell(row.get(name)) for row in objects.values()] for name in names}
         yield Rows(pl.DataFrame(columns, schema=names), pl.Series(list(objects), dtype=pl.Int64))
+
+
+def _json_lines(source: Source, options: FileOptions) -> Iterator[bytes]:
+    """One object a line. A JSON array is rewritten so, in memory."""
+    blocks = text_blocks(source, options.encoding)
+    first = next(blocks, b"")
+    if not first.lstrip().startswith(b"["):
+        return chain([first], blocks)
+    try:
+        rows = json.loads(b"".join([first, *blocks]))
+    except (ValueError, RecursionError) as error:
+        raise source.error(f"this is not valid JSON ({error}).") from None
+    return iter(["".join(json.dumps(row) + "\n" for row in rows).encode()])
 
 
 def _numbered(blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
@@ -107,12 +123,12 @@ def _json_cell(value: object) -> str | None:
     return text.encode(errors="replace").decode()
 
 
-def workbook_rows(source: Source, options: FileOptions) -> Iterator[Rows]:
+def workbook_rows(source: Source, options: FileOptions, expected: Sequence[str]) -> Iterator[Rows]:
     import fastexcel
 
     try:
         book = fastexcel.read_excel(b"".join(source.blocks(sources.BLOCK_BYTES)))
-        sheet = _chosen_sheet(source, book, options.sheet)
+        sheet = _chosen_sheet(source, book, options.sheet, expected)
         texts, numbers = (_load(book, sheet, kind).to_polars() for kind in ("string", "float"))
     except fastexcel.FastExcelError as error:
         reason = str(error).partition("\n")[0]
@@ -125,7 +141,7 @@ def _load(book: Any, sheet: str, cell_type: str) -> Any:
     return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=cell_type)
 
 
-def _chosen_sheet(source: Source, book: Any, wanted: str | None) -> str:
+def _chosen_sheet(source: Source, book: Any, wanted: str | None, expected: Sequence[str]) -> str:
     names: list[str] = book.sheet_names
     if wanted is not None:
         known = {str(number): name for number, name in enumerate(names, 1)}
@@ -135,10 +151,16 @@ def _chosen_sheet(source: Source, book: Any, wanted: str | None) -> str:
         return known[str(wanted).casefold()]
     if len(names) == 1:
         return names[0]
-    sheets = (_load(book, name, "string") for name in names)
-    first = next((s.name for s in sheets if s.visible == "visible" and s.height), names[0])
+    first = max(names, key=lambda name: _promise(_load(book, name, "string"), expected))
     source.tell("sheet", f"read sheet {first!r} of {listing(names)}. --sheet chooses another.")
     return first
+
+
+def _promise(sheet: Any, expected: Sequence[str]) -> tuple[bool, ...]:
+    """Ranks sheets: those that name the expected columns, then visible ones, then tables."""
+    cells = {cell.strip() for row in sheet.to_polars().head(30).rows() for cell in row if cell}
+    has_names = set(find_columns(list(cells), expected)) >= set(range(len(expected)))
+    return has_names, sheet.visible == "visible", sheet.height > 1, sheet.width > 1
 
 
 def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:

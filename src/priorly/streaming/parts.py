@@ -29,7 +29,7 @@ class Part:
             return None
         examples = as_examples(X, y, sample_weight)
         if isinstance(y, str | int):
-            X = _without_column(X, examples.table.names)
+            X = X[list(examples.table.names)]
         part = cls(X, examples.labels, examples.target)
         weights = examples.labels.weights
         return part if weights is None or weights.all() else part.take(np.flatnonzero(weights))
@@ -73,10 +73,6 @@ class Part:
     def take(self, rows: Integers) -> "Part":
         X = self.X.iloc[rows] if library_of(self.X) == "pandas" else self.X[rows]
         return replace(self, X=X, labels=self.labels.rows(rows))
-
-
-def _without_column(X: Any, remaining: Sequence[Name]) -> Any:
-    return X[:, list(remaining)] if isinstance(X, np.ndarray) else X[list(remaining)]
 
 
 def _stacked(tables: list[Any]) -> Any:

@@ -67,7 +67,7 @@ def counting_pass(plan: Plan, parts: Iterable[Part | None]) -> Summary | None:
 
 def _attempted_summary(guess: Plan | None, part: Part) -> Summary | None:
     try:
-        return guess and summarise(guess, part.examples)
+        return summarise(guess, part.examples) if guess else None
     except LimitError:
         raise
     except PriorlyError:  # unless the guess was to blame, the next pass fails too
