@@ -99,7 +99,9 @@ class LevelTable(Likelihood):
         return np.split(logs, starts_of(self.levels)[1:-1])
 
     def add_scores(self, batch: Table, scores: Floats) -> Mapping[Name, int] | None:
-        coded = self.coded(batch)
+        return self.add_coded(self.coded(batch), scores)
+
+    def add_coded(self, coded: Coded, scores: Floats) -> Mapping[Name, int] | None:
         unseen = np.zeros(len(self.columns), np.int64)
         if score_levels(coded.codes, *self.lookup.prepare(coded), self.table, unseen, scores):
             return {self.columns[j]: int(unseen[j]) for j in np.flatnonzero(unseen)}

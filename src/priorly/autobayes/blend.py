@@ -1,0 +1,208 @@
+"""The family that AutoBayes fits: terms over one grid, added up with class offsets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from priorly import limits
+from priorly._arrays import Array, Floats, Integers
+from priorly._kernels.cells import UNKNOWN
+from priorly._stored import expect, expect_array, same
+from priorly.autobayes.drawing import Sources, draw_rows
+from priorly.autobayes.grid import Grid, Reading
+from priorly.autobayes.mixtures import MixtureScorer
+from priorly.autobayes.pairs import PairTables
+from priorly.autobayes.singles import Histograms, Levels
+from priorly.autobayes.terms import Scorer, Setting, Term, class_places, spread
+from priorly.autobayes.words import Phrases, PhraseScorer
+from priorly.display import Section
+from priorly.errors import listing
+from priorly.families.base import Classes, Family, Likelihood
+from priorly.families.categorical import CategoricalFamily
+from priorly.families.text import Words
+from priorly.schema import Level, Name
+from priorly.statistics.base import Statistics
+from priorly.statistics.level_counts import LevelCounts
+from priorly.tables import Labels, Table
+
+_ROWS_COUNTED, _ROWS_SCORED = 16_384, 4096
+_TERMS_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Records(Statistics):
+    """One record for each term. The categorical columns', if there are any, is the last."""
+
+    parts: tuple[Statistics, ...]
+
+    @property
+    def levels(self) -> tuple[tuple[Level, ...], ...]:
+        last = self.parts[-1]
+        return last.levels if isinstance(last, LevelCounts) else ()
+
+    def merge(self, other: Self) -> "Records":
+        return Records(tuple(a.merge(b) for a, b in zip(self.parts, other.parts, strict=True)))
+
+    def among(self, positions: Integers, n_classes: int) -> "Records":
+        return Records(tuple(part.among(positions, n_classes) for part in self.parts))
+
+    def check(self, n_classes: int, n_columns: int) -> None:
+        expect(self.parts, "settings and statistics")  # each term checks its own
+
+
+@dataclass(frozen=True)
+class BlendFamily(Family):
+    """`offsets` belong to `classes`; a class that comes later has none. Histograms come first."""
+
+    grid: Grid
+    terms: tuple[Term, ...]
+    classes: Array
+    offsets: Floats
+    unit: float
+
+    record = Records
+
+    def summarise(self, batch: Table, labels: Labels) -> Records:
+        reading = self.grid.read(batch)
+        return Records(tuple(term.summarise(reading, labels) for term in self.terms))
+
+    def estimate(self, statistics: Records, classes: Classes) -> "Blend":
+        setting = Setting(self.grid, classes, self.unit)
+        pairs = zip(self.terms, statistics.parts, strict=True)
+        scorers = tuple(term.estimate(record, setting) for term, record in pairs)
+        offsets = np.append(self.offsets, 0)[class_places(classes.labels, self.classes)]
+        return Blend(self, statistics, classes, scorers, offsets)
+
+    def record_cells(self, table: Table, n_classes: int) -> int:
+        return sum(term.record_cells(n_classes) for term in self.terms)
+
+    def enforce_limits(self, statistics: Records) -> None:
+        for term, record in zip(self.terms, statistics.parts, strict=True):
+            if isinstance(term, Phrases):
+                term.family.enforce_limits(record)  # type: ignore[arg-type]
+            elif isinstance(term, Levels):
+                CategoricalFamily(self.grid.categories).enforce_limits(record)  # type: ignore[arg-type]
+
+    def batch_rows(self, table: Table) -> int:
+        return min(_ROWS_COUNTED, table.batch_rows()) * (4 if self.grid.texts else 1)
+
+    def check(self, statistics: Statistics, n_classes: int) -> None:
+        super().check(statistics, n_classes)
+        assert isinstance(statistics, Records)
+        self.grid.check()
+        expect(self.columns == self.grid.columns and self.unit > 0, "settings")
+        expect(self.classes.ndim == 1 and type(self.terms[0]) is Histograms, "settings")
+        expect_array(self.offsets, self.classes.shape, signed=True)
+        blocks = [term.block for term in self.terms if hasattr(term, "block")]
+        expect(all(same(block, blocks[0]) for block in blocks), "numeric blocks")
+        for term, record in zip(self.terms, statistics.parts, strict=True):
+            limits.enforce_record(term.record_cells(n_classes))
+            term.check(record, self.grid, n_classes)
+
+
+@dataclass(frozen=True)
+class Blend(Likelihood):
+    """A score that gives calibrated probabilities; it is no normalised density."""
+
+    family: BlendFamily
+    records: Records
+    classes: Classes
+    scorers: tuple[Scorer, ...]
+    offsets: Floats
+
+    @property
+    def columns(self) -> tuple[Name, ...]:  # type: ignore[override]
+        return self.family.grid.columns
+
+    def add_scores(self, batch: Table, scores: Floats) -> Mapping[Name, int] | None:
+        reading, unseen = self.family.grid.read(batch), None
+        for scorer in self.scorers:
+            unseen = scorer.add_scores(reading, scores) or unseen
+        scores += self._offsets(reading)
+        return unseen
+
+    def _offsets(self, reading: Reading) -> Floats:
+        """Offsets make up for the terms' biases, so they fade as cells go unknown."""
+        if reading.codes.max(initial=0) < UNKNOWN:
+            return self.offsets[None]
+        return reading.known.mean(axis=0)[:, None] * self.offsets
+
+    def contributions(self, batch: Table) -> Floats:
+        reading = self.family.grid.read(batch)
+        parts = np.zeros((batch.n_rows, len(self.columns), len(self.offsets)))
+        for scorer in self.scorers:
+            scorer.add_parts(reading, parts)
+        parts += spread(self._offsets(reading), parts, reading.known.T)
+        return parts.swapaxes(1, 2)
+
+    def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:
+        texts = [scorer for scorer in self.scorers if isinstance(scorer, PhraseScorer)]
+        if not texts:
+            return {}
+        reading, totals = self.family.grid.read(row), self.contributions(row)[0].T
+        found = {}
+        for scorer in texts:
+            words = scorer.by_word(reading)
+            rest = totals[scorer.column] - sum(words.values())
+            found[self.columns[scorer.column]] = words | ({"(length)": rest} if rest.any() else {})
+        return found
+
+    def word_information(self, priors: Floats) -> Mapping[Name, tuple[Sequence[str], Floats]]:
+        found = (words.word_information(priors) for words in self._texts)
+        return {name: evidence for column in found for name, evidence in column.items()}
+
+    def information(self, priors: Floats) -> Floats:
+        """From each column's own counts, as it would tell of the class alone."""
+        nats = self._sources.information(priors)
+        for j, (_, evidence) in enumerate(
+            self.word_information(priors).values(), len(self.family.grid.numbers)
+        ):
+            nats[j] = max(nats[j], evidence.sum())
+        return nats
+
+    def sample(self, labels: Integers, random: np.random.Generator) -> Array:
+        return draw_rows(self._sources, labels, random)
+
+    def sections(self, labels: Array) -> Sequence[Section]:
+        grid = self.family.grid
+        rows = [(words, float(w)) for term in self.family.terms for words, w in term.describe(grid)]
+        rows.sort(key=lambda row: -row[1])
+        remarks = [f"... and {len(rows) - _TERMS_SHOWN:,} more"] * (len(rows) > _TERMS_SHOWN)
+        if gaps := [self.columns[j] for j in np.flatnonzero(grid.gaps < UNKNOWN)]:
+            remarks.append(f"A missing cell counts as evidence in {listing(gaps, 12)}.")
+        title = (
+            "What it chose: evidence, weighed on held-out rows (naive Bayes gives each column 1)"
+        )
+        offsets = list(zip(labels.tolist(), self.offsets.tolist(), strict=True))
+        return [
+            Section(title, ["evidence", "weight"], rows[:_TERMS_SHOWN], remarks),
+            Section("Added to the log priors", ["class", "offset"], offsets),
+            *(section for words in self._texts for section in words.sections(labels)),
+        ]
+
+    def batch_rows(self, table: Table) -> int:
+        return min(_ROWS_SCORED, table.batch_rows())
+
+    def _records_of(self, kind: type[Term]) -> list[tuple[Any, Any]]:
+        pairs = zip(self.family.terms, self.records.parts, strict=True)
+        return [(term, record) for term, record in pairs if isinstance(term, kind)]
+
+    @cached_property
+    def _texts(self) -> list[Words]:
+        return [t.family.estimate(record, self.classes) for t, record in self._records_of(Phrases)]
+
+    @cached_property
+    def _sources(self) -> Sources:
+        mixtures = [scorer for scorer in self.scorers if isinstance(scorer, MixtureScorer)]
+        return Sources(
+            self.family.grid,
+            self.family.unit,
+            self._records_of(Histograms)[0][1].sums,
+            mixtures[-1] if mixtures else None,
+            next(iter(self._records_of(PairTables)), None),
+            next((record for _, record in self._records_of(Levels)), None),
+            self._texts,
+        )

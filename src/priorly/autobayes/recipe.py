@@ -1,0 +1,89 @@
+"""From rows to a plan: survey them, let every kind of term make an offer, weigh the offers."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from priorly.autobayes.blend import BlendFamily
+from priorly.autobayes.block import choose_block
+from priorly.autobayes.mixtures import offer_mixture, plan_mixtures
+from priorly.autobayes.pairs import offer_pairs
+from priorly.autobayes.shared import offer_shared
+from priorly.autobayes.singles import (
+    choose_smoothing,
+    column_counts,
+    offer_histograms,
+    offer_levels,
+)
+from priorly.autobayes.survey import Survey, Trial, take_survey
+from priorly.autobayes.terms import Offer
+from priorly.autobayes.trees import offer_trees
+from priorly.autobayes.weights import fit_weights
+from priorly.autobayes.words import offer_phrases
+from priorly.errors import PriorlyError
+from priorly.fitting import Plan, Recipe
+from priorly.priors import Priors
+from priorly.recipes import Kinds
+from priorly.tables import Examples, infer_schema
+from priorly.tables.kinds import report_identifiers
+
+_MOST_TRIAL_ROWS = 20_000
+# Held-out scores kept at once, as candidates times classes times rows.
+_MOST_SCORES = 12_000_000
+
+
+@dataclass(frozen=True)
+class AutoRecipe(Recipe):
+    kinds: Kinds = None
+    priors: Priors = None
+    random_state: int | None = 0
+
+    estimator = "AutoBayes"
+
+    @property
+    def is_tuned(self) -> bool:
+        return True
+
+    def plan(self, examples: Examples) -> Plan:
+        seed = self.random_state
+        if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
+            raise PriorlyError(f"random_state is {seed!r}, but must be a whole number, 0 or more.")
+        schema, random = infer_schema(examples, self.kinds), np.random.default_rng(seed)
+        family = _choose_family(take_survey(examples, schema, random), random)
+        return Plan(schema, (family,), self.priors, report_identifiers(schema, self.kinds))
+
+
+def _choose_family(survey: Survey, random: np.random.Generator) -> BlendFamily:
+    grid, n_classes = survey.grid, survey.n_classes
+    # With many classes, rows are worth more than a weight for each column.
+    singles = int(np.clip(2000 // n_classes, 4, 96))
+    candidates = 8 + 4 * len(grid.texts) + 3 * min(singles, len(grid.columns)) // 2
+    trial = survey.trial(min(_MOST_TRIAL_ROWS, _MOST_SCORES // (candidates * n_classes)), random)
+    offers = _offers(survey, trial, singles, random)
+    weights, offsets = fit_weights(offers, trial.labels, survey.unit)
+    terms = [offer.accept(own) for offer, own in zip(offers, weights, strict=True)]
+    kept = tuple(term for term in terms if term)
+    return BlendFamily(grid.columns, grid, kept, survey.labels.classes, offsets, survey.unit)
+
+
+def _offers(survey: Survey, trial: Trial, singles: int, random: np.random.Generator) -> list[Offer]:
+    grid, counts = survey.grid, column_counts(survey)
+    smoothing, gains = choose_smoothing(survey, counts)
+    offers = [offer_histograms(survey, trial, counts, smoothing, gains, singles)]
+    block, roots = choose_block(survey, counts, random), np.empty(0, np.int64)
+    if block.n_numbers or (block.width > 1 and grid.categories):
+        offers.append(offer_shared(survey, trial, block))
+    mixtures = plan_mixtures(survey, block) if block.n_numbers else []
+    for position, mixture in enumerate(mixtures):
+        keep = position == min(1, len(mixtures) - 1)
+        offers.append(offer_mixture(survey, trial, mixture, keep=keep))
+        roots = block.sources[: block.n_numbers]
+    if len(grid.columns) > 1:
+        most = min(singles // 3, 2 * len(grid.columns))
+        offers.append(offer_pairs(survey, trial, counts, gains, roots, most))
+        offers.append(offer_trees(survey, trial, random))
+    offers += [offer_phrases(survey, trial, position) for position in range(len(grid.texts))]
+    if grid.categories:
+        offers.append(offer_levels(survey, trial, singles))
+    return offers

@@ -1,0 +1,146 @@
+"""Non-negative weights for terms, and an offset for each class, by penalised log-loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorly._arrays import Flags, Floats
+from priorly.autobayes.terms import Offer
+from priorly.tables import Labels
+
+_RIDGE_TRUSTED, _RIDGE_PICKED = 5.0, 8.0
+_MOST_CLASSES_WITH_OFFSETS = 256
+# In nats over all the rows: what is not worth another step, and not worth a term.
+_SMALL_STEP, _SMALL_GAIN = 0.05, 0.5
+_TILE_CELLS = 2**16
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """Minimise log-loss + ridge (x - centre)² / 2 + lasso x. The offsets follow the terms in x."""
+
+    scores: Floats
+    labels: Labels
+    centre: Floats
+    ridge: Floats
+    lasso: Floats
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.scores)
+
+    def loss(self, x: Floats) -> tuple[float, Floats]:
+        """The penalised loss, and the probabilities as (classes, rows)."""
+        logs = np.tensordot(x[: self.n_terms], self.scores, 1)
+        logs += np.log(self.labels.class_weights + 1e-300)[:, None]
+        if len(x) > self.n_terms:
+            logs += x[self.n_terms :, None]
+        logs -= logs.max(axis=0)
+        chances = np.exp(logs)
+        totals = chances.sum(axis=0)
+        losses = np.log(totals) - logs[self.labels.codes, np.arange(len(totals))]
+        penalty = self.ridge @ (x - self.centre) ** 2 / 2 + self.lasso @ x
+        return self.labels.row_weights @ losses + penalty, chances / totals
+
+    def gradient(self, x: Floats, chances: Floats) -> Floats:
+        errors = chances * self.labels.row_weights
+        errors[self.labels.codes, np.arange(errors.shape[1])] -= self.labels.row_weights
+        slopes = np.concatenate([np.tensordot(self.scores, errors, 2), errors.sum(axis=1)])
+        return slopes[: len(x)] + self.ridge * (x - self.centre) + self.lasso
+
+    def hessian(self, chances: Floats, free: Flags) -> Floats:
+        """Among the free variables: the covariance of their scores under the probabilities."""
+        terms, weights = np.flatnonzero(free[: self.n_terms]), self.labels.row_weights
+        count, n_classes = len(terms), len(chances)
+        hessian = np.diag(self.ridge[free])
+        step = max(32, _TILE_CELLS // (n_classes * count + 1))
+        for start in range(0, len(weights), step):
+            rows = slice(start, start + step)
+            tile, roots = self.scores[terms, :, rows], np.sqrt(chances[:, rows] * weights[rows])
+            tile -= np.einsum("tki,ki->ti", tile, chances[:, rows])[:, None]
+            tile *= roots
+            flat = tile.reshape(count, roots.size)
+            hessian[:count, :count] += flat @ flat.T
+            if len(hessian) > count:
+                hessian[:count, count:] += np.einsum("tki,ki->tk", tile, roots)
+        if len(hessian) > count:
+            weighted = chances * weights
+            hessian[count:, :count] = hessian[:count, count:].T
+            hessian[count:, count:] += np.diag(weighted.sum(axis=1)) - weighted @ chances.T
+        return hessian
+
+    def solve(self, x: Floats, allowed: Flags) -> tuple[Floats, Floats]:
+        """Newton's method from x. Also gives what each variable gains, by Wald's statistic."""
+        bounded = np.arange(len(x)) < self.n_terms
+        loss, chances = self.loss(x)
+        for _ in range(30):
+            gradient = self.gradient(x, chances)
+            free = allowed & (~bounded | (x > 0) | (gradient < 0))
+            hessian, step = self.hessian(chances, free), np.zeros(len(x))
+            step[free] = _least_quadratic(hessian, gradient[free], x[free], bounded[free]) - x[free]
+            for _ in range(12):
+                new_loss, chances = self.loss(x + step)
+                if new_loss <= loss + 1e-9:
+                    break
+                step /= 2
+            x, gain, loss = x + step, loss - new_loss, new_loss
+            if gain < _SMALL_STEP:
+                break
+        inside, gains = x[free] != 0, np.zeros(len(x))
+        variances = np.linalg.inv(hessian[np.ix_(inside, inside)]).diagonal()
+        gains[np.flatnonzero(free)[inside]] = x[free][inside] ** 2 / variances / 2
+        return x, gains
+
+
+def _least_quadratic(hessian: Floats, gradient: Floats, start: Floats, bounded: Flags) -> Floats:
+    """Minimise a quadratic about `start` with the bounded variables not negative: active sets."""
+    pull, x, free = hessian @ start - gradient, start.copy(), np.ones(len(start), bool)
+    for _ in range(3 * len(x)):
+        target = np.zeros(len(x))
+        target[free] = np.linalg.solve(hessian[free][:, free], pull[free])
+        blocked = np.flatnonzero(bounded & (target < 0))
+        if len(blocked):
+            reach = x[blocked] / (x[blocked] - target[blocked])
+            x += reach.min() * (target - x)
+            stopped = blocked[reach <= reach.min() + 1e-12]
+            x[stopped], free[stopped] = 0, False
+            continue
+        x, released = target, ~free & (hessian @ target - pull < -1e-6)
+        if not released.any():
+            break
+        free |= released
+    return np.where(bounded, np.maximum(x, 0), x)
+
+
+def fit_weights(
+    offers: Sequence[Offer], labels: Labels, unit: float
+) -> tuple[list[Floats], Floats]:
+    """Each offer's weights, and the class offsets. With no rows to judge by, trust is shared."""
+    n_classes = len(labels.classes)
+    trusted = np.array([flag for offer in offers for flag in offer.trusted], bool)
+    sizes = [len(offer.scores) for offer in offers]
+    x = trusted / max(1, trusted.sum())
+    if np.count_nonzero(labels.class_weights) > 1:
+        lasso = np.log([offer.rivals + 1.0 for offer in offers]).repeat(sizes) * ~trusted
+        ridge = np.where(trusted, _RIDGE_TRUSTED, _RIDGE_PICKED)
+        none = np.zeros(n_classes * (n_classes <= _MOST_CLASSES_WITH_OFFSETS))
+        problem = _Problem(
+            np.concatenate([offer.scores for offer in offers]),
+            Labels(labels.classes, labels.codes, labels.row_weights / unit),
+            np.concatenate([x, none]),
+            np.concatenate([ridge, none + max(0.5, n_classes / 10)]),
+            np.concatenate([lasso, none]),
+        )
+        x = _pruned(problem)
+    offsets = x[len(trusted) :] if len(x) > len(trusted) else np.zeros(n_classes)
+    return np.split(x[: len(trusted)], np.cumsum(sizes)[:-1]), offsets
+
+
+def _pruned(problem: _Problem) -> Floats:
+    """Solve, then drop the terms that have little weight and gain little, and solve again."""
+    x, gains = problem.solve(problem.centre / 2, np.ones(len(problem.centre), bool))
+    idle = (np.arange(len(x)) < problem.n_terms) & (gains < _SMALL_GAIN) & (x < problem.centre / 2)
+    if not x[idle].any():
+        return x
+    return problem.solve(np.where(idle, 0, x), ~idle)[0]

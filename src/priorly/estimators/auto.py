@@ -1,0 +1,46 @@
+"""The classifier that tunes itself."""
+
+from typing import Any
+
+from priorly.autobayes import AutoRecipe
+from priorly.estimators.base import Estimator
+
+
+class AutoBayes(Estimator):
+    """A Bayes classifier that models dependence between columns and calibrates itself.
+
+    log P(class | row) = log prior + offset + Σ weight · log P(some columns | class) + constant.
+
+    The terms are single columns, pairs, Gaussian mixtures of the numbers, random partitions and
+    words. Their weights are not negative and minimise the log-loss of held-out rows. The structure
+    and weights are chosen once, on at most about 100,000 rows, and then every row is counted;
+    `partial_fit` and `merge` only add counts, so give the first call a fair sample.
+
+    A missing cell is evidence in a column that had gaps in training, and is otherwise left out.
+    An unseen level counts as missing.
+
+    Parameters
+    ----------
+    kinds : dict, optional
+        Column to "categorical", "text", "ignore", or any numeric kind, such as "gaussian".
+        The other columns' kinds are inferred.
+    priors : list, dict by label or "uniform", optional
+        The class frequencies by default.
+    random_state : int or None
+        The same seed and rows give the same model.
+
+    Examples
+    --------
+    Neither column says anything alone, which defeats naive Bayes:
+
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 25, ["same", "apart", "apart", "same"] * 25
+    >>> AutoBayes().fit(X, y).predict([[1, 1], [1, 0]]).tolist()
+    ['same', 'apart']
+    """
+
+    recipe_type = AutoRecipe
+
+    def __init__(self, kinds: Any = None, priors: Any = None, random_state: int | None = 0) -> None:
+        self.kinds = kinds
+        self.priors = priors
+        self.random_state = random_state
