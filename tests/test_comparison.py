@@ -45,7 +45,7 @@ def test_every_built_in_model_runs_on_a_mixed_table():
     started = []
     found = compare(datasets.penguins()[::2], "species", folds=2, progress=started.append)
     assert sorted(started) == sorted(result.name for result in found)
-    assert {"naive Bayes", "LDA", "QDA", "regularised DA", "k-NN", "logistic regression"} <= {
+    assert {"naive Bayes", "LDA", "QDA", "regularised DA", "k-NN", "logistic regression"} < {
         *started
     }
     assert [r.log_loss for r in found] == sorted(r.log_loss for r in found)

@@ -319,3 +319,9 @@ def test_delong_matches_r(name, target, separator, data, reference):
 def test_arrays_of_whole_numbers_keep_their_labels(labels):
     confusion = metrics.confusion_matrix(np.take(labels, [0, 1, 1]), np.take(labels, [1, 1, 1]))
     assert (repr(confusion.classes), confusion.tolist()) == (repr(labels), [[0, 1], [0, 2]])
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [-1, 1], [1, 3], [0, 2]])
+def test_long_arrays_of_two_numbers_keep_their_labels(labels):
+    auc = metrics.roc_auc(np.repeat(labels, 70_000), np.arange(140_000))
+    assert (auc, auc.positive) == (1, labels[1])

@@ -27,6 +27,7 @@ ENTRIES = (
     Entry("LDA", "lda", priorly, "LinearDiscriminantAnalysis"),
     Entry("QDA", "qda", priorly, "QuadraticDiscriminantAnalysis"),
     Entry("regularised DA", "rda", priorly, "RegularizedDiscriminantAnalysis"),
+    Entry("AutoBayes", "auto", priorly, "AutoBayes"),
     Entry("k-NN", "knn", baselines, "KNeighborsClassifier"),
     Entry("logistic regression", "logistic", baselines, "LogisticRegression"),
 )

@@ -47,11 +47,20 @@ class Truth:
 
 
 def as_truth(y: Any, sample_weight: Any = None, classes: Any = None) -> Truth:
-    labels, codes = encode_labels(y)
+    labels, codes = _zeros_and_ones(y) or encode_labels(y)
     if not len(codes):
         raise PriorlyError("There are no rows to score.")
     truth = Truth(labels.tolist(), len(labels), codes, as_weights(sample_weight, len(codes)))
     return truth if classes is None else truth.against(classes)
+
+
+def _zeros_and_ones(y: Any) -> tuple[Array, Integers] | None:
+    """A long array of 0 and 1 is its own codes. Recoding it would cost as much as most metrics."""
+    is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype == np.int64 and len(y) > BATCH_ROWS
+    # Any other value, negative ones too, would set another bit.
+    if is_plain and np.bitwise_or.reduce(y) == 1 and not y[:BATCH_ROWS].all():
+        return np.arange(2), y
+    return None
 
 
 def as_classes(classes: Any) -> list[Any]:

@@ -44,7 +44,9 @@ class RunningAuc:
             self.bins = np.zeros((len(self.classes), 2, bins))
         # A caller may refill its arrays for the next batch.
         weights = None if truth.weights is None else truth.weights.copy()
-        self.kept.append((replace(truth, codes=truth.codes.copy(), weights=weights), odds))
+        self.kept.append(
+            (replace(truth, codes=truth.codes.astype(np.int32), weights=weights), odds)
+        )
         self.cells += odds.size
         while self.bins is not None and self.kept:
             _add_to_bins(*self.kept.pop(), self.bins)
