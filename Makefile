@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark figures
 
 demo: .venv/installed
 	$(BIN)/priorly compare src/priorly/datasets/penguins.csv --target species
@@ -17,6 +17,9 @@ lint: .venv/installed
 
 benchmark: .venv/installed
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(SUITES)
+
+figures: .venv/installed
+	$(BIN)/python docs/figures.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

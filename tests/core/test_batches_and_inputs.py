@@ -221,6 +221,11 @@ def test_kinds_are_inferred(library):
     assert NaiveBayes({"ID": "poisson"}).fit(library(table), "label").kinds_["id"] == "poisson"
 
 
+def test_a_name_ending_in_id_needs_numbers_that_count_rows():
+    table = {"PASSENGERID": np.arange(9), "paid": np.arange(9) ** 3}
+    assert NaiveBayes().fit(table, Y).kinds_ == {"PASSENGERID": "ignore", "paid": "gaussian"}
+
+
 @pytest.mark.parametrize(
     ("limit", "model", "rows"),
     [

@@ -19,8 +19,7 @@ _SAMPLE_ROWS = 1000
 _ROWS_TO_JUDGE_STRINGS = 20
 _ID_NAME = re.compile(
     r"(?i:^(|index|idx|row|row.?(no|num|number|names?|nr)|unnamed.*|__index_level_\d+__|#)$"
-    r"|(^|[\W_])(id|uid|uuid|guid|key)$|^id[\W_]|^(user|customer|client|row|record|patient)id$)"
-    r"|[a-z](Id|ID)$"
+    r"|(^|[\W_])(id|uid|uuid|guid|key)$|^id[\W_])|[a-z](Id|ID)$"
 )
 
 
@@ -128,12 +127,18 @@ def _infer_kind(table: Table, name: Name, cell_type: CellType, is_bit: bool) -> 
 
 
 def _is_serial_number(table: Table, name: Name, cell_type: CellType) -> bool:
-    if table.container in UNNAMED or not isinstance(name, str) or not _ID_NAME.search(name.strip()):
+    if table.container in UNNAMED or not isinstance(name, str):
+        return False
+    surely = _ID_NAME.search(name.strip())
+    if not (surely or name.strip().lower().endswith("id")):
         return False
     values = table.numbers((name,)).ravel()
     values = values[~np.isnan(values)]
     whole = cell_type in ("integer", "float", "whole") and (values == np.floor(values)).all()
-    return bool(whole and len(values) > 1 and len(np.unique(values)) == len(values))
+    if not (whole and 1 < len(values) == len(np.unique(values))):
+        return False
+    # "userid" may as well be "paid", so its numbers must also be close to a count of the rows.
+    return bool(surely or np.ptp(values) < 2 * len(values))
 
 
 def _string_kind(table: Table, name: Name) -> Kind:

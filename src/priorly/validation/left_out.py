@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from priorly._arrays import Flags, Floats, Integers
+from priorly._arrays import Floats, Integers
 from priorly.families.base import Classes, Family
 from priorly.families.bernoulli import BernoulliFamily
 from priorly.families.categorical import CategoricalFamily
@@ -214,7 +214,7 @@ def _by_row(rows: Integers, values: Floats, n_rows: int) -> Floats:
     return np.stack([np.bincount(rows, column, n_rows) for column in values.T], axis=1)
 
 
-def _unless(untrusted: Flags | np.bool_, scores: Floats) -> Floats:
+def _unless(untrusted: Any, scores: Floats) -> Floats:
     return np.where(untrusted[:, None], np.nan, scores)
 
 
