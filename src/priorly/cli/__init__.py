@@ -1,5 +1,6 @@
 """The `priorly` command. Each subcommand is a function, imported only when it runs."""
 
+import atexit
 import gc
 import os
 import signal
@@ -15,6 +16,7 @@ COMMANDS = [
     ("predict", "predicting", "Give each row's class and probabilities."),
     ("evaluate", "predicting", "Score a model on labelled rows."),
     ("compare", "comparing", "Rank the classifiers by cross-validation."),
+    ("report", "report", "Write the comparison as one page that can be sent on."),
     ("explain", "inspecting", "Show the evidence behind predictions."),
     ("show", "inspecting", "Print what a model has learned."),
     ("sample", "inspecting", "Draw new rows from a model."),
@@ -77,8 +79,9 @@ def _version() -> str:
 
 
 def _take_over_process() -> None:
-    # Start-up makes many objects and no garbage; collecting among them is a tenth of a small job.
-    gc.set_threshold(200_000)
+    # Searching the imported modules for garbage, now and at exit, is a fifth of a small job.
+    gc.set_threshold(300_000)
+    atexit.register(gc.freeze)
     for name in "SIGINT", "SIGTERM", "SIGHUP":
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _stop)

@@ -1,5 +1,7 @@
 """Dates and times as people write them. Each function gives null for a cell it cannot read."""
 
+import re
+
 import polars as pl
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -15,6 +17,10 @@ _DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?<a>[0-9]{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?<mark>[-/. ]) ?"
     r"(?<b>[0-9]{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ] ?(?<c>[0-9]{1,4})"
+)
+_UNIFORM = re.compile(
+    r"(?:(?P<iso>\d{4}-\d\d-\d\d)|\d\d?(?P<mark>[-/.])\d\d?[-/.]\d{4})"
+    r"(?:(?P<gap>[T ])\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?)?"
 )
 _MOMENT = rf"^{_DATE}(?:(?:t|,? ){_CLOCK}{_ZONE})?$"
 
@@ -47,6 +53,21 @@ def parse_moments(cells: pl.Series, order: str) -> pl.Series:
     shift = _microseconds() + pl.when(pl.col("sign") == "-").then(zone).otherwise(-zone)
     moments = midnight + shift.round().cast(pl.Int64).cast(pl.Duration("us"))
     return parts.select(moments.alias(cells.name)).to_series()
+
+
+def parse_uniform_moments(cells: pl.Series, order: str) -> pl.Series:
+    """Quickly read the cells shaped like the first, if that is all digits with a full year."""
+    first = next(iter(cells.drop_nulls()[:1]), "")
+    shape = _UNIFORM.fullmatch(first)
+    if shape is None or not (shape["iso"] or order or shape["mark"] == "."):
+        return pl.Series(cells.name, dtype=pl.Datetime("us")).clear(len(cells))
+    mark, gap = shape["mark"], shape["gap"] or ""
+    parts = "Ymd" if shape["iso"] else "dmY" if order == "day-first" or mark == "." else "mdY"
+    form = (mark or "-").join(f"%{part}" for part in parts)
+    form += f"{gap}%H:%M" * bool(gap) + ":%S%.f" * bool(shape["seconds"])
+    moments = cells.str.to_datetime(form, time_unit="us", strict=False)
+    # This parser would also take 03-04-05, for the year 3.
+    return moments.set(~moments.dt.year().is_between(1000, 2999).fill_null(True), None)
 
 
 def parse_times(cells: pl.Series) -> pl.Series:

@@ -67,7 +67,7 @@ class Evidence:
             numbers = parse_plain(cells, Notation("float", "."))
             if not numbers.has_nulls():
                 return self._add_plain_numbers(cells, numbers)
-        if known in (None, "date", "datetime") and cells[0][4:5] == "-":
+        if known in (None, "date", "datetime"):
             moments = parse_plain(cells, Notation("datetime"))
             if not moments.has_nulls():
                 self.readable.update(dict.fromkeys(["datetime", *DATE_STYLES], len(cells)))

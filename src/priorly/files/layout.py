@@ -66,15 +66,18 @@ def _header_row(head: Rows, source: Source, expected: Sequence[str]) -> int:
     lower_half = sorted(filled[len(filled) // 2 :])
     body = lower_half[len(lower_half) * 3 // 4]
     full = next(row for row, count in enumerate(filled) if count >= body)
+    above = [_texts(head, row) for row in range(full + 1)]
+    naming = [
+        r for r, texts in enumerate(above) if min(find_columns(expected, texts), default=-1) >= 0
+    ]
     # A header may itself have gaps, as over a saved index.
-    for row in range(full):
-        texts = _texts(head, row)
-        if expected and filled[row] > body // 2 and min(find_columns(expected, texts)) >= 0:
-            break
-        if filled[row] == body - 1 and _lacks_only_index(texts, head[row + 1 :]):
-            break
-    else:
-        row = full
+    gapped = [
+        row
+        for row in range(full)
+        if (row in naming and filled[row] > body // 2)
+        or (filled[row] == body - 1 and _lacks_only_index(above[row], head[row + 1 :]))
+    ]
+    row = gapped[0] if gapped else naming[-1] if naming else full
     if row:
         source.tell("titles", "the header is here; the rows above are skipped.", head.lines[row])
     return row

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from priorly.files.dates import parse_moments, parse_times
+from priorly.files.dates import parse_moments, parse_times, parse_uniform_moments
 from priorly.files.numbers import finite, parse_booleans, parse_numbers
 from priorly.schema import CellType
 
@@ -97,15 +97,13 @@ def parse_plain(cells: pl.Series, notation: Notation) -> pl.Series:
     """The cells that a program wrote, at full speed. The others come back null."""
     if notation.type == "float" and notation.style == ".":
         return finite(cells.cast(pl.Float64, strict=False))
+    if notation.type == "float" and notation.style == ",":
+        swapped = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+        return finite(swapped.cast(pl.Float64, strict=False))
     if notation.type in ("integer", "float"):
         return cells.cast(pl.Int64, strict=False).cast(DTYPES[notation.type])
-    if notation.type in ("date", "datetime") and len(cells):
-        with_time = cells.str.len_bytes().max() == 19
-        mark = (cells.drop_nulls()[0] + " " * 11)[10] if with_time else ""
-        form = f"%Y-%m-%d{'T' if mark == 'T' else ' '}%H:%M:%S" if with_time else "%Y-%m-%d"
-        # This parser would also take 03-04-05, for the year 3.
-        iso = cells.zip_with(cells.str.contains("^[12][0-9]{3}-"), cells.clear(len(cells)))
-        return iso.str.to_datetime(form, time_unit="us", strict=False)
+    if notation.type in ("date", "datetime"):
+        return parse_uniform_moments(cells, notation.style)
     return pl.Series(cells.name, dtype=DTYPES[notation.type]).clear(len(cells))
 
 

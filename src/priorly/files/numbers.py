@@ -1,5 +1,7 @@
 """Numbers as people write them. Each function gives null for a cell it cannot read."""
 
+import math
+
 import polars as pl
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)"
@@ -27,8 +29,7 @@ def parse_numbers(cells: pl.Series, decimal: str, percent: float = 1) -> pl.Seri
 
 
 def finite(numbers: pl.Series) -> pl.Series:
-    is_finite = numbers.is_finite()
-    return numbers if is_finite.all() else numbers.set(~is_finite, None)
+    return numbers if math.isfinite(numbers.sum()) else numbers.set(~numbers.is_finite(), None)
 
 
 def has_padding(cells: pl.Series) -> bool:

@@ -21,7 +21,7 @@ from priorly.errors import LimitError, PriorlyError, notify
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-BLOCK_BYTES = 16_000_000
+BLOCK_BYTES = 8_000_000
 LINE_BYTES = 10 * limits.CELL_CHARACTERS
 
 

@@ -120,4 +120,5 @@ def _composed(cells: pl.Series) -> pl.Series:
 
 def _is_prose(cells: pl.Series) -> bool:
     sample = cells.gather_every(len(cells) // 50_000 + 1)
-    return sample.n_unique() > max(50, 0.8 * len(sample))
+    distinct, is_long = sample.n_unique(), sample.str.len_chars().sum() > 40 * len(sample)
+    return distinct > (200 if is_long else max(50, 0.8 * len(sample)))

@@ -20,7 +20,7 @@ from priorly.files.sources import Source, text_blocks
 def frame_batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     """Run a query in batches of bounded size; always at least one."""
     width = max(1, len(frame.collect_schema()))
-    size = min(250_000, max(1, sources.BLOCK_BYTES // 4 // width))
+    size = min(250_000, max(1, sources.BLOCK_BYTES // 2 // width))
     empty = True
     for batch in frame.collect_batches(chunk_size=size, engine="streaming"):
         empty = False
