@@ -17,13 +17,15 @@ from priorly.model import Model
 from priorly.priors import Priors, resolve_priors
 from priorly.schema import Schema
 from priorly.statistics.base import Statistics, widen
+from priorly.statistics.level_counts import LevelCounts
 from priorly.tables import Examples
 from priorly.tables.labels import enforce_class_limit, union_of_classes
 
-# A batch should cost a few times more to summarise than its record costs to merge.
-_CELLS_READ_A_CELL_MERGED = 4
+# A batch grows by its usual size for every so many numbers in its record, to repay the merge.
+_RECORD_CELLS_A_BATCH = 2**18
 # Threads are given up rather than hold more than this many numbers in unmerged records.
 _LIVE_RECORD_CELLS = 2**28
+_FEW_LEVELS = 50_000
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,9 @@ def summarise(plan: Plan, examples: Examples) -> Summary:
     if table.n_rows <= 32:
         return summarise_batch(examples)
     step = min((family.batch_rows(table) for family in plan.families), default=table.n_rows)
-    step *= max(1, round(_CELLS_READ_A_CELL_MERGED * sum(cells) / 2**20 / 2))
+    step *= max(1, sum(cells) // _RECORD_CELLS_A_BATCH)
+    if table.n_rows * len(table.names) > 2**20:
+        step = min(step, -(-table.n_rows // 2))
     batches = [examples.rows(rows) for rows in spans(table.n_rows, step)]
     threads = max(1, _LIVE_RECORD_CELLS // (2 * sum(cells) + 1))
     return merge_summaries(plan, parallel_map(summarise_batch, batches, threads))
@@ -111,7 +115,17 @@ def summarise(plan: Plan, examples: Examples) -> Summary:
 
 def merge_summaries(plan: Plan, summaries: Iterable[Summary]) -> Summary:
     """Merge in order, refusing a total that outgrows the limits."""
-    return reduce(lambda first, second: _within_limits(plan, first.merge(second)), summaries)
+
+    def merge(first: Summary, second: Summary) -> Summary:
+        return _within_limits(plan, first.merge(second))
+
+    # A merge costs as much as its larger vocabulary, so small ones first merge with each other.
+    waiting: list[Summary] = []
+    for summary in summaries:
+        while waiting and _level_count(waiting[-1]) <= 2 * _level_count(summary) + _FEW_LEVELS:
+            summary = merge(waiting.pop(), summary)
+        waiting.append(summary)
+    return reduce(merge, waiting)
 
 
 def estimate(plan: Plan, summary: Summary) -> Model:
@@ -131,3 +145,7 @@ def _within_limits(plan: Plan, summary: Summary) -> Summary:
     for family, record in zip(plan.families, summary.records, strict=True):
         family.enforce_limits(record)
     return summary
+
+
+def _level_count(summary: Summary) -> int:
+    return sum(len(record.counts) for record in summary.records if isinstance(record, LevelCounts))

@@ -43,8 +43,9 @@ class Schema(Stored):
 
     def of_kind(self, *kinds: Kind) -> Names:
         """Names of those kinds, sorted, so that the table's column order never matters."""
-        if isinstance(self.names, range) and sum(map(self.kinds.count, kinds)) == len(self.names):
-            return self.names
+        found = sum(map(self.kinds.count, kinds))
+        if not found or (isinstance(self.names, range) and found == len(self.names)):
+            return self.names if found else ()
         chosen = (name for name, kind in zip(self.names, self.kinds, strict=True) if kind in kinds)
         return tuple(sorted(chosen, key=lambda name: (isinstance(name, str), name)))
 

@@ -8,11 +8,13 @@ file, because Numba's cache does not notice changes in other files.
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Constant = tuple[int, ...]
 
 # Interpreting this many array cells takes about as long as starting Numba.
 _SMALL_JOB_CELLS = 200_000
@@ -39,6 +41,24 @@ def inlined(function: Function) -> Function:
     """Mark a function that kernels of the same file call."""
     _unregistered.append(function)
     return function
+
+
+def constant(size: int, rows: int) -> Constant:
+    """A tuple of a small `size` for a long batch, else an empty one.
+
+    A tuple's length is known when compiling, so short loops over it unroll. Each length compiles
+    anew, which only many rows repay.
+    """
+    return (0,) * size if size <= 8 and rows >= 8192 else ()
+
+
+def narrow(rows: Any) -> Constant:
+    """The width of a batch, as a `constant`."""
+    return constant(rows.shape[1], len(rows))
+
+
+def prefetch(array: Any, row: Any, column: Any) -> None:
+    """In a compiled kernel, start loading a cell that is needed soon. Any position is safe."""
 
 
 def kernel(*, cost: float = 1, reorder: bool = True) -> Callable[[Function], Function]:
@@ -79,9 +99,17 @@ def _compile(source: Callable[..., Any], reorder: bool) -> Any:
 
     options = _OPTIONS if reorder else {**_OPTIONS, "fastmath": {"contract"}}
     with _lock:
+        _teach_prefetch()
         while _unregistered:
             register_jitable(forceinline=True, error_model="numpy")(_unregistered.pop())
     try:
         return numba.njit(source, nogil=True, cache=True, **options)
     except RuntimeError:  # no folder is writable, so there can be no cache
         return numba.njit(source, nogil=True, **options)
+
+
+@cache
+def _teach_prefetch() -> None:
+    from priorly._kernels._prefetch import register
+
+    register(prefetch)

@@ -54,6 +54,13 @@ def number_rows(words: Integers, slots: Integers, codes: Integers, firsts: Integ
 
 
 @kernel()
+def mark_codes(codes: Integers, seen: Array) -> None:
+    """Flag each code that occurs; a missing cell flags the last place."""
+    for i in range(len(codes)):
+        seen[codes[i]] = True
+
+
+@kernel()
 def weigh_codes(codes: Integers, weights: Floats, totals: Floats) -> None:
     """Add each row's weight, or 1 if there are none, to its code's total."""
     for i in range(len(codes)):

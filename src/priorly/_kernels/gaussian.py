@@ -1,9 +1,11 @@
 """Loops of the Gaussian families. NaN is a missing cell."""
 
+from typing import Any
+
 import numpy as np
 
 from priorly._arrays import Floats, Integers
-from priorly._kernels import kernel
+from priorly._kernels import Constant, inlined, kernel
 
 
 @kernel(reorder=False)
@@ -15,9 +17,10 @@ def add_moments(
     present: Floats,
     sums: Floats,
     squares: Floats,
+    narrow: Constant,
 ) -> None:
     """Add weights, and sums and squares about `origin`; where that is NaN, the first value."""
-    width = X.shape[1]
+    width = len(narrow) or X.shape[1]
     complete = np.zeros(len(origin))
     unset = np.ones(len(origin), np.bool_)
     for i in range(len(X)):
@@ -55,16 +58,23 @@ def centre_rows(
     origin: Floats,
     offset: Floats,
     centred: Floats,
+    narrow: Constant,
 ) -> None:
     """Gather rows less their class mean, times the root of their weight; gaps become 0."""
     for place in range(len(rows)):
         i = np.uint64(rows[place])
         k = np.uint32(labels[i])
         root = np.sqrt(weights[i]) if len(weights) else 1.0
-        for j in range(X.shape[1]):
+        for j in range(len(narrow) or X.shape[1]):
             value = X[i, j]
             deviation = (value - origin[k, j]) - offset[k, j]
             centred[place, j] = root * deviation if value == value else 0.0
+
+
+@inlined
+def _present_term(value: Any, centre: Any, factor: Any, rest: Any, norm: Any) -> Any:
+    term = ((value - centre) * factor - rest) ** 2 - norm
+    return term if value == value else 0.0
 
 
 @kernel(cost=3)
@@ -76,33 +86,46 @@ def score_diagonal(
     log_norm: Floats,
     total_log_norm: Floats,
     scores: Floats,
+    narrow: Constant,
 ) -> bool:
     """Add `log_norm - ((x - origin) * scale - shift)**2` over columns; False on overflow."""
-    width = X.shape[1]
-    fine = True
-    expect_gaps = False
-    for i in range(len(X)):
-        if expect_gaps:
-            gaps = 0
-            for j in range(width):
-                gaps += X[i, j] != X[i, j]
-            expect_gaps = gaps > 0
+    width, last = len(narrow) or X.shape[1], len(X) - 1
+    fine, expect_gaps = True, False
+    # Four rows at a time share each load of a parameter; past the end, the last row stands in.
+    for first in range(0, len(X), 4):
+        p, q = np.uint64(first), np.uint64(min(first + 1, last))
+        r, s = np.uint64(min(first + 2, last)), np.uint64(min(first + 3, last))
         for k in range(len(origin)):
-            total = 0.0
+            a = b = c = d = 0.0
             if not expect_gaps:
                 for j in range(width):
-                    z = (X[i, j] - origin[k, j]) * scale[k, j] - shift[k, j]
-                    total += z * z
-                total = total_log_norm[k] - total
-                expect_gaps = total != total
+                    centre, factor, rest = origin[k, j], scale[k, j], shift[k, j]
+                    a += ((X[p, j] - centre) * factor - rest) ** 2
+                    b += ((X[q, j] - centre) * factor - rest) ** 2
+                    c += ((X[r, j] - centre) * factor - rest) ** 2
+                    d += ((X[s, j] - centre) * factor - rest) ** 2
+                norm = total_log_norm[k]
+                a, b, c, d = a - norm, b - norm, c - norm, d - norm
+                expect_gaps = np.isnan(a + b + c + d)
             if expect_gaps:
-                total = 0.0
+                a = b = c = d = 0.0
                 for j in range(width):
-                    z = (X[i, j] - origin[k, j]) * scale[k, j] - shift[k, j]
-                    term = log_norm[k, j] - z * z
-                    total += term if X[i, j] == X[i, j] else 0.0
-            fine &= total > -np.inf
-            scores[i, k] += total
+                    centre, factor, rest, norm = (
+                        origin[k, j],
+                        scale[k, j],
+                        shift[k, j],
+                        log_norm[k, j],
+                    )
+                    a += _present_term(X[p, j], centre, factor, rest, norm)
+                    b += _present_term(X[q, j], centre, factor, rest, norm)
+                    c += _present_term(X[r, j], centre, factor, rest, norm)
+                    d += _present_term(X[s, j], centre, factor, rest, norm)
+            fine &= a + b + c + d < np.inf
+            scores[p, k] -= a
+            scores[q, k] -= b if q > p else 0.0
+            scores[r, k] -= c if r > q else 0.0
+            scores[s, k] -= d if s > r else 0.0
+        expect_gaps &= first % 256 != 0
     return fine
 
 

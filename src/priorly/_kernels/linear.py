@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from priorly._arrays import Array, Floats, Integers
-from priorly._kernels import inlined, kernel
+from priorly._kernels import Constant, inlined, kernel, prefetch
 
 # A count; a 0 or 1; 1 if above the column's pivot; the distance from the column's pivot.
 COUNT, BIT, ABOVE, CENTRED = range(4)
@@ -16,6 +16,8 @@ CLEAN, GAPS, BAD = range(3)
 # Classes scored in one sweep of a row.
 LANES = 5
 _LARGEST = 1.3e154
+# How many sparse entries ahead the table is prefetched.
+_AHEAD = 16
 
 
 @inlined
@@ -35,26 +37,22 @@ def _reading(value: Any, rule: int, pivot: Any) -> Any:
 
 
 @inlined
-def _read_row(X: Floats, i: int, rule: int, pivots: Floats, row: Floats) -> int:
-    unreadable = gaps = 0
-    for j in range(len(row)):
-        value = np.float64(X[i, j])
-        unreadable += not _is_readable(value, rule)
-        row[j] = _reading(value, rule, pivots[j])
-    if not unreadable:
-        return CLEAN
-    for j in range(len(row)):
-        gaps += X[i, j] != X[i, j]
-    return GAPS if gaps == unreadable else BAD
+def _state(unreadable: int, gaps: int) -> int:
+    return BAD if unreadable > gaps else min(gaps, GAPS)
 
 
 @kernel(reorder=False)
-def read_cells(X: Floats, rule: int, pivots: Floats, readings: Floats) -> int:
+def read_cells(X: Floats, rule: int, pivots: Floats, readings: Floats, narrow: Constant) -> int:
     """Write each cell's reading, 0 for a gap."""
-    worst = CLEAN
+    width = len(narrow) or X.shape[1]
+    unreadable = gaps = 0
     for i in range(len(X)):
-        worst = max(worst, _read_row(X, i, rule, pivots, readings[i]))
-    return worst
+        for j in range(width):
+            value = np.float64(X[i, j])
+            unreadable += not _is_readable(value, rule)
+            gaps += value != value
+            readings[i, j] = _reading(value, rule, pivots[j])
+    return _state(unreadable, gaps)
 
 
 @kernel(reorder=False)
@@ -66,42 +64,52 @@ def add_totals(
     weights: Floats,
     sums: Floats,
     absent: Floats,
+    narrow: Constant,
 ) -> int:
     """Add readings to `sums` and the weight of gaps to `absent`, both (classes, columns)."""
-    row = np.empty(X.shape[1])
-    worst = CLEAN
+    width = len(narrow) or X.shape[1]
+    unreadable = gaps = 0
     for i in range(len(X)):
         k = np.uint32(labels[i])
         weight = weights[i] if len(weights) else 1.0
-        state = _read_row(X, i, rule, pivots, row)
-        for j in range(len(row)):
-            sums[k, j] += weight * row[j]
-        if state != CLEAN:
-            worst = max(worst, state)
-            for j in range(len(row)):
+        for j in range(width):
+            value = np.float64(X[i, j])
+            unreadable += not _is_readable(value, rule)
+            sums[k, j] += weight * _reading(value, rule, pivots[j])
+        if unreadable > gaps:
+            for j in range(width):
+                gaps += X[i, j] != X[i, j]
                 absent[k, j] += weight if X[i, j] != X[i, j] else 0.0
-    return worst
+    return _state(unreadable, gaps)
 
 
 @kernel(cost=3)
 def score_dense(
-    X: Floats, rule: int, pivots: Floats, slopes: Floats, intercepts: Floats, scores: Floats
+    X: Floats,
+    rule: int,
+    pivots: Floats,
+    slopes: Floats,
+    intercepts: Floats,
+    scores: Floats,
+    narrow: Constant,
+    few: Constant,
 ) -> int:
     """Add `readings @ slopes.T + intercepts`; `slopes` is padded to a multiple of LANES rows."""
-    row = np.empty(X.shape[1])
-    classes = scores.shape[1]
-    worst = CLEAN
+    width, classes = len(narrow) or X.shape[1], len(few) or scores.shape[1]
+    unreadable = gaps = 0
     for i in range(len(X)):
-        worst = max(worst, _read_row(X, i, rule, pivots, row))
-        for group in range(len(slopes) // LANES):
+        for group in range((classes + LANES - 1) // LANES):
             k = group * LANES
-            a = b = c = d = e = 0.0
-            for j in range(len(row)):
-                a += row[j] * slopes[k, j]
-                b += row[j] * slopes[k + 1, j]
-                c += row[j] * slopes[k + 2, j]
-                d += row[j] * slopes[k + 3, j]
-                e += row[j] * slopes[k + 4, j]
+            a = b = c = d = e = odd = 0.0
+            for j in range(width):
+                value = np.float64(X[i, j])
+                odd += 0.0 if _is_readable(value, rule) else 1.0
+                reading = _reading(value, rule, pivots[j])
+                a += reading * slopes[k, j]
+                b += reading * slopes[k + 1, j]
+                c += reading * slopes[k + 2, j]
+                d += reading * slopes[k + 3, j]
+                e += reading * slopes[k + 4, j]
             scores[i, k] += a + intercepts[k]
             if k + 1 < classes:
                 scores[i, k + 1] += b + intercepts[k + 1]
@@ -111,7 +119,11 @@ def score_dense(
                 scores[i, k + 3] += d + intercepts[k + 3]
             if k + 4 < classes:
                 scores[i, k + 4] += e + intercepts[k + 4]
-    return worst
+        if odd:
+            unreadable += int(odd)
+            for j in range(width):
+                gaps += X[i, j] != X[i, j]
+    return _state(unreadable, gaps)
 
 
 @kernel(cost=0.5)
@@ -130,6 +142,9 @@ def add_sparse_totals(
     for i in range(len(labels)):
         k = np.uint32(labels[i])
         weight = weights[i] if len(weights) else 1.0
+        if i + 2 < len(labels):
+            for entry in range(np.uint64(starts[i + 2]), np.uint64(starts[i + 3])):
+                prefetch(sums, columns[entry], labels[i + 2])
         for entry in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             value = np.float64(values[entry])
             if not _is_readable(value, rule):
@@ -148,28 +163,22 @@ def score_sparse(
     slopes: Floats,
     intercepts: Floats,
     scores: Floats,
+    few: Constant,
 ) -> int:
     """Add `readings @ slopes + intercepts`, with `slopes` (columns, classes)."""
-    classes = scores.shape[1]
-    factors, lines = np.empty(4), np.zeros(4, np.uint32)
+    classes, last = len(few) or scores.shape[1], np.int64(starts[-1]) - 1
     worst = CLEAN
     for i in range(len(scores)):
         for k in range(classes):
             scores[i, k] += intercepts[k]
-        end = np.int64(starts[i + 1])
-        # Four entries at a time, so that their cache misses overlap.
-        for first in range(np.int64(starts[i]), end, 4):
-            for lane in range(4):
-                entry = np.uint64(first + lane if first + lane < end else first)
-                value = np.float64(values[entry])
-                if not _is_readable(value, rule):
-                    worst = max(worst, BAD if value == value else GAPS)
-                factors[lane] = _reading(value, rule, pivot) if first + lane < end else 0.0
-                lines[lane] = columns[entry]
-            a, b, c, d = factors[0], factors[1], factors[2], factors[3]
-            p, q, r, s = lines[0], lines[1], lines[2], lines[3]
+        for entry in range(np.int64(starts[i]), np.int64(starts[i + 1])):
+            coming = columns[np.uint64(entry + _AHEAD if entry + _AHEAD < last else last)]
+            for k in range(0, classes + 7, 8):
+                prefetch(slopes, coming, min(k, classes - 1))
+            value = np.float64(values[np.uint64(entry)])
+            if not _is_readable(value, rule):
+                worst = max(worst, BAD if value == value else GAPS)
+            reading, line = _reading(value, rule, pivot), np.uint32(columns[np.uint64(entry)])
             for k in range(classes):
-                scores[i, k] += (
-                    a * slopes[p, k] + b * slopes[q, k] + c * slopes[r, k] + d * slopes[s, k]
-                )
+                scores[i, k] += reading * slopes[line, k]
     return worst

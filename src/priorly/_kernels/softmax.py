@@ -5,7 +5,7 @@ import numpy as np
 from priorly._arrays import Floats, Integers
 from priorly._kernels import inlined, kernel
 
-_STRIP_CELLS = 1024
+_STRIP_CELLS = 512
 # Adding this rounds a double to a whole number, which is then the low bits of its mantissa.
 _ROUNDER = 1.5 * 2.0**52
 
@@ -32,42 +32,52 @@ def _exp(x: float) -> float:
 def normalise(scores: Floats, offsets: Floats, as_log: bool) -> bool:
     """Replace scores by the softmax of `scores + offsets`, or its log; False if a row has none."""
     classes = len(offsets)
-    step = max(1, _STRIP_CELLS // classes)
-    flat = scores.reshape(-1)
-    powers = np.empty(min(step, len(scores)) * classes)
-    fine = True
+    step = max(1, min(len(scores), max(16, _STRIP_CELLS // classes)))
+    # A strip of rows is turned on its side, so that every loop runs along the rows.
+    scratch = np.zeros((2 * classes + 2, step))
+    logs, powers, top, total = scratch[:classes], scratch[classes:-2], scratch[-2], scratch[-1]
+    flat_logs, flat_powers = logs.reshape(-1), powers.reshape(-1)
+    unbounded = 0
     for start in range(0, len(scores), step):
-        strip = flat[start * classes : (start + step) * classes]
-        rows = np.uint64(len(strip) // classes)
-        width = np.uint64(classes)
+        strip = scores[start : start + step]
+        rows = len(strip)
         for i in range(rows):
-            top = -np.inf
-            for k in range(width):
-                value = strip[i * width + k] + offsets[k]
-                top = top if top > value else value
-            fine &= abs(top) < np.inf
-            for k in range(width):
-                strip[i * width + k] = (strip[i * width + k] + offsets[k]) - top
-        for cell in range(len(strip)):
-            powers[cell] = _exp(strip[cell])
+            top[i], total[i] = -np.inf, 0.0
+        for k in range(classes):
+            for i in range(rows):
+                logs[k, i] = strip[i, k] + offsets[k]
+            for i in range(rows):
+                top[i] = top[i] if top[i] > logs[k, i] else logs[k, i]
         for i in range(rows):
-            if as_log:
-                # Leaving the top class out of the sum keeps log probabilities near 0 exact.
-                rest, tops = 0.0, -1.0
-                for k in range(width):
-                    rest += powers[i * width + k] if strip[i * width + k] < 0 else 0.0
-                    tops += strip[i * width + k] == 0
-                rest = np.log1p(rest + tops)
-                for k in range(width):
-                    strip[i * width + k] -= rest
-            else:
-                total = 0.0
-                for k in range(width):
-                    total += powers[i * width + k]
-                total = 1 / total
-                for k in range(width):
-                    strip[i * width + k] = powers[i * width + k] * total
-    return fine
+            unbounded += not abs(top[i]) < np.inf
+        for k in range(classes):
+            for i in range(rows):
+                logs[k, i] -= top[i]
+        for cell in range(len(flat_logs)):
+            flat_powers[cell] = _exp(flat_logs[cell])
+        if as_log:
+            # Summing the top classes apart from the rest keeps log probabilities near 0 exact.
+            for i in range(rows):
+                top[i] = -1.0
+            for k in range(classes):
+                for i in range(rows):
+                    total[i] += powers[k, i] if logs[k, i] < 0 else 0.0
+                    top[i] += 0.0 if logs[k, i] < 0 else 1.0
+            for i in range(rows):
+                total[i] = np.log1p(total[i] + top[i])
+            for k in range(classes):
+                for i in range(rows):
+                    strip[i, k] = logs[k, i] - total[i]
+        else:
+            for k in range(classes):
+                for i in range(rows):
+                    total[i] += powers[k, i]
+            for i in range(rows):
+                total[i] = 1 / total[i]
+            for k in range(classes):
+                for i in range(rows):
+                    strip[i, k] = powers[k, i] * total[i]
+    return unbounded == 0
 
 
 @kernel(reorder=False)

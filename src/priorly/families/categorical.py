@@ -64,9 +64,13 @@ class CategoricalFamily(Family):
             return 16 * n_classes * len(self.columns)
         return n_classes * sum(len(table.column(name).coded[0]) for name in self.columns)
 
+    def batch_rows(self, table: Table) -> int:
+        return max(1024, table.batch_rows())  # each column of each batch costs a Python step
+
     def enforce_limits(self, statistics: LevelCounts) -> None:
-        for name, levels in zip(self.columns, statistics.levels, strict=True):
-            limits.enforce_levels(name, len(levels))
+        if len(statistics.counts) > limits.LEVELS:
+            for name, levels in zip(self.columns, statistics.levels, strict=True):
+                limits.enforce_levels(name, len(levels))
         super().enforce_limits(statistics)
 
     def check(self, statistics: Statistics, n_classes: int) -> None:

@@ -9,15 +9,13 @@ import numpy as np
 
 from priorly._arrays import Flags, Floats, Integers
 from priorly._kernels.gaussian import integrate_gaps, subtract_squares
-from priorly._kernels.linear import BAD, CENTRED, CLEAN, GAPS, read_cells
+from priorly._kernels.linear import BAD, CENTRED, CLEAN, GAPS
 from priorly.families.covariance import correlation, redundancy_fill
-from priorly.families.linear import LinearMap
+from priorly.families.linear import LinearMap, read_cells
 from priorly.tables.labels import rows_by_code
 from priorly.tables.levels import number_rows
 
 _TILE_CELLS = 2**17
-# Whitening is triangular: doing it in bands of axes skips most of the zeros.
-_MOST_BANDS, _NARROWEST_BAND = 4, 12
 # Rows of one pattern of gaps get a marginal of their own once they need this many steps.
 _STEPS_WORTH_A_MARGINAL = 2e5
 
@@ -139,10 +137,13 @@ class FullGaussian:
 
     @cached_property
     def _bands(self) -> list[tuple[Floats, Floats]]:
-        """Bands of whitened axes for all classes, and the means along them (0 if linear)."""
+        """Bands of whitened axes for all classes, and the means along them (0 if linear).
+
+        Whitening is triangular, so bands skip most of its zeros.
+        """
         means = self.means[:1] * 0 if self.is_linear else self.means
         shifts = (self.whitening @ means[:, :, None])[:, :, 0]
-        count = min(_MOST_BANDS, max(1, len(self.centre) // _NARROWEST_BAND))
+        count = max(1, round(len(self.centre) ** 0.5 / 2))
         edges = np.linspace(0, len(self.centre), count + 1).astype(int)
         return [
             (self.whitening[:, a:b, :b].reshape(-1, b), shifts[:, a:b].copy())

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from priorly._arrays import Array, Flags, Floats, Integers
+from priorly._kernels import narrow
 from priorly._kernels.gaussian import score_diagonal
 from priorly.display import Section, cell_text
 from priorly.errors import listing
@@ -78,7 +79,7 @@ class DiagonalGaussian(Likelihood):
 
     def add_scores(self, batch: Table, scores: Floats) -> None:
         X = batch.numbers(self.columns)
-        if not score_diagonal(X, *self._terms, scores):
+        if not score_diagonal(X, *self._terms, scores, narrow(X)):
             with np.errstate(all="ignore"):
                 sizes = np.nanmax(np.abs(X - self.origin[0]) * self._terms[1].max(axis=0), axis=0)
             refuse_overflow(X, self.columns, sizes)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from priorly._arrays import Floats
+from priorly._kernels import constant, narrow
 from priorly._kernels import linear as kernels
 from priorly._kernels.linear import ABOVE, BAD, BIT, CLEAN, COUNT, LANES
 from priorly.schema import Names
@@ -15,7 +16,7 @@ from priorly.tables.arrays import SparseTable
 from priorly.tables.table import refuse_cell, refuse_huge
 
 # With more classes than this, BLAS repays a separate pass to read the cells.
-_MOST_CLASSES_WITHOUT_BLAS = 4 * LANES
+_MOST_CLASSES_WITHOUT_BLAS = 3 * LANES
 _TILE_CELLS = 2**16
 
 
@@ -47,7 +48,9 @@ class Reader:
         rows = labels.codes, labels.kernel_weights
         if not isinstance(cells, SparseRows):
             sums, absent = np.zeros((2, *shape[::-1]))
-            state = kernels.add_totals(cells, self.rule, self.pivots, *rows, sums, absent)
+            state = kernels.add_totals(
+                cells, self.rule, self.pivots, *rows, sums, absent, narrow(cells)
+            )
             return Totals(sums.T.copy(), absent.T.copy() if self.has_gaps(state, cells) else None)
         sums = np.zeros(shape)
         state = kernels.add_sparse_totals(*cells, self.rule, self.pivot, *rows, sums)
@@ -59,7 +62,7 @@ class Reader:
         """The readings, NaN for gaps."""
         X = batch.numbers(self.columns)
         readings = np.empty(X.shape)
-        if self.has_gaps(kernels.read_cells(X, self.rule, self.pivots, readings), X):
+        if self.has_gaps(read_cells(X, self.rule, self.pivots, readings), X):
             readings[np.isnan(X)] = np.nan
         return readings
 
@@ -75,6 +78,10 @@ class Reader:
                 cells, self.columns, lambda x: x < 0, why + "column {column} holds {value}."
             )
         return state != CLEAN
+
+
+def read_cells(X: Floats, rule: int, pivots: Floats, readings: Floats) -> int:
+    return kernels.read_cells(X, rule, pivots, readings, narrow(X))
 
 
 def bit_reader(columns: Names, threshold: float | None) -> Reader:
@@ -106,16 +113,22 @@ class LinearMap:
     def add(self, cells: Floats | SparseRows, rule: int, pivots: Floats, scores: Floats) -> int:
         """Add to `scores`, reading gaps as 0; return the kernels' verdict on the cells."""
         if isinstance(cells, SparseRows):
+            few = constant(len(self.intercepts), 8 * len(scores))
             pivot = pivots[0] if rule == ABOVE else 0.0
-            return kernels.score_sparse(*cells, rule, pivot, self.slopes, self.intercepts, scores)
+            return kernels.score_sparse(
+                *cells, rule, pivot, self.slopes, self.intercepts, scores, few
+            )
         if len(self.intercepts) <= _MOST_CLASSES_WITHOUT_BLAS or len(cells) < 8:
-            return kernels.score_dense(cells, rule, pivots, self._lanes, self.intercepts, scores)
+            sizes = narrow(cells), constant(len(self.intercepts), scores.size + cells.size // 64)
+            return kernels.score_dense(
+                cells, rule, pivots, self._lanes, self.intercepts, scores, *sizes
+            )
         step = max(256, _TILE_CELLS // max(self.slopes.shape))
         scratch = np.empty((min(step, len(cells)), len(self.slopes)))
         worst = CLEAN
         for start in range(0, len(cells), step):
             tile, out = cells[start : start + step], scores[start : start + step]
-            worst = max(worst, kernels.read_cells(tile, rule, pivots, scratch[: len(tile)]))
+            worst = max(worst, read_cells(tile, rule, pivots, scratch[: len(tile)]))
             if worst != BAD:
                 out += scratch[: len(tile)] @ self.slopes
                 out += self.intercepts

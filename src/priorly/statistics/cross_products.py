@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from priorly._arrays import Floats, Integers
+from priorly._kernels import narrow
 from priorly._kernels.gaussian import centre_rows
 from priorly._stored import Stored, expect, expect_array
 from priorly.statistics.base import Statistics, ratio, widen
@@ -52,7 +53,7 @@ class CrossProducts(Statistics):
             for start in range(0, len(rows), step):
                 some = rows[start : start + step]
                 tile = scratch[: len(some)]
-                centre_rows(X, some, *reading, tile)
+                centre_rows(X, some, *reading, tile, narrow(X))
                 products[0 if pooled else k] += tile.T @ tile
                 if pairs:
                     present = ~np.isnan(X[some]) * np.sqrt(labels.rows(some).row_weights)[:, None]

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from priorly._arrays import Floats, Integers
+from priorly._kernels import narrow
 from priorly._kernels.gaussian import add_moments
 from priorly._stored import expect_array
 from priorly.statistics.base import Statistics, ratio, widen
@@ -35,7 +36,7 @@ class Moments(Statistics):
         with np.errstate(all="ignore"):
             for _ in range(2):
                 weight, sums, raw = np.zeros((3, *origin.shape))
-                add_moments(X, labels, weights, origin, weight, sums, raw)
+                add_moments(X, labels, weights, origin, weight, sums, raw, narrow(X))
                 offset = ratio(sums, weight)
                 squares = raw - sums * offset
                 if not (squares < _CANCELLATION * raw).any():

@@ -60,8 +60,9 @@ def report_identifiers(schema: Schema, kinds: Mapping[Name, Kind] | None) -> tup
     """A notice of the columns that were ignored unasked, if any."""
     asked = set(match_names(kinds or (), schema.names)) if kinds else set()
     ignored = [n for n in schema.of_kind("ignore") if schema.positions[n] not in asked]
-    message = f"Left out as identifiers: {listing(ignored, 20)}. Give a column a kind to use it."
-    return (message,) if ignored else ()
+    if not ignored:
+        return ()
+    return (f"Left out as identifiers: {listing(ignored, 20)}. Give a column a kind to use it.",)
 
 
 def _check_kinds(table: Table, kinds: Mapping[Name, Kind]) -> dict[Name, Kind]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from priorly import limits
 from priorly._arrays import Array, Floats, Integers
-from priorly._kernels.codes import order_by_code, weigh_codes
+from priorly._kernels.codes import mark_codes, order_by_code, weigh_codes
 from priorly.errors import PriorlyError, listing
 from priorly.tables.columns import Column, as_column
 from priorly.tables.levels import as_small_codes, is_missing
@@ -74,9 +74,11 @@ def encode_labels(y: Any) -> tuple[Array, Integers]:
             values = values.astype(column.source.dtype)
     else:
         values, codes = _factorise_numbers(column)
-    if len(codes) and codes.min() < 0:
+    seen = np.zeros(len(values) + 1, bool)
+    mark_codes(codes, seen)
+    if seen[-1]:
         raise _missing_label(codes < 0)
-    used = np.flatnonzero(Labels(values, codes).class_weights)
+    [used] = seen.nonzero()
     _check_classes(values[used], used, codes)
     order = used[np.argsort(values[used])]
     if (order != np.arange(len(order))).any():

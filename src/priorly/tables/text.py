@@ -59,16 +59,19 @@ class Tokeniser(Stored):
         return self._tally(starts, vocabulary.find(_hashes(stream, spans)))
 
     def _terms(self, texts: list[str]) -> tuple[Integers, Integers, Integers]:
-        points = _code_points(_joined(texts))
-        size = next((size for size in _TABLE_SIZES if points.max(initial=0) < size), 0x40001)
+        points = _code_points(joined := _joined(texts))
+        highest = 0 if joined.isascii() else points.max()
+        size = next((size for size in _TABLE_SIZES if highest < size), _TABLE_SIZES[-1] + 1)
         entries = _character_entries(size, self.punctuation, self.mask_digits)
         stream = np.empty(2 * len(points), np.uint32)
-        bounds = np.empty((len(points), 2), np.int64)
-        row_ends = np.empty(len(texts), np.int64)
-        tokens = kernels.split_tokens(points, entries, stream, bounds, row_ends)
-        spans = np.empty((tokens * max(2, self.ngrams), 2), np.int64)
+        bounds = np.empty((len(points), 2), np.uint32)
+        row_ends = np.zeros(len(texts) + 1, np.int64)
+        tokens = kernels.split_tokens(points, entries, stream, bounds, row_ends[1:])
+        if self.ngrams == 1 and size == _TABLE_SIZES[0]:
+            return stream, bounds[:tokens], row_ends
+        spans = np.empty((tokens * max(2, self.ngrams), 2), np.uint32)
         starts = np.empty(len(texts) + 1, np.int64)
-        terms = kernels.list_terms(bounds[:tokens], row_ends, self.ngrams, spans, starts)
+        terms = kernels.list_terms(bounds[:tokens], row_ends[1:], self.ngrams, spans, starts)
         return stream, spans[:terms], starts
 
     def _tally(self, starts: Integers, numbers: Integers) -> SparseRows:
@@ -85,7 +88,8 @@ class Vocabulary:
     def __init__(self, terms: Sequence[str]) -> None:
         lengths = np.fromiter(map(len, terms), np.int64, len(terms))
         ends = np.cumsum(lengths)
-        keys = _hashes(_code_points("".join(terms)).copy(), np.stack([ends - lengths, ends], 1))
+        spans = np.stack([ends - lengths, ends], axis=1).astype(np.uint32)
+        keys = _hashes(_code_points("".join(terms)).copy(), spans)
         self.slots = np.zeros((2 << len(terms).bit_length(), 2), np.uint64)
         kernels.index_keys(keys, self.slots)
 

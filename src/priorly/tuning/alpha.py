@@ -17,21 +17,20 @@ _MOST_ROWS = 10_000
 
 def tune_alpha(plan: Plan, examples: Examples) -> Plan:
     """The plan with the best of `ALPHAS` in every family that has one."""
-    plans = [_with_alpha(plan, alpha) for alpha in ALPHAS]
     if not any(hasattr(family, "alpha") for family in plan.families):
         return plan
     examples = examples.aligned(plan.schema)
     summary, sample = summarise(plan, examples), bounded_sample(examples, _MOST_ROWS)
     # A weight stands for repeated rows, of which only one is left out.
     one_copy = replace(sample.labels, weights=np.minimum(sample.labels.row_weights, 1))
-    left_out = replace(sample, labels=one_copy)
-    results = [left_out_scores(candidate, summary, left_out) for candidate in plans]
-    usable = np.flatnonzero(np.all([exact for _, exact in results], axis=0))
-    losses = [log_loss(scores[usable], sample.labels.rows(usable)) for scores, _ in results]
-    return plans[first_best(np.array(losses))]
+    # Normalised complement weights have no closed form, so the plain ones stand in.
+    plain = _with_setting(plan, "normalise", False)
+    scores, exact = left_out_scores(plain, summary, replace(sample, labels=one_copy), ALPHAS)
+    usable = np.flatnonzero(exact)
+    losses = [log_loss(trial[usable], sample.labels.rows(usable)) for trial in scores]
+    return _with_setting(plan, "alpha", ALPHAS[first_best(np.array(losses))])
 
 
-def _with_alpha(plan: Plan, alpha: float) -> Plan:
-    families: tuple[Any, ...] = plan.families
-    changed = (replace(f, alpha=alpha) if hasattr(f, "alpha") else f for f in families)
+def _with_setting(plan: Plan, name: str, value: Any) -> Plan:
+    changed = (replace(f, **{name: value}) if hasattr(f, name) else f for f in plan.families)
     return replace(plan, families=tuple(changed))
