@@ -45,6 +45,7 @@ WAYS = {
     "backslashes": saved(doublequote=False, escapechar="\\"),
     "windows": saved(lineterminator="\r\n"),
     "old mac": CSV.replace("\n", "\r"),
+    "doubled returns": saved(lineterminator="\r\r\n"),
     "no last line end": CSV.rstrip(),
     "byte-order mark": CSV.encode("utf-8-sig"),
     "utf-16": CSV.encode("utf-16"),

@@ -152,6 +152,19 @@ def test_a_schema_governs_a_file_of_one_row(save, read):
         read("day;x;code;n\n;1;a;many\n", schema=schema)
 
 
+def test_commas_in_a_lone_column_are_not_separators(save, read):
+    number, words = schema_of(save("x\n0.5\n7\n", "a.csv")), schema_of(save("x\na\n", "b.csv"))
+    assert read("x\n1,5\n2,5\n", schema=number)["x"].to_list() == [1.5, 2.5]
+    assert read('x\n"a, b"\nc; d\n', schema=words)["x"].to_list() == ["a, b", "c; d"]
+
+
+def test_a_model_without_names_does_not_lose_the_first_row(read):
+    schema = Schema(range(2), ("gaussian",) * 2, ("float",) * 2, "numpy")
+    assert read("a,b\n3,4\n", schema=schema).rows() == [(3, 4)]
+    with pytest.raises(PriorlyError, match="--no-header"):
+        read("1.5,2\n3,4\n", schema=schema)
+
+
 def test_percent_signs_follow_the_training_scale(save, read):
     fractions = schema_of(save(column(["0.125", "0.5"]), "a.csv"))
     percents = schema_of(save(column(["12.5%", "50%"]), "b.csv"))
@@ -166,6 +179,7 @@ def test_percent_signs_follow_the_training_scale(save, read):
     [
         ([f"{n / 7:.4f}" for n in range(60)], "looks continuous"),
         ([str(3000 + 25 * n) for n in range(60)], "looks continuous"),
+        ([f"user{n}" for n in range(120)], "like an identifier"),
         (["a", "b", "NA"], "line 4: the label in 'x' is missing"),
     ],
 )

@@ -2,12 +2,13 @@
 
 import copy
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import dask
-from distributed import Client
+from distributed import Client, KilledWorker
 
 from priorly.classifier import Classifier
 from priorly.dask.tree import Runner, Work, count_pieces, fit_pieces, task
@@ -32,7 +33,13 @@ def connected(address: str) -> Iterator[None]:
     except (OSError, ValueError) as error:
         raise PriorlyError(f"No Dask scheduler answers at {address}: {error}") from None
     with client:
-        yield
+        try:
+            yield
+        except (KilledWorker, CancelledError, ImportError, RuntimeError) as error:
+            raise PriorlyError(
+                f"The cluster failed: {error} Its scheduler and workers need this version of "
+                "priorly, and enough memory."
+            ) from None
 
 
 def fit_files(recipe: Recipe, reader: Reader) -> Classifier:
@@ -45,7 +52,7 @@ def fit_files(recipe: Recipe, reader: Reader) -> Classifier:
 
 
 def count_files(classifier: Classifier, reader: Reader) -> Summary:
-    reader.peek()
+    next(reader.batches())  # the first batch settles the names and notations
     return _agreed(reader, lambda: count_pieces(classifier.plan, _runner(reader, ())))
 
 

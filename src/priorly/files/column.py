@@ -50,6 +50,8 @@ class ColumnReader:
         evidence = self.evidence.setdefault(source, Evidence())
         if self.kind == "ignore":
             return
+        if self.kind == "label" and not self.is_fixed and not own_type(cells.dtype):
+            meaning.refuse_identifiers(self.name, self._flat(source, cells).drop_nulls())
         known = self.type if self.is_fixed or self.type == "string" else None
         evidence.add(self._flat(source, cells), self.missing, known)
         # Digits that a file with types stores as strings are meant as codes.

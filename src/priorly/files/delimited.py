@@ -29,15 +29,6 @@ def delimited_rows(source: Source, options: FileOptions) -> Iterator[Rows]:
         yield rows
 
 
-def message_rows(source: Source, options: FileOptions) -> Iterator[Rows]:
-    """One cell a line, whatever the line holds."""
-    line = 1
-    for block in text_blocks(source, options.encoding):
-        messages = pl.Series("0", block.decode().split("\n")[:-1]).str.strip_suffix("\r")
-        yield Rows.starting_at(line, messages.to_frame())
-        line += len(messages)
-
-
 def _records(source: Source, options: FileOptions) -> Iterator[bytes]:
     rest = b""
     for block in text_blocks(source, options.encoding):

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from priorly.files.delimited import delimited_rows, message_rows
+from priorly.files.delimited import NO_SEPARATOR, delimited_rows
 from priorly.files.layout import table_rows
 from priorly.files.options import FileOptions, Wanted
 from priorly.files.rows import Rows
@@ -28,8 +29,10 @@ def source_rows(source: Source, options: FileOptions, wanted: Wanted) -> Iterato
         grid = workbook_rows(source, options, wanted.names)
     elif _is_json(source, start):
         return json_rows(source, options)
-    elif _holds_bare_messages(source, options, wanted):
-        grid = message_rows(source, options)
+    elif _has_one_column(source, options, wanted):
+        quote = '"' if options.header else "none"
+        alone = replace(options, separator=NO_SEPARATOR, quote=options.quote or quote)
+        grid = delimited_rows(source, alone)
     else:
         grid = delimited_rows(source, options)
     return table_rows(grid, source, options.header, wanted)
@@ -45,18 +48,17 @@ def _start(source: Source) -> bytes:
     return next(source.blocks(1000), b"")
 
 
-def _holds_bare_messages(source: Source, options: FileOptions, wanted: Wanted) -> bool:
-    """For a model of one text column, lines are messages unless they come with their labels."""
+def _has_one_column(source: Source, options: FileOptions, wanted: Wanted) -> bool:
+    """For a model of one column, whether each line is one cell, whatever commas it holds."""
     schema = wanted.schema
-    if schema is None or wanted.target is not None or options.separator:
-        return False
-    if len(schema.used) != 1 or not schema.of_kind("text"):
+    if schema is None or len(schema.used) != 1 or wanted.target is not None or options.separator:
         return False
     head = next(text_blocks(source, options.encoding), b"")[:65_536].decode(errors="ignore")
     lines = [line.strip() for line in head.split("\n")[:50] if line.strip()]
     if options.header:
-        is_alone = match_names(lines[:1], [str(schema.used[0])]) == [0]
-        return is_alone and not any(line.startswith('"') for line in lines)
+        return match_names([line.strip('"') for line in lines[:1]], wanted.names) == [0]
+    if not schema.of_kind("text"):
+        return False
     fields = [[cell.strip('" ') for cell in re.split(r"[,;\t|]", line)] for line in lines]
     labelled = sum(len(row) > 1 and max(match_names(row, wanted.classes)) >= 0 for row in fields)
     return 2 * labelled <= len(lines)

@@ -91,9 +91,9 @@ def _lacks_only_index(texts: list[str], below: Rows) -> bool:
 
 def _named_header(rows: Rows, source: Source) -> Header:
     texts, body = _texts(rows, 0), rows[1 : _HEAD_ROWS + 1]
-    lacks_one = body.widths is not None and (body.widths == len(texts) + 1).all()
-    if lacks_one and _is_index(body.cells[:, 0]) and is_filled(body.cells[:, len(texts)]).any():
-        texts.insert(0, "")  # R writes no cell above its row numbers
+    if _has_row_numbers(body, len(texts)):
+        source.tell("numbered", "the header is one cell short, so rows are taken to be numbered.")
+        texts.insert(0, "")
     names: dict[int, str] = {}
     taken, firsts = set(texts), {text: i for i, text in reversed(list(enumerate(texts)))}
     for position, text in enumerate(texts):
@@ -109,6 +109,14 @@ def _named_header(rows: Rows, source: Source) -> Header:
     if not texts[0] and len(names) > 1 and _is_index(body.cells[:, 0]):
         names.pop(0, None)
     return Header(texts, names)
+
+
+def _has_row_numbers(body: Rows, named: int) -> bool:
+    """R writes no header cell above them."""
+    if named < 2 or body.widths is None or not (body.widths == named + 1).all():
+        return False
+    first = body.cells[:, 0]
+    return _is_index(first) and first.is_unique().all() and is_filled(body.cells[:, named]).any()
 
 
 def _unused_name(name: str, taken: set[str]) -> str:
@@ -142,7 +150,7 @@ def _check_widths(rows: Rows, header: Header, source: Source) -> None:
         found, line = listing([extra.cells[0, position]]), extra.lines[0]
         if position >= width:
             raise source.error(
-                f"{found} is in cell {position + 1} of a table with {width} columns. Put quotes "
+                f"{found} is in cell {position + 1}, past the table's last column. Put quotes "
                 "around a cell that holds the separator, or give the right --separator.",
                 line,
             )

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+import polars as pl
+
 from priorly.errors import PriorlyError
 from priorly.files.evidence import Evidence
 from priorly.files.notation import NUMBER_STYLES, STYLES
@@ -97,6 +99,15 @@ def refuse_continuous(name: str, files: Sequence[Evidence]) -> None:
                 f"from {evidence.lowest:g} to {evidence.highest:g}. Choose a column of classes, "
                 f"or bin it. If each number is a class, give --kind '{name}=categorical'."
             )
+
+
+def refuse_identifiers(name: str, labels: pl.Series) -> None:
+    if (distinct := labels.n_unique()) > max(5 * _FEW, 0.9 * len(labels)):
+        raise PriorlyError(
+            f"The target {name!r} looks continuous, or like an identifier: it has {distinct:,} "
+            f"values in {len(labels):,} rows. Choose a column of classes or, if each value is a "
+            f"class, give --kind '{name}=categorical'."
+        )
 
 
 def _is_fine(evidence: Evidence) -> bool:

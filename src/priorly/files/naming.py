@@ -60,9 +60,14 @@ class Naming:
         self.names = own
 
     def _goes_by_position(self, source: Source, schema: Schema, own: list[str]) -> bool:
-        if isinstance(schema.names[0], int):  # trained on an array
-            return min(find_columns(self.wanted.names, own)) < 0
-        return not (self.options.header or source.has_names)
+        if not (self.options.header or source.has_names):
+            return True
+        if not isinstance(schema.names[0], int) or min(find_columns(self.names, own)) >= 0:
+            return False
+        if not source.has_names and pl.Series(own).cast(pl.Float64, strict=False).count():
+            raise source.error("its first row looks like data. Give --no-header.")
+        source.tell("order", f"the model has no column names, so it takes {listing(own)} in order.")
+        return True
 
     def _in_training_order(self, source: Source, schema: Schema, cells: pl.DataFrame) -> list[str]:
         names = [str(name) for name in schema.names]

@@ -7,7 +7,7 @@ once and the work starts again, so a value counts the same wherever it first app
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 import polars as pl
@@ -45,6 +45,7 @@ class Reader:
         self.surveyed = False
         # False for a copy that sees only some of the rows.
         self.may_survey = True
+        self._begun: Iterator[Batch] | None = None
 
     @property
     def target(self) -> str | None:
@@ -64,11 +65,16 @@ class Reader:
     def peek(self) -> list[ColumnReader]:
         """The columns, as far as the first batch shows them."""
         if not self.columns:
-            next(self.batches())
+            rest = self._batches()
+            self._begun = chain([next(rest)], rest)
         return self.columns
 
     def batches(self) -> Iterator[Batch]:
         """At least one batch a file. Consume them within `settled` if the work can be redone."""
+        begun, self._begun = self._begun, None
+        return begun or self._batches()
+
+    def _batches(self) -> Iterator[Batch]:
         started = False
         for source, rows, kept in _reading_ahead(self._rows()):
             try:

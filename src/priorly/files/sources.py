@@ -120,7 +120,7 @@ def text_blocks(source: Source, encoding: str | None) -> Iterator[bytes]:
     for block in _utf8_blocks(source, encoding):
         if line_end is None and (b"\n" in block or b"\r" in block[:-1]):
             head = block[:1_000_000]
-            line_end = b"\r" if head.count(b"\r") > 2 * head.count(b"\n") else b"\n"
+            line_end = b"\r" if head.count(b"\r") > 1.5 * head.count(b"\n") else b"\n"
         if line_end == b"\r":
             block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if end := block.rfind(b"\n") + 1:

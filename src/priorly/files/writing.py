@@ -85,6 +85,8 @@ def _encoded(frame: pl.DataFrame, form: str, *, header: bool, on_terminal: bool)
     if form == "jsonl":
         frame.write_ndjson(buffer)
         return buffer.getvalue()
+    if odd := [c.name for c in frame if c.dtype.is_nested() or c.dtype in (pl.Duration, pl.Binary)]:
+        raise PriorlyError(f"CSV cannot hold column {odd[0]!r}. Give --format parquet.")
     separator = "\t" if form == "tsv" else ","
     if header:
         names = pl.DataFrame([guarded(pl.Series(frame.columns)).to_list()], orient="row")
