@@ -47,10 +47,10 @@ def grow_tree(
     codes: Integers,
     n_ordered: int,
     labels: Integers,
-    weights: Floats,
     n_classes: int,
-    rows: Integers,
     settings: tuple[int, int, int],
+    weights: Floats,
+    rows: Integers,
     state: Integers,
     nodes: Integers,
 ) -> int:

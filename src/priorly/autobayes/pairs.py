@@ -148,18 +148,21 @@ def _judge(tried: PairTables, survey: Survey) -> tuple[Floats, Floats]:
     particular to the classes (the interaction information)."""
     codes = np.ascontiguousarray(survey.reading.codes[:, :_ROWS_SEARCHED])
     labels = survey.labels.rows(slice(_ROWS_SEARCHED))
-    within, overall = np.zeros((2, len(tried.pairs)))
+    within, overall = np.zeros((2, 2, len(tried.pairs)))
     step = _BATCH_CELLS // max(codes.shape[1], tried.side**2 * survey.n_classes)
     for part in spans(len(tried.pairs), step):
         some = tried.only(part)
         squares = some.squares(tally(some.cells_of(codes), labels, some.n_cells)) / survey.unit
-        within[part] = _information(squares)
-        overall[part] = _information(squares @ np.ones((survey.n_classes, 1)))
-    return within, within - overall
+        within[:, part] = _information(squares)
+        overall[:, part] = _information(squares @ np.ones((survey.n_classes, 1)))
+    gain, freedom = within - overall
+    # The best of many idle pairs looks good on the very rows that will weigh it.
+    rivals = np.log(len(tried.pairs) + 1)
+    return within[0], gain - np.sqrt(np.maximum(freedom, 0) * rivals) - rivals / 2
 
 
 def _information(squares: Floats) -> Floats:
-    """Mutual information times rows, summed over classes, less half its degrees of freedom."""
+    """Mutual information times rows, over all classes and above chance; and its freedom."""
 
     def entropy(counts: Floats) -> Floats:
         flat = counts.reshape(len(counts), int(np.prod(counts.shape[1:])))
@@ -168,7 +171,8 @@ def _information(squares: Floats) -> Floats:
     down, across, totals = _margins(squares)
     lines = [np.maximum(np.count_nonzero(margin, axis=1) - 1, 0) for margin in (down, across)]
     freedom = (lines[0] * lines[1]).sum(axis=1)
-    return entropy(squares) - entropy(down) - entropy(across) + entropy(totals) - freedom / 2
+    nats = entropy(squares) - entropy(down) - entropy(across) + entropy(totals)
+    return np.array([nats - freedom / 2, freedom])
 
 
 def _links(pairs: Integers, dependence: Floats, roots: Integers, grid: Grid) -> Integers:

@@ -5,6 +5,8 @@ from numbers import Integral
 
 import numpy as np
 
+from priorly import limits
+from priorly._kernels.cells import CODES
 from priorly.autobayes.blend import BlendFamily
 from priorly.autobayes.block import choose_block
 from priorly.autobayes.mixtures import offer_mixture, plan_mixtures
@@ -27,6 +29,7 @@ from priorly.priors import Priors
 from priorly.recipes import Kinds
 from priorly.tables import Examples, infer_schema
 from priorly.tables.kinds import report_identifiers
+from priorly.tables.labels import enforce_class_limit
 
 _MOST_TRIAL_ROWS = 20_000
 # Held-out scores kept at once, as candidates times classes times rows.
@@ -49,6 +52,11 @@ class AutoRecipe(Recipe):
         seed = self.random_state
         if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
             raise PriorlyError(f"random_state is {seed!r}, but must be a whole number, 0 or more.")
+        width = len(examples.table.names)
+        remedy = "Give it raw text rather than word counts, select columns, or use MultinomialNB."
+        limits.enforce(width, limits.AUTOBAYES_COLUMNS, "Columns for AutoBayes", remedy)
+        enforce_class_limit(len(examples.labels.classes))
+        limits.enforce_record(width * CODES * len(examples.labels.classes))
         schema, random = infer_schema(examples, self.kinds), np.random.default_rng(seed)
         family = _choose_family(take_survey(examples, schema, random), random)
         return Plan(schema, (family,), self.priors, report_identifiers(schema, self.kinds))

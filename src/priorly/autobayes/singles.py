@@ -33,9 +33,10 @@ from priorly.tables.levels import LevelLookup
 
 # Kernel widths in standard deviations of the bins' normal scores, smoothest first.
 # An infinite one leaves only whether the cell is missing.
-_WIDTHS = (np.inf, 0.6, 0.2, 0.0)
+_WIDTHS = (np.inf, 1.0, 0.3, 0.0)
 _WORDS = ("whether it is missing or rare", "smooth curve", "detailed curve", "bin by bin")
 _SMOOTH = 1
+_PSEUDO_ROWS = 0.5
 _BATCH_CELLS = 2**18
 
 
@@ -57,21 +58,29 @@ def _smoother(size: int, choice: int) -> Floats:
 class _Counts:
     """Stacked `counts` (cells, classes), with the `totals` (tables, classes) that they are out of.
 
-    Every rate is raised by one row for each class, so that no count of 0 is decisive.
+    Every rate is raised by half a row for each class, so that no count of 0 is decisive.
     """
 
     counts: Floats
     totals: Floats
     sizes: Integers
     unit: float
+    # Multiplies each table's logarithms.
+    contrasts: Floats
 
     @property
     def floors(self) -> Floats:
-        return self.unit * self.totals.shape[1] / np.maximum(self.totals.sum(axis=1), self.unit)
+        return (
+            _PSEUDO_ROWS
+            * self.unit
+            * self.totals.shape[1]
+            / np.maximum(self.totals.sum(axis=1), self.unit)
+        )
 
     def table(self) -> Floats:
         found = rates(self.counts, self.totals.repeat(self.sizes, axis=0))
-        return np.log(found + self.floors.repeat(self.sizes)[:, None])
+        found += self.floors.repeat(self.sizes)[:, None]
+        return np.log(found, out=found) * self.contrasts.repeat(self.sizes)[:, None]
 
     def offer(self, cells: Integers, trial: Trial, chosen: Integers) -> Floats:
         """Held-out scores of all tables together, then of the chosen ones. Cell -1 scores 0."""
@@ -83,7 +92,7 @@ class _Counts:
         own = np.log(
             rate_without(counts, self.totals[:, labels], trial.held) + self.floors[:, None]
         )
-        own[cells < 0] = 0
+        own *= self.contrasts[:, None] * (cells >= 0)
         cells = np.where(cells < 0, len(self.counts), cells).astype(np.int32, order="C")
         together = np.zeros((len(labels), table.shape[1]))
         score_cells(cells, table, together)
@@ -96,10 +105,11 @@ class _Counts:
         totals = self.totals.repeat(self.sizes, axis=0)
         priors = ratio(self.totals, self.totals.sum(axis=1, keepdims=True)).repeat(self.sizes, 0)
         floors = self.floors.repeat(self.sizes)[:, None]
-        found = ratio(self.counts, totals) + floors
-        own = rate_without(self.counts, totals, self.unit) + floors
+        contrasts = self.contrasts.repeat(self.sizes)[:, None]
+        found = np.exp(self.table())
+        own = np.exp(contrasts * np.log(rate_without(self.counts, totals, self.unit) + floors))
         overall = (priors * found).sum(axis=1, keepdims=True) + priors * (own - found)
-        gains = (raw * np.log(own / np.maximum(overall, floors))).sum(axis=1) / self.unit
+        gains = (raw * np.log(own / np.maximum(overall, floors**contrasts))).sum(axis=1) / self.unit
         return np.bincount(np.arange(len(self.sizes)).repeat(self.sizes), gains, len(self.sizes))
 
 
@@ -155,7 +165,10 @@ def _smoothed(counts: Floats, sizes: Integers, choices: Integers, unit: float) -
     for j, (size, choice) in enumerate(zip(sizes.tolist(), choices.tolist(), strict=True)):
         np.matmul(_smoother(size, choice), counts[j], out=smoothed[j])
     totals = counts[:, :UNKNOWN].sum(axis=1)
-    return _Counts(smoothed.reshape(-1, counts.shape[2]), totals, np.full(len(sizes), CODES), unit)
+    # A kernel of width w flattens a straight trend by 1 + w², which the contrast restores.
+    contrasts = 1 + np.nan_to_num(_WIDTHS, posinf=0)[choices] ** 2
+    stacked = smoothed.reshape(-1, counts.shape[2])
+    return _Counts(stacked, totals, np.full(len(sizes), CODES), unit, contrasts)
 
 
 def column_counts(survey: Survey) -> Floats:
@@ -247,7 +260,8 @@ class _LevelScorer(Scorer):
 
 
 def _level_counts(record: LevelCounts, unit: float) -> _Counts:
-    return _Counts(record.counts, record.by_column(), np.diff(record.starts), unit)
+    sizes = np.diff(record.starts)
+    return _Counts(record.counts, record.by_column(), sizes, unit, np.ones(len(sizes)))
 
 
 def offer_levels(survey: Survey, trial: Trial, most: int) -> Offer:

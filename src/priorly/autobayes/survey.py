@@ -101,7 +101,9 @@ def thin(labels: Labels, most: int, random: np.random.Generator) -> Integers:
     count, n_classes = len(labels.codes), len(labels.classes)
     if count <= most:
         return np.arange(count)
-    fewest = max(2, min(_ROWS_OF_RARE_CLASS, most // (2 * n_classes)))
+    if most < 4 * n_classes:
+        return np.sort(random.choice(count, most, replace=False))
+    fewest = min(_ROWS_OF_RARE_CLASS, most // (2 * n_classes))
     chosen = [
         random.choice(rows, min(len(rows), max(fewest, len(rows) * most // count)), replace=False)
         for rows in rows_by_code(labels.codes, n_classes)
@@ -110,7 +112,7 @@ def thin(labels: Labels, most: int, random: np.random.Generator) -> Integers:
 
 
 def _rows_to_survey(table: Table, schema: Schema) -> int:
-    spread = table.rows(slice(None)).rows(np.linspace(0, table.n_rows - 1, 200).astype(np.int64))
+    spread = table.rows(np.linspace(0, table.n_rows - 1, 200).astype(np.int64))
     characters = sum(sum(map(len, spread.texts(name))) for name in schema.of_kind("text")) / 200
     most = min(_MOST_ROWS, _MOST_CELLS / len(schema.used), _MOST_CHARACTERS / (characters + 1))
     return max(_FEWEST_ROWS, int(most))

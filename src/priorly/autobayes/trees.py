@@ -117,15 +117,19 @@ def offer_trees(survey: Survey, trial: Trial, random: np.random.Generator) -> Of
 def _grow(survey: Survey, halves: Integers, random: np.random.Generator) -> Trees:
     codes, labels = survey.reading.codes, survey.labels
     room = min(_MOST_NODES, _MOST_COUNTS // survey.n_classes) // len(halves)
-    room = max(3, min(room, codes.shape[1] + 1))
+    room = max(3, min(room, 2 * codes.shape[1]))
     tries = int(3 + 2.25 * np.sqrt(len(codes)))
     settings = tries, max(2, codes.shape[1] // room), _DEEPEST
-    fixed = codes, survey.grid.n_ordered, labels.codes, labels.row_weights, survey.n_classes
+    fixed = codes, survey.grid.n_ordered, labels.codes, survey.n_classes, settings
+    # A row that chance repeats lends every tree the copies that are not held out.
+    spare = labels.row_weights - survey.held
+    spare[spare < survey.held * (1 - 1e-9)] = 0
     seeds = random.integers(1, 2**31 - 1, (len(halves), 1))
 
     def grow(tree: int) -> Integers:
-        nodes, rows = np.zeros((room, 3), np.int64), np.flatnonzero(halves[tree]).astype(np.uint32)
-        return nodes[: kernels.grow_tree(*fixed, rows, settings, seeds[tree], nodes)]
+        weights = np.where(halves[tree], labels.row_weights, spare)
+        nodes, rows = np.zeros((room, 3), np.int64), np.flatnonzero(weights).astype(np.uint32)
+        return nodes[: kernels.grow_tree(*fixed, weights, rows, seeds[tree], nodes)]
 
     threads = None if codes.shape[1] > _ROWS_WORTH_THREADS else 1
     grown = list(parallel_map(grow, range(len(halves)), threads))
