@@ -7,7 +7,6 @@ from statistics import geometric_mean
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 from sklearn import datasets
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_predict

@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from scipy.stats import multivariate_t
 
 from priorly._kernels.mixtures import fill_gaps
-from priorly.autobayes import mixtures, pairs, shared, singles, trees, words
+from priorly.autobayes import histograms, levels, mixtures, pairs, shared, trees, words
 from priorly.autobayes.block import choose_block
 from priorly.autobayes.grid import cut
 from priorly.autobayes.survey import take_survey
@@ -38,13 +38,13 @@ def scores_of(term, survey, counted, scored):
 @pytest.fixture(scope="module")
 def offers(customers):
     survey, random = survey_of(*customers(600, 0))
-    trial, counts = survey.trial(600, random), singles.column_counts(survey)
-    smoothing, gains = singles.choose_smoothing(survey, counts)
+    trial, counts = survey.trial(600, random), histograms.column_counts(survey)
+    smoothing, gains = histograms.choose_smoothing(survey, counts)
     block = choose_block(survey, counts, random)
     whole, clustered = mixtures.plan_mixtures(survey, block)
     return survey, trial, {
-        "histograms": singles.offer_histograms(survey, trial, counts, smoothing, gains, 9),
-        "levels": singles.offer_levels(survey, trial, 9),
+        "histograms": histograms.offer_histograms(survey, trial, counts, smoothing, gains, 9),
+        "levels": levels.offer_levels(survey, trial, 9),
         "pairs": pairs.offer_pairs(survey, trial, counts, gains, block.sources[:0], 9),
         "shared": shared.offer_shared(survey, trial, block),
         "covariance": mixtures.offer_mixture(survey, trial, whole, keep=True),

@@ -18,10 +18,11 @@ Constant = tuple[int, ...]
 
 # Interpreting this many array cells takes about as long as starting Numba.
 _SMALL_JOB_CELLS = 200_000
+_RESERVE_CELLS = 4_000_000
 # Blanket fastmath would assume that NaN never occurs.
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 
-_cells_left_to_interpret = 0
+_cells_left_to_interpret = _cells_in_reserve = 0
 _unregistered: list[Callable[..., Any]] = []
 _lock = threading.Lock()
 
@@ -29,12 +30,20 @@ _lock = threading.Lock()
 @contextmanager
 def interpreting_small_jobs() -> Iterator[None]:
     """Run kernels as plain Python until the work would repay starting Numba."""
-    global _cells_left_to_interpret
-    _cells_left_to_interpret = _SMALL_JOB_CELLS
+    global _cells_left_to_interpret, _cells_in_reserve
+    _cells_left_to_interpret, _cells_in_reserve = _SMALL_JOB_CELLS, _RESERVE_CELLS
     try:
         yield
     finally:
         _cells_left_to_interpret = 0
+
+
+def prolong_interpreting() -> None:
+    """Interpret for longer, once, in a small job that would otherwise compile many kernels."""
+    global _cells_left_to_interpret, _cells_in_reserve
+    if _cells_left_to_interpret > 0:
+        _cells_left_to_interpret += _cells_in_reserve
+        _cells_in_reserve = 0
 
 
 def inlined(function: Function) -> Function:

@@ -42,6 +42,61 @@ def _random_mask(column: Integers, rows: Integers, ordered: bool, state: Integer
     return above | _below(2, state) << _GAP
 
 
+@inlined
+def _is_mixed(labels: Integers, weights: Floats, rows: Integers, totals: Floats) -> bool:
+    """Total the rows by class, and say whether there is more than one."""
+    totals[:] = 0.0
+    mixed = False
+    for row in rows:
+        totals[np.uint32(labels[row])] += weights[row]
+        mixed |= labels[row] != labels[rows[0]]
+    return mixed
+
+
+@inlined
+def _total_sent(
+    column: Integers, mask: int, labels: Integers, weights: Floats, rows: Integers, sent: Floats
+) -> None:
+    """Total by class the rows whose codes are in the mask."""
+    if len(sent) == 2:  # sums in registers need not wait for memory
+        both = second = 0.0
+        for row in rows:
+            weight = weights[row] * (mask >> int(column[row]) & 1)
+            both += weight
+            second += weight * labels[row]
+        sent[0], sent[1] = both - second, second
+    else:
+        sent[:] = 0.0
+        for row in rows:
+            sent[np.uint32(labels[row])] += weights[row] * (mask >> int(column[row]) & 1)
+
+
+@inlined
+def _purity(totals: Floats, sent: Floats) -> float:
+    """The weight of both sides, less their Gini impurity."""
+    right = left = right_squares = left_squares = 0.0
+    for k in range(len(totals)):
+        right += sent[k]
+        left += totals[k] - sent[k]
+        right_squares += sent[k] * sent[k]
+        left_squares += (totals[k] - sent[k]) * (totals[k] - sent[k])
+    return right_squares / right + left_squares / max(left, 1e-9 * right)
+
+
+@inlined
+def _partition(column: Integers, mask: int, rows: Integers, spare: Integers) -> int:
+    """Move the rows whose codes are in the mask to the end, in order; count the others."""
+    kept = moved = 0
+    for row in rows:
+        bit = mask >> int(column[row]) & 1
+        rows[kept] = spare[moved] = row
+        kept += 1 - bit
+        moved += bit
+    for place in range(moved):
+        rows[kept + place] = spare[place]
+    return kept
+
+
 @kernel(cost=2, reorder=False)
 def grow_tree(
     codes: Integers,
@@ -54,16 +109,15 @@ def grow_tree(
     state: Integers,
     nodes: Integers,
 ) -> int:
-    """Fill `nodes` (column, mask, child) breadth first, and return how many there are.
+    """Fill the zeroed `nodes` (column, mask, child) breadth first; return how many there are.
 
-    Each node takes the purest, by Gini's index, of some random splits. `rows` come shuffled.
-    `settings` are the splits to try, the fewest rows to split, and the greatest depth.
+    Each node takes the purest of some random splits. `rows` come shuffled. `settings` are the
+    splits to try, the fewest rows to split, and the greatest depth.
     """
     tries, fewest, deepest = settings
-    spans = np.zeros((len(nodes), 3), np.int64)
-    spans[0, 1] = len(rows)
-    spare = np.empty_like(rows)
-    total, right = np.zeros(n_classes), np.zeros(n_classes)
+    spans, spare = np.empty((len(nodes), 3), np.int64), np.empty(len(rows), np.uint32)
+    spans[0, 0], spans[0, 1], spans[0, 2] = 0, len(rows), 0
+    totals, sent = np.empty(n_classes), np.empty(n_classes)
     count = 1
     for node in range(len(nodes)):
         if node == count:
@@ -73,61 +127,27 @@ def grow_tree(
         if stop - start < fewest or depth == deepest or count + 2 > len(nodes):
             continue
         judges = rows[start : min(stop, start + max(_ROWS_TO_JUDGE, (stop - start) // 8))]
-        for _ in range(2):
-            total[:] = 0
-            for row in judges:
-                total[np.uint32(labels[row])] += weights[row]
-            weight = total.sum()
-            if total[labels[judges[0]]] < weight:
-                break
+        if not _is_mixed(labels, weights, judges, totals):
             judges = rows[start:stop]  # the others may hold a rare class
-        else:
-            continue
+            if len(judges) <= _ROWS_TO_JUDGE or not _is_mixed(labels, weights, judges, totals):
+                continue
         best, tried = 0.0, 0
         for _ in range(4 * tries):
             j = _below(len(codes), state)
-            column = codes[j]
-            mask = _random_mask(column, judges, j < n_ordered, state)
-            if mask == 0:
-                continue
-            if n_classes == 2:
-                both = second = 0.0
-                for row in judges:
-                    sent = weights[row] * (mask >> int(column[row]) & 1)
-                    both += sent
-                    second += sent * labels[row]
-                right[0], right[1] = both - second, second
-            else:
-                right[:] = 0
-                for row in judges:
-                    right[np.uint32(labels[row])] += weights[row] * (mask >> int(column[row]) & 1)
-            sent = squares = other_squares = 0.0
-            for k in range(n_classes):
-                sent += right[k]
-                squares += right[k] * right[k]
-                other_squares += (total[k] - right[k]) * (total[k] - right[k])
-            purity = squares / sent + other_squares / max(weight - sent, 1e-9 * weight)
-            if purity > best * (1 + 1e-9):  # rounding must not break ties
-                best, nodes[node, 0], nodes[node, 1] = purity, j, mask
-            tried += 1
-            if tried == tries:
-                break
-        if best == 0:
-            continue
-        column, mask = codes[nodes[node, 0]], int(nodes[node, 1])
-        middle, moved = start, 0
-        for place in range(start, stop):
-            row = rows[place]
-            bit = mask >> int(column[row]) & 1
-            rows[middle] = spare[moved] = row
-            middle += 1 - bit
-            moved += bit
-        for place in range(moved):
-            rows[middle + place] = spare[place]
-        nodes[node, 2] = count
-        spans[count, 0], spans[count, 1], spans[count, 2] = start, middle, depth + 1
-        spans[count + 1, 0], spans[count + 1, 1], spans[count + 1, 2] = middle, stop, depth + 1
-        count += 2
+            mask = _random_mask(codes[j], judges, j < n_ordered, state)
+            if mask != 0:
+                _total_sent(codes[j], mask, labels, weights, judges, sent)
+                purity, tried = _purity(totals, sent), tried + 1
+                if purity > best * (1 + 1e-9):  # ties survive rounding
+                    best, nodes[node, 0], nodes[node, 1] = purity, j, mask
+                if tried == tries:
+                    break
+        if best > 0:
+            kept = _partition(codes[nodes[node, 0]], int(nodes[node, 1]), rows[start:stop], spare)
+            spans[count, 0], spans[count, 1] = start, start + kept
+            spans[count + 1, 0], spans[count + 1, 1] = start + kept, stop
+            spans[count, 2] = spans[count + 1, 2] = depth + 1
+            nodes[node, 2], count = count, count + 2
     return count
 
 

@@ -13,9 +13,10 @@ from priorly._kernels.cells import UNKNOWN
 from priorly._stored import expect, expect_array, same
 from priorly.autobayes.drawing import Sources, draw_rows
 from priorly.autobayes.grid import Grid, Reading
+from priorly.autobayes.histograms import Histograms
+from priorly.autobayes.levels import Levels
 from priorly.autobayes.mixtures import MixtureScorer
 from priorly.autobayes.pairs import PairTables
-from priorly.autobayes.singles import Histograms, Levels
 from priorly.autobayes.terms import Scorer, Setting, Term, class_places, spread
 from priorly.autobayes.words import Phrases, PhraseScorer
 from priorly.display import Section

@@ -10,7 +10,7 @@ from priorly._kernels.cells import BINS, CODES, GAP, UNKNOWN
 from priorly._kernels.mixtures import fill_gaps, standardise
 from priorly._stored import Stored, expect, expect_array
 from priorly.autobayes.grid import Grid, Reading, expect_positions
-from priorly.autobayes.singles import normal_scores
+from priorly.autobayes.histograms import normal_scores
 from priorly.autobayes.survey import Survey
 from priorly.autobayes.terms import centred, spread
 from priorly.statistics.base import ratio
@@ -99,11 +99,9 @@ class Block(Stored):
         total, scores = shares.sum(axis=1), centred(scores)
         scale = ratio((total * scores).sum(axis=1), (total * total).sum(axis=1)).clip(0, 1)
         left = spread(scores - scale[:, None] * total, shares, present)
-        np.add.at(
-            parts,
-            (slice(None), self.sources[: len(present.T)]),
-            scale[:, None, None] * shares + left,
-        )
+        split = (scale[:, None, None] * shares + left).swapaxes(0, 1)
+        for column, part in zip(self.sources.tolist(), split, strict=False):
+            parts[:, column] += part
 
     def check(self, grid: Grid) -> None:
         count, numbers = len(self.sources), self.n_numbers

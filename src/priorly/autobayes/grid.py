@@ -119,6 +119,10 @@ def lengths(texts: list[str]) -> Floats:
     return np.where(counts > 0, counts, np.nan)
 
 
+def sums_by(keys: Integers, weights: Floats, least_length: int = 0) -> Floats:
+    return np.asarray(np.bincount(keys, weights, least_length), np.float64)
+
+
 def cut(weights: Floats, most: int) -> Integers:
     """Number runs of about equal weight, at most `most`. A heavy item gets a run to itself."""
     if len(weights) <= most:

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from priorly._arrays import Array, Floats, Integers
+from priorly._arrays import Array, Flags, Floats, Integers
 from priorly._kernels.mixtures import expand_quadratic, nearest_centres
 from priorly._stored import expect, expect_array
 from priorly._threads import spans
@@ -147,7 +147,7 @@ class MixtureScorer(Scorer):
         """(components, rows)."""
         distances = np.empty((len(self.means), Z.shape[1]))
         width = self._coefficients.shape[1]
-        step = max(64, _TILE_CELLS // width)
+        step = max(256, _TILE_CELLS // width)
         scratch = np.empty(width * step)
         for rows in spans(Z.shape[1], step):
             terms = scratch[: width * (rows.stop - rows.start)].reshape(width, -1)
@@ -161,7 +161,7 @@ class MixtureScorer(Scorer):
         logs += self.log_heights
         return logs
 
-    def finished(self, logs: Floats, present: Floats) -> Floats:
+    def finished(self, logs: Floats, present: Flags) -> Floats:
         """(classes, rows). The term fades as gaps take the place of numbers."""
         logs -= logs.max(axis=0)
         densities = np.zeros((len(self.class_weights), logs.shape[1]))

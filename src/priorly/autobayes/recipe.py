@@ -6,18 +6,15 @@ from numbers import Integral
 import numpy as np
 
 from priorly import limits
+from priorly._kernels import prolong_interpreting
 from priorly._kernels.cells import CODES
 from priorly.autobayes.blend import BlendFamily
 from priorly.autobayes.block import choose_block
+from priorly.autobayes.histograms import choose_smoothing, column_counts, offer_histograms
+from priorly.autobayes.levels import offer_levels
 from priorly.autobayes.mixtures import offer_mixture, plan_mixtures
 from priorly.autobayes.pairs import offer_pairs
 from priorly.autobayes.shared import offer_shared
-from priorly.autobayes.singles import (
-    choose_smoothing,
-    column_counts,
-    offer_histograms,
-    offer_levels,
-)
 from priorly.autobayes.survey import Survey, Trial, take_survey
 from priorly.autobayes.terms import Offer
 from priorly.autobayes.trees import offer_trees
@@ -34,6 +31,8 @@ from priorly.tables.labels import enforce_class_limit
 _MOST_TRIAL_ROWS = 20_000
 # Held-out scores kept at once, as candidates times classes times rows.
 _MOST_SCORES = 12_000_000
+# Rows times columns and classes that Python gets through long before Numba has compiled.
+_SMALL_TABLE = 4000
 
 
 @dataclass(frozen=True)
@@ -52,14 +51,20 @@ class AutoRecipe(Recipe):
         seed = self.random_state
         if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
             raise PriorlyError(f"random_state is {seed!r}, but must be a whole number, 0 or more.")
-        width = len(examples.table.names)
-        remedy = "Give it raw text rather than word counts, select columns, or use MultinomialNB."
-        limits.enforce(width, limits.AUTOBAYES_COLUMNS, "Columns for AutoBayes", remedy)
-        enforce_class_limit(len(examples.labels.classes))
-        limits.enforce_record(width * CODES * len(examples.labels.classes))
+        _size_up(examples)
         schema, random = infer_schema(examples, self.kinds), np.random.default_rng(seed)
         family = _choose_family(take_survey(examples, schema, random), random)
         return Plan(schema, (family,), self.priors, report_identifiers(schema, self.kinds))
+
+
+def _size_up(examples: Examples) -> None:
+    width, n_classes = len(examples.table.names), len(examples.labels.classes)
+    remedy = "Give it raw text rather than word counts, select columns, or use MultinomialNB."
+    limits.enforce(width, limits.AUTOBAYES_COLUMNS, "Columns for AutoBayes", remedy)
+    enforce_class_limit(n_classes)
+    limits.enforce_record(width * CODES * n_classes)
+    if examples.table.n_rows * (width + n_classes) <= _SMALL_TABLE:
+        prolong_interpreting()
 
 
 def _choose_family(survey: Survey, random: np.random.Generator) -> BlendFamily:
@@ -79,14 +84,14 @@ def _offers(survey: Survey, trial: Trial, singles: int, random: np.random.Genera
     grid, counts = survey.grid, column_counts(survey)
     smoothing, gains = choose_smoothing(survey, counts)
     offers = [offer_histograms(survey, trial, counts, smoothing, gains, singles)]
-    block, roots = choose_block(survey, counts, random), np.empty(0, np.int64)
+    block = choose_block(survey, counts, random)
     if block.n_numbers or (block.width > 1 and grid.categories):
         offers.append(offer_shared(survey, trial, block))
     mixtures = plan_mixtures(survey, block) if block.n_numbers else []
     for position, mixture in enumerate(mixtures):
         keep = position == min(1, len(mixtures) - 1)
         offers.append(offer_mixture(survey, trial, mixture, keep=keep))
-        roots = block.sources[: block.n_numbers]
+    roots = block.sources[: block.n_numbers if mixtures else 0]
     if len(grid.columns) > 1:
         most = min(singles // 3, 2 * len(grid.columns))
         offers.append(offer_pairs(survey, trial, counts, gains, roots, most))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly._arrays import Floats
+from priorly._arrays import Flags, Floats
 from priorly._stored import expect
 from priorly.autobayes.block import Block, Points, softened
 from priorly.autobayes.grid import Grid, Reading
@@ -73,7 +73,7 @@ class _Linear(Scorer):
     slopes: Floats
     intercepts: Floats
 
-    def finished(self, logs: Floats, present: Floats) -> Floats:
+    def finished(self, logs: Floats, present: Flags) -> Floats:
         scores = softened(np.exp(logs - logs.max(axis=0)), self.class_weights)
         return scores * (self.term.weight * present.any(axis=0))
 

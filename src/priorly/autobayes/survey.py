@@ -14,7 +14,7 @@ import numpy as np
 from priorly._arrays import Array, Floats, Integers
 from priorly._kernels.cells import BINS, GAP, UNKNOWN
 from priorly._threads import parallel_map
-from priorly.autobayes.grid import Grid, Reading, describe_bins, lengths
+from priorly.autobayes.grid import Grid, Reading, describe_bins, lengths, sums_by
 from priorly.families.base import Classes
 from priorly.schema import Name, Schema
 from priorly.tables import Examples, Labels, Table
@@ -82,9 +82,7 @@ def take_survey(examples: Examples, schema: Schema, random: np.random.Generator)
     ranks = [column.ranks for kind in kinds for column in kind]
     rows, copies = number_rows(np.array([examples.labels.codes, *ranks], np.int32).T)
     given = examples.labels.row_weights
-    labels = Labels(
-        examples.labels.classes, examples.labels.codes[rows], np.bincount(copies, given)
-    )
+    labels = Labels(examples.labels.classes, examples.labels.codes[rows], sums_by(copies, given))
     kinds = [[c._replace(ranks=c.ranks[rows]) for c in kind] for kind in kinds]
     kinds[2] = [_commonest_first(column, labels) for column in kinds[2]]
     kinds = [sorted(kind, key=lambda column: _signature(column, labels)) for kind in kinds]
@@ -147,7 +145,7 @@ def _ranked_columns(table: Table, schema: Schema) -> list[list[_Column]]:
 
 def _weights_by_rank(column: _Column, weights: Floats) -> Floats:
     """The weight of the gaps, then of each value."""
-    return np.bincount(column.ranks + 1, weights, len(column.values) + 1)
+    return sums_by(column.ranks + 1, weights, len(column.values) + 1)
 
 
 def _commonest_first(column: _Column, labels: Labels) -> _Column:
@@ -204,7 +202,7 @@ def _grid(*kinds: list[_Column], weights: Floats, unit: float) -> Grid:
         outside.append(totals[0])
         if position >= len(numbers):
             values, places = np.unique(values, return_inverse=True)
-            totals = np.bincount(np.append(0, places + 1), totals)
+            totals = sums_by(np.append(0, places + 1), totals)
         described.append(describe_bins(values, totals[1:]))
     levels = tuple(tuple(column.values[:BINS]) for column in categories)
     names: Any = [tuple(column.name for column in kind) for kind in kinds]
