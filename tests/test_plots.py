@@ -107,9 +107,9 @@ def test_draws_on_the_given_axes_with_names_as_typed(name, odd_figures):
 
 def test_importing_changes_no_setting_and_starts_no_pyplot():
     script = (
-        "import sys, matplotlib; before = dict.copy(matplotlib.rcParams)\n"
+        "import sys, matplotlib; before = matplotlib.rcParams.copy()\n"
         "import priorly.plots, priorly.reporting\n"
-        "assert dict.copy(matplotlib.rcParams) == before\n"
+        "assert dict.items(matplotlib.rcParams) == dict.items(before)\n"
         "assert 'matplotlib.pyplot' not in sys.modules\n"
         "assert priorly.report is priorly.reporting.report"
     )
@@ -261,8 +261,19 @@ def test_evidence_of_levels(ax):
 
 def test_dates_are_drawn_as_dates(ax):
     days = np.datetime64("2024-01-01") + np.array([0, 5, 9, 20, 26, 30])
-    plots.class_densities(NaiveBayes().fit({"day": days}, list("aaabbb")), ax=ax)
+    plots.class_densities(
+        NaiveBayes().fit({"day": days}, list("aaabbb")), observation=days[1].item(), ax=ax
+    )
     assert days[2] < vertical_lines(ax, "--")[0] < days[3]
+    assert vertical_lines(ax, "-") == [days[1]]
+
+
+def test_regions_of_counts_begin_at_zero(ax):
+    model = priorly.MultinomialNB().fit([[4, 0], [0, 4]], ["a", "b"])
+    across, up = contour_points(
+        plots.decision_regions(model, [[4, 0], [0, 4]], ax=ax), style.GREY
+    ).T
+    assert across == pytest.approx(up) and ax.get_xlim()[0] == 0
 
 
 def test_waterfall_ends_at_the_log_odds(ax):

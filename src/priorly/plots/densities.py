@@ -14,12 +14,14 @@ from priorly.families.known import is_discrete
 from priorly.model import Model
 from priorly.plots import marginals, style
 from priorly.schema import Name
+from priorly.tables import as_table
 from priorly.tables.labels import encode_labels
 
 Limits = tuple[float, float]
 _STEPS, _SIDE_STEPS = 801, 121
 # Room above the curves for the legend.
 _HEADROOM = 1.22
+_HEIGHTS = {"poisson": "probability", "binned": "probability of the bin"}
 
 
 def density(distributions: Any, *, limits: Limits | None = None, ax: Axes | None = None) -> Axes:
@@ -48,7 +50,7 @@ def class_densities(
     model: Any,
     column: Name | None = None,
     *,
-    observation: float | None = None,
+    observation: Any = None,
     limits: Limits | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -68,7 +70,9 @@ def class_densities(
     marginals.require_numbers(model, name)
     if not marginals.has_densities(model):
         raise PriorlyError("This model's scores are not densities. Draw it with evidence_curve.")
-    seen = np.array([] if observation is None else [observation], float)
+    seen = (
+        np.empty(0) if observation is None else as_table({name: [observation]}).numbers((name,))[0]
+    )
     if limits is None:
         usual = marginals.extent(marginals.draws(model).numbers((name,)), 0.05, 0.001)
         limits = marginals.extent(np.append(usual, seen))
@@ -84,8 +88,10 @@ def class_densities(
     lines = [ax.axvline(cut, ymax=1 / _HEADROOM, **look) for cut in cuts]
     entries += [(each, "boundary") for each in lines[:1]]
     if len(seen):
-        entries.append((_mark(ax, model, name, seen), f"new, {observation:g}"))
-    style.label_axes(ax, style.column_title(name), "prior × density")
+        entries.append((_mark(ax, model, name, seen), f"new, {style.shown(observation, 12)}"))
+    height = _HEIGHTS.get(marginals.kind_of(model, name), "density")
+    style.label_axes(ax, marginals.axis_title(model, name), f"prior × {height}")
+    style.tidy_ticks(ax, x)
     ax.set_ylim(top=1.05 * _HEADROOM * ax.dataLim.y1)
     style.legend(ax, entries, "upper center")
     return ax

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from priorly._arrays import Array, Floats
 from priorly.errors import PriorlyError
@@ -77,7 +76,7 @@ class ColumnView:
         names = [style.class_title(self.model.classes[k]) for k in self.places]
         measure = f"{self.measure} of {names[0]}" if len(names) == 1 else self.measure
         measure = f"added {measure}" if self.measure == "log-odds" else measure
-        width, column = style.width_for(len(names)), style.column_title(self.name)
+        width, column = style.width_for(len(names)), marginals.axis_title(self.model, self.name)
         if marginals.has_levels(self.model, self.name):
             ax = style.axes(ax, 1.3 * style.rows_height(len(self.values)), width)
             drawn = self._levels(ax)
@@ -94,10 +93,7 @@ class ColumnView:
             marks: Any = style.point(k) | {"markersize": 5} if len(x) <= _MOST_MARKED else {}
             drawn += ax.plot(x, self.heights[:, k], **marks | style.line(k))
         ax.grid(axis="y", color=style.FAINT)
-        if x.dtype.kind == "M":
-            ax.tick_params(axis="x", labelrotation=30)
-        else:
-            ax.xaxis.set_major_locator(MaxNLocator(5, integer=bool((x % 1 == 0).all())))
+        style.tidy_ticks(ax, x)
         if self.measure == "log-odds":
             ax.axhline(0, **style.GUIDE)
             ax.set_ylim(*np.clip(ax.get_ylim(), -_WIDEST_VIEW, _WIDEST_VIEW))

@@ -10,6 +10,7 @@ from priorly.autobayes.blend import Blend
 from priorly.errors import PriorlyError, listing
 from priorly.families.multinomial import ComplementWeights
 from priorly.model import Model
+from priorly.plots import style
 from priorly.sampling import draw_table
 from priorly.schema import Kind, Name, match_names
 from priorly.tables import Table
@@ -41,6 +42,10 @@ def kind_of(model: Model, name: Name) -> Kind:
 
 def has_levels(model: Model, name: Name) -> bool:
     return kind_of(model, name) in ("categorical", "bernoulli")
+
+
+def is_count(model: Model, name: Name) -> bool:
+    return kind_of(model, name) in ("poisson", "multinomial")
 
 
 def has_densities(model: Model) -> bool:
@@ -79,8 +84,12 @@ def extent(values: Array, margin: float = 0.05, tail: float = 0.0) -> tuple[floa
 def steps(model: Model, name: Name, limits: tuple[float, float], count: int) -> Floats:
     """Evenly spaced values that the column can take."""
     values = np.linspace(*limits, count)
-    counted = kind_of(model, name) in ("poisson", "multinomial")
-    return np.unique(np.rint(values).clip(0)) if counted else values
+    return np.unique(np.rint(values).clip(0)) if is_count(model, name) else values
+
+
+def axis_title(model: Model, name: Name) -> str:
+    in_seconds = model.schema.types[model.schema.positions[name]] in ("duration", "time")
+    return style.column_title(name) + (" (seconds)" if in_seconds else "")
 
 
 def on_axis(model: Model, name: Name, values: Floats) -> Array:

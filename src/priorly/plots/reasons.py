@@ -117,7 +117,7 @@ def term_name(explanation: Explanation, column: Name, value: Any) -> str:
         word = "length" if value == LENGTH else f"“{style.shown(value, 24)}”"
         return word if len(explanation.columns) == 1 else f"{word} in {style.column_title(column)}"
     text = f"{value:.7g}" if isinstance(value, float) else value
-    return f"{style.column_title(column)} = {style.shown(text, 24)}"
+    return f"{style.column_title(column)} = {style.shown(text)}"
 
 
 def _terms(explanation: Explanation, row: int, most: int) -> tuple[list[str], Any]:

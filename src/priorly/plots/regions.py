@@ -39,7 +39,7 @@ def decision_regions(
     Parameters
     ----------
     model
-        Any classifier of two columns; or one of ours with more, the rest being integrated out.
+        Any classifier of two columns; or one of ours with more, the rest being treated as missing.
     X, y
         Rows to draw, at most 5,000 of them. A model of ours can do without.
     columns
@@ -61,7 +61,7 @@ def decision_regions(
     table, codes, classes = _rows(model, X, y)
     names = _two_columns(model, table, columns)
     points = np.column_stack([table.numbers((name,)) for name in names])
-    x1, x2 = np.meshgrid(*(np.linspace(*marginals.extent(v, 0.08), _SIDE_STEPS) for v in points.T))
+    x1, x2 = np.meshgrid(*(_side(model, name, points[:, j]) for j, name in enumerate(names)))
     grid = dict(zip(names, (x1.ravel(), x2.ravel()), strict=True))
     scores = _our_scores(model, grid) if _is_ours(model) else _choices(model, grid, X, table)
     best = None if bayes is None else _our_scores(bayes, _matched(bayes, grid))
@@ -146,6 +146,12 @@ def _two_columns(model: Any, table: Table, columns: Sequence[Name] | None) -> li
     for name in names if _is_ours(model) else ():
         marginals.require_numbers(model.model_, name)
     return names
+
+
+def _side(model: Any, name: Name, values: Floats) -> Floats:
+    low, high = marginals.extent(values, 0.08)
+    is_count = _is_ours(model) and marginals.is_count(model.model_, name)
+    return np.linspace(max(0, low) if is_count else low, high, _SIDE_STEPS)
 
 
 def _our_scores(model: Any, grid: dict[Name, Array]) -> Floats:

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Sequence
 from numbers import Number
 from typing import Any
+from unicodedata import east_asian_width
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from priorly._arrays import Array
 from priorly.display import printable
 
 # Okabe and Ito's colours, less the yellow that vanishes on white. Later classes repeat them with
@@ -19,7 +22,7 @@ GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": ":"}
 OPTIMUM: dict[str, Any] = {"color": INK, "linewidth": 1.4, "linestyle": "--"}
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
-_LONGEST_NAME = 36
+_LONGEST_NAME = 30
 _MOST_ENTRIES_INSIDE, _MOST_ENTRIES = 7, 42
 
 
@@ -55,6 +58,8 @@ def point(position: int) -> dict[str, Any]:
 def shown(name: object, most: int = _LONGEST_NAME) -> str:
     """A name on one line. A long one loses its middle, as names often differ only at the end."""
     text = printable(str(name))
+    if any(east_asian_width(character) == "W" for character in text[:most]):
+        most = most * 3 // 5
     return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
 
 
@@ -81,6 +86,15 @@ def label_rows(ax: Axes, names: Sequence[str]) -> None:
     ax.locator_params(axis="x", nbins=5)
     ax.grid(axis="x", color=FAINT)
     ax.set_axisbelow(True)
+
+
+def tidy_ticks(ax: Axes, x: Array) -> None:
+    """Few enough to fit a small panel, and whole for whole numbers."""
+    if x.dtype.kind == "M":
+        ax.xaxis.set_major_locator(days := AutoDateLocator(minticks=3, maxticks=6))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(days))
+    else:
+        ax.locator_params(axis="x", nbins=6, integer=bool((x % 1 == 0).all()))
 
 
 def rows_height(rows: int) -> float:

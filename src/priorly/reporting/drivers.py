@@ -18,7 +18,7 @@ from priorly.reporting.study import Study
 from priorly.reporting.svg import svg
 from priorly.schema import Name
 
-_MOST_COLUMNS, _MOST_CURVES, _MOST_WORDS, _MOST_LEVELS, _CLASSES_PICKED = 15, 4, 20, 12, 4
+_MOST_COLUMNS, _MOST_CURVES, _MOST_WORDS, _MOST_LEVELS, _CLASSES_PICKED = 15, 5, 20, 12, 4
 _WORDS_CONSIDERED = 2000
 _MOST_ROWS, _MOST_CELLS = 2000, 2**22
 
@@ -77,7 +77,8 @@ class Drivers:
         return svg(lambda ax: reasons.word_bars(self.words, classes, ax), "Telling words", height)
 
     def curves(self) -> list[tuple[Name, Markup]]:
-        return list(islice(self._curves(), _MOST_CURVES)) if self.classes else []
+        most = _MOST_CURVES - bool(self.words)  # with the bar charts, they fill a grid two wide
+        return list(islice(self._curves(), most)) if self.classes else []
 
     def shares(self, name: Name) -> tuple[Array, Floats]:
         """A column's levels or typical values, and the share of each class among their rows."""

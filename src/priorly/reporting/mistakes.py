@@ -53,7 +53,7 @@ def _mistake(explanation: Explanation, place: int, row: int, label: Any) -> Mist
     # With every other class ruled out, the runner-up is the actual one.
     in_pair = np.isin(np.arange(len(explanation.classes)), [wrong, right])
     pair = replace(explanation, base=np.where(in_pair, explanation.base, -np.inf))
-    evidence = [term for term in pair.evidence(place) if term[2]]
+    evidence = [term for term in pair.evidence(place) if abs(term[2]) > 1e-9]
     terms = [(term_name(pair, name, value), odds) for name, value, odds in evidence[:_MOST_TERMS]]
     if rest := evidence[_MOST_TERMS:]:
         terms.append((f"{len(rest):,} more", sum(odds for *_, odds in rest)))

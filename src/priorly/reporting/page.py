@@ -25,7 +25,7 @@ from priorly.reporting.performance import Performance
 from priorly.reporting.study import Settings, Study
 
 MOST_EXAMPLES = 100
-_LONGEST_NAME = 120
+_LONGEST_NAME = 80
 
 
 @dataclass(frozen=True)

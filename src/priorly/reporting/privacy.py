@@ -17,7 +17,7 @@ from priorly.tables.text import Tokeniser, Vocabulary
 CROWD = 10
 # A column with more levels than this is as likely to name people or places as categories.
 MOST_LEVELS = 20
-_MOST_BINS, _MOST_TEXTS, _BATCH_TEXTS = 15, 50_000, 2000
+_MOST_BINS, _MOST_TEXTS, _BATCH_TEXTS = 12, 50_000, 2000
 # How `compare` begins the reasons that it words itself. Any other may quote a cell.
 _OWN_REASONS = ("It would take", "It gives no", "With no columns")
 
@@ -53,11 +53,13 @@ def crowded_bins(values: Floats) -> tuple[Floats, Integers]:
     A typical value is the mean of the bin's middle half, which is a crowd and has no outlier.
     """
     ordered = np.sort(values[np.isfinite(values)])
-    least, size = 2 * CROWD, max(4 * CROWD, len(ordered) // _MOST_BINS)
-    starts = [0] if len(ordered) >= least else []
-    while starts and starts[-1] + size < len(ordered):
-        following = int(np.searchsorted(ordered, ordered[starts[-1] + size - 1], "right"))
-        if len(ordered) - following < max(least, size // 4):
+    starts = [0] if len(ordered) >= 2 * CROWD else []
+    while 0 < len(starts) < _MOST_BINS:
+        # Equal values stay together, so each bin is sized by the rows that are left.
+        size = max(4 * CROWD, (len(ordered) - starts[-1]) // (_MOST_BINS + 1 - len(starts)))
+        last = ordered[min(starts[-1] + size, len(ordered)) - 1]
+        following = int(np.searchsorted(ordered, last, "right"))
+        if len(ordered) - following < 2 * CROWD:
             break
         starts.append(following)
     bins = np.split(ordered, starts)[1:]
