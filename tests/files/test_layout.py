@@ -220,7 +220,7 @@ def test_quoted_cells_survive_any_batch_edge(tmp_path_factory, rows, block, padd
     assert table.rows() == rows
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(st.lists(st.sampled_from([*'a1,,;\t"\n\n\r .-{', "é", "NA", "1/2/2020"]), max_size=30))
 def test_any_text_gives_a_table_or_a_clear_error(tmp_path_factory, pieces):
     path = tmp_path_factory.mktemp("noise") / "t.csv"

@@ -108,6 +108,23 @@ def test_late_rows_have_their_say(read, small_batches, early, late, values):
     assert found.to_list() == [values[0]] * 300 + [values[1]]
 
 
+@pytest.mark.parametrize(
+    ("ending", "rows"),
+    [
+        ("NA,NA,\n,,\n", [(None, None, None)]),
+        ("NA,1.5,b\n$3,?,b\n", [(None, 1.5, "b"), (3.0, None, "b")]),
+        ("x,z,k\n", []),
+        ("450,750,\n", [(450.0, 750.0, None)]),
+    ],
+)
+def test_odd_rows_after_many_plain_ones(read, small_batches, ending, rows):
+    assert read("x,z,k\n" + "1.5,2.5,a\n" * 300 + ending).rows()[300:] == rows
+
+
+def test_totals_after_many_plain_rows(read, small_batches):
+    assert read("k,x,c\n" + "a,1.5,b\n" * 300 + "Total,450,\n").height == 300
+
+
 def test_codes_sorted_after_numbers(read, small_batches):
     cells = [*map(str, range(200)), *(f"A{n}" for n in range(200))]
     assert read(column(cells))["x"].to_list() == cells

@@ -115,6 +115,12 @@ class ColumnReader:
             raise source.error((message + remedy).strip(), lines[row])
         return values.alias(self.name)
 
+    def holds_plain_floats(self, source: Source) -> bool:
+        """Whether the CSV parser may read the cells as floats itself, which is quicker."""
+        notation, evidence = self.notations.get(source), self.evidence.get(source)
+        is_float = notation is not None and (notation.type, notation.style) == ("float", ".")
+        return is_float and self.missing is None and evidence is not None and not evidence.dressed
+
     def learned_habit(self, position: int) -> Habit:
         """What later files should assume. The first file that shows a style speaks for all."""
         files = list(self.evidence.items())

@@ -1,7 +1,10 @@
-"""CSV, TSV and their relatives, as batches of unnamed string columns."""
+"""CSV, TSV and their relatives, as batches of unnamed columns: strings, or proven floats."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import and_
 
 import numpy as np
 import polars as pl
@@ -22,7 +25,7 @@ def delimited_rows(source: Source, options: FileOptions) -> Iterator[Rows]:
     line, width = 1, 0
     for records in _records(source, options):
         line_count = count_of("\n", records)
-        rows = _regular_rows(records, source.dialect, width, line, line_count) if width else None
+        rows = _regular_rows(records, source, width, line, line_count) if width else None
         if rows is None:
             rows, width = _irregular_rows(records, source, line)
         line += line_count
@@ -69,12 +72,16 @@ def _detect_dialect(source: Source, block: bytes, options: FileOptions) -> Diale
 
 
 def _regular_rows(
-    records: bytes, dialect: Dialect, width: int, line: int, line_count: int
+    records: bytes, source: Source, width: int, line: int, line_count: int
 ) -> Rows | None:
     """The quick way, for when every record is one line of `width` cells."""
+    dialect, floats = source.dialect, [source.positions[name] for name in source.floats]
     try:
-        cells = _parse(records, dialect, width)
+        cells = _parse(records, dialect, width, floats)
     except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+        cells = None
+    if cells is None or _needs_strings([column for column in cells if column.dtype.is_float()]):
+        source.floats = frozenset()
         return None
     if cells.height != line_count:
         return None
@@ -85,6 +92,15 @@ def _regular_rows(
     ):
         return None
     return Rows.starting_at(line, cells)
+
+
+def _needs_strings(floats: list[pl.Series]) -> bool:
+    """Only the text can name an infinite cell, or tell a row of NA from a blank one."""
+    if not all(math.isfinite(column.sum()) for column in floats):
+        return True
+    if not floats or not all(column.has_nulls() for column in floats):
+        return False
+    return bool(reduce(and_, (column.is_null() for column in floats)).any())
 
 
 def _irregular_rows(records: bytes, source: Source, line: int) -> tuple[Rows, int]:
@@ -119,13 +135,17 @@ def _refuse_swallowed_rows(rows: Rows, source: Source, width: int) -> None:
         )
 
 
-def _parse(records: bytes, dialect: Dialect, width: int) -> pl.DataFrame:
+def _parse(
+    records: bytes, dialect: Dialect, width: int, floats: Sequence[int] = ()
+) -> pl.DataFrame:
     # Polars takes text that starts like a zlib stream, such as "x^2", for compressed data.
     guard = b"\n" if records.startswith((b"x^", b"x\x01")) else b""
+    typed = [str(position) for position in floats if position < width]
     return pl.read_csv(
         guard + records,
         has_header=False,
-        schema={str(position): pl.String for position in range(width)},
+        schema=dict.fromkeys(map(str, range(width)), pl.String) | dict.fromkeys(typed, pl.Float64),
+        null_values=dict.fromkeys(typed, "NA") or None,
         separator=dialect.separator,
         quote_char=dialect.quote or None,
         missing_columns="insert",

@@ -37,17 +37,16 @@ def table_rows(
         first = _without_units(first, source)
     else:
         header = _numbered_header(first, trim=wanted.schema is None)
-    previous = None
-    for rows in chain([first], batches):
-        if previous:
-            yield previous
-        previous = _named(rows, header, source)
-    assert previous is not None
-    yield _without_total(previous, source)
+    source.positions = {name: position for position, name in header.names.items()}
+    previous, last = None, _named(first, header, source)
+    for rows in batches:
+        yield (previous := last)
+        last = _named(rows, header, source)
+    yield _without_total(last, last[:-1] if len(last) > 2 or not previous else previous, source)
 
 
 def _without_blanks(rows: Rows, source: Source) -> Rows:
-    if not len(rows) or is_filled(rows.cells[:, 0]).all():
+    if not len(rows) or pl.Float64 in rows.cells.dtypes or is_filled(rows.cells[:, 0]).all():
         return rows
     filled = filled_counts(rows.cells) > 0
     if rows.cells.width == 1 and rows.widths is not None:
@@ -172,7 +171,9 @@ def _check_widths(rows: Rows, header: Header, source: Source) -> None:
 def _without_repeated_header(rows: Rows, header: Header, source: Source) -> Rows:
     """Files joined end to end repeat their header."""
     named = [(i, text) for i, text in enumerate(header.texts[: rows.cells.width]) if text]
-    if len(named) < 2 or not (rows.cells[:, named[0][0]] == named[0][1]).any():
+    if len(named) < 2 or pl.Float64 in rows.cells.dtypes:
+        return rows
+    if not (rows.cells[:, named[0][0]] == named[0][1]).any():
         return rows
     same = pl.all_horizontal(pl.nth(i).str.strip_chars() == text for i, text in named)
     repeats = rows.cells.select(same.fill_null(False)).to_series()
@@ -194,11 +195,11 @@ def _without_units(rows: Rows, source: Source) -> Rows:
     return rows[1:]
 
 
-def _without_total(rows: Rows, source: Source) -> Rows:
+def _without_total(rows: Rows, earlier: Rows, source: Source) -> Rows:
     """A last row of "Total" and sums, with a gap or a word where no other row has one."""
-    if len(rows) < 3:
+    if not rows or len(earlier) < 2:
         return rows
-    texts, above = _texts(rows, len(rows) - 1), rows.cells[:-1]
+    texts, above = _texts(rows, len(rows) - 1), earlier.cells
     filled = [text for text in texts if text]
     if len(filled) < 2 or not _TOTAL.fullmatch(filled[0]) or not all(map(_is_number, filled[1:])):
         return rows
@@ -211,12 +212,12 @@ def _without_total(rows: Rows, source: Source) -> Rows:
 
 def _texts(rows: Rows, row: int) -> list[str]:
     width = None if rows.widths is None else rows.widths[row]
-    texts = [(cell or "").strip() for cell in rows.cells.row(row)[:width]]
+    texts = ["" if cell is None else str(cell).strip() for cell in rows.cells.row(row)[:width]]
     return pl.Series(texts).str.normalize("NFC").to_list()
 
 
-def _is_number(text: str) -> bool:
-    return bool(re.fullmatch(r"\W*\d[\d\W]*(e[-+]?\d+)?", text, re.IGNORECASE))
+def _is_number(cell: object) -> bool:
+    return bool(re.fullmatch(r"\W*\d[\d\W]*(e[-+]?\d+)?", str(cell), re.IGNORECASE))
 
 
 def _is_index(cells: pl.Series) -> bool:

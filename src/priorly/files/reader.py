@@ -118,7 +118,7 @@ class Reader:
         for source in self.sources:
             source.share_read = 0
         for source in self.sources:
-            names = None
+            names, source.floats, is_hinted = None, frozenset(), False
             for rows in source_rows(source, self.options, self.wanted):
                 names = names or self.naming.find(source, rows.cells)
                 self.columns = self.columns or list(map(self._column_reader, self.naming.names))
@@ -127,6 +127,9 @@ class Reader:
                     for part in names
                 )
                 yield source, Rows(cells, rows.lines), kept
+                if not is_hinted and (is_hinted := source in self.columns[-1].notations):
+                    plain = {names[0][c.name] for c in self.columns if c.holds_plain_floats(source)}
+                    source.floats = frozenset(plain.difference(names[1].values()))
             source.share_read = 1
 
     def _column_reader(self, name: str) -> ColumnReader:

@@ -35,6 +35,8 @@ class Rows:
 
 
 def is_filled(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float():
+        return cells.is_not_null()
     return (cells.str.strip_chars() != "").fill_null(False)
 
 

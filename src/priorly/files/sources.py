@@ -39,6 +39,9 @@ class Source:
     has_types: bool = False
     # The rows of a Parquet file to read.
     part: tuple[int, int | None] = (0, None)
+    # Where each name lies in a delimited file, and the names that have proved to be plain floats.
+    positions: dict[str, int] = field(default_factory=dict)
+    floats: frozenset[str] = frozenset()
     share_read: float = 0
     told: dict[str, str] = field(default_factory=dict)
 

@@ -38,7 +38,6 @@ class Spellings:
 
     def apply(self, cells: pl.Series) -> pl.Series:
         """Each cell's level, as an Enum; plain strings for prose and very many levels."""
-        self._check_length(cells)
         if self.prose is None and cells.count():
             self.prose = _is_prose(cells.drop_nulls())
         if not self.prose:
@@ -47,6 +46,7 @@ class Spellings:
                 self._learn(cells.filter(coded.is_null()).drop_nulls())
                 coded = cells.cast(self.spelled, strict=False)
         if self.prose:
+            self._check_length(cells)
             changes = {cell: level for cell, level in self.level_of.items() if cell != level}
             return _composed(tidied(cells.replace(changes) if changes else cells, self.missing))
         return coded if self.levels is None else self.levels.gather(coded.to_physical())
@@ -67,6 +67,7 @@ class Spellings:
 
     def _learn(self, cells: pl.Series) -> None:
         """Of several new spellings the commonest stands, so that one slip never names a level."""
+        self._check_length(cells)
         counted = cells.rename("cell").value_counts(name="rows")
         if len(self.level_of) + len(counted) > _MOST_LEVELS:
             self.prose = True

@@ -71,7 +71,9 @@ class RowSample:
 def _witnesses(part: Part) -> dict[Hashable, int]:
     codes, labels = part.labels.codes, part.labels.classes.tolist()
     firsts = np.full(len(labels), -1)
-    firsts[codes[::-1]] = np.arange(len(codes))[::-1]
+    for head in codes[:1000], codes:  # the first rows usually show every class
+        if firsts.min() < 0:
+            firsts[head[::-1]] = np.arange(len(head))[::-1]
     found: dict[Hashable, int] = {
         label: row for label, row in zip(labels, firsts.tolist(), strict=True) if row >= 0
     }
