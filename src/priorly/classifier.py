@@ -77,12 +77,13 @@ class Classifier(Stored, Displayable):
         return Classifier(self.recipe, self.plan, summary, self.closed)
 
     def with_priors(self, priors: Any) -> "Classifier":
-        """With other priors; None goes back to the class frequencies."""
+        """With other priors; None goes back to the default ones."""
         priors = plain_setting(priors)
         resolve_priors(priors, Classes(self.summary.classes, self.summary.weights))
         settings = self.recipe.field_values()
         name = "class_prior" if "class_prior" in settings else "priors"
         recipe = replace(self.recipe, **{name: priors}) if name in settings else self.recipe
+        priors = recipe.default_priors() if priors is None else priors
         return replace(self, recipe=recipe, plan=replace(self.plan, priors=priors))
 
     def levels(self) -> dict[Name, tuple[Level, ...]]:

@@ -48,6 +48,9 @@ class Recipe(Stored, ABC):
     def plan(self, examples: Examples) -> Plan:
         """Check the settings and decide the structure. No row of `examples` has weight 0."""
 
+    def default_priors(self) -> Priors:
+        return None
+
     @property
     def is_tuned(self) -> bool:
         """Whether the rows decide more than the kinds: validation then plans anew in each fold,

@@ -1,6 +1,7 @@
 """Class priors: as the user gives them, and as numbers."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -50,7 +51,7 @@ def _checked(priors: Any, classes: Classes) -> Floats:
     if len(priors) != len(labels):
         raise PriorlyError(
             f"Number of priors must match number of classes: {len(priors)} given for "
-            f"{listing(labels)}."
+            f"{listing(labels)}. To learn in batches, declare every class with classes=."
         )
     if isinstance(priors, Mapping):
         places = match_names(labels, list(priors))
@@ -58,9 +59,9 @@ def _checked(priors: Any, classes: Classes) -> Floats:
             raise PriorlyError(f"Priors name {listing(priors)}; the classes are {listing(labels)}.")
         values = list(priors.values())
         priors = [values[place] for place in places]
-    given = np.array(priors, float)
-    if given.ndim != 1 or not (given >= 0).all():
+    if not all(isinstance(prior, Real) and float(prior) >= 0 for prior in priors):
         raise PriorlyError(f"Priors must be non-negative numbers, but are {listing(priors)}.")
+    given = np.array(priors, float)
     if abs(given.sum() - 1) > 1e-5:
         raise PriorlyError(f"The sum of the priors should be 1, but is {given.sum():g}.")
     return given

@@ -220,6 +220,8 @@ class LinearRecipe(_DiscriminantRecipe):
     def plan(self, examples: Examples) -> Plan:
         _choice("solver", self.solver, "svd", "lsqr", "eigen")
         plan = self.blend_plan(examples, 1.0, self.shrinkage, dummies=True)
+        if not isinstance(self.n_components, int | None):
+            raise PriorlyError(f"n_components is {self.n_components!r}, not a whole number.")
         width = np.inf if "categorical" in plan.schema.kinds else len(plan.schema.used)
         most = min(width, len(examples.labels.classes) - 1)
         if self.n_components is not None and _number("n_components", self.n_components, 1) > most:

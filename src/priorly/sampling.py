@@ -27,6 +27,8 @@ def sample(model: Model, n: Any, random_state: Any = None, label: Any = None) ->
 
 def draw_labels(model: Model, n: Any, random: np.random.Generator, label: Any = None) -> Integers:
     """`n` classes by the priors, `n` of `label`, or as many of each as the dict `n` says."""
+    if isinstance(n, Mapping) and label is not None:
+        raise PriorlyError("Give either the rows by class, or a number of rows and a label.")
     counts = n if isinstance(n, Mapping) else {label: n}
     if not all(isinstance(count, Integral) and count >= 0 for count in counts.values()):  # type: ignore[operator]
         raise PriorlyError(f"The number of rows must be a whole number, 0 or more, not {n!r}.")

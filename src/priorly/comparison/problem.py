@@ -1,5 +1,6 @@
 """The rows of a comparison, in the form that each contestant reads."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -84,7 +85,12 @@ class Problem:
 
     @cached_property
     def _native(self) -> Any:
-        return without_columns(self.source, self.set_aside)
+        native = without_columns(self.source, self.set_aside)
+        if isinstance(native, Mapping):
+            import polars as pl
+
+            return pl.DataFrame(native)
+        return native.tocsr() if hasattr(native, "tocsr") else native
 
 
 class _NamedLabels(Column):

@@ -1,6 +1,7 @@
 """What every classifier that learns from rows can do."""
 
 import os
+from copy import copy
 from dataclasses import fields
 from importlib import import_module
 from typing import Any, ClassVar, Self
@@ -10,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from priorly import storage
 from priorly._arrays import Floats
+from priorly._stored import same
 from priorly.classifier import Classifier
 from priorly.errors import PriorlyError, listing
 from priorly.estimators.predictor import Predictor
@@ -44,8 +46,12 @@ class Estimator(Predictor):
         if not self.__sklearn_is_fitted__():
             self.classifier_ = fit_any(self.recipe(), X, y, sample_weight, declared).announced()
             return self
+        if not same(self.recipe(), self.classifier_.recipe):
+            raise PriorlyError(
+                "The parameters changed after the first fit. Call fit to start anew."
+            )
         known = self.classifier_.summary.classes
-        if declared is not None and not np.array_equal(np.sort(np.asarray(classes)), known):
+        if declared is not None and not np.array_equal(declared, known):
             raise PriorlyError(
                 f"classes={listing(classes)} is not the same as on last call to partial_fit, "
                 f"which was {listing(known.tolist())}."
@@ -58,17 +64,17 @@ class Estimator(Predictor):
     def fit_like(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A new estimator of these rows alone, with this one's structure, so that they merge."""
         summary = summarise_any(self._fitted.plan, X, y, sample_weight)
-        return self.wrapping(self._fitted.like(summary).announced())
+        return self._twin(self._fitted.like(summary).announced())
 
     def merge(self, other: Self) -> Self:
         """A new estimator, equal to one fitted on both sets of rows."""
         if not isinstance(other, Estimator):
             raise PriorlyError(f"Only a priorly model can merge, not a {type(other).__name__}.")
-        return self.wrapping(self._fitted.merge(other._fitted))
+        return self._twin(self._fitted.merge(other._fitted))
 
     def with_priors(self, priors: Any) -> Self:
         """A new estimator with other priors: a list, a dict by label, 'uniform' or None."""
-        return self.wrapping(self._fitted.with_priors(priors))
+        return self._twin(self._fitted.with_priors(priors))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which reveals the training levels and words. See `priorly.load`."""
@@ -117,6 +123,12 @@ class Estimator(Predictor):
         except AttributeError:
             message = f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             raise NotFittedError(message) from None
+
+    def _twin(self, classifier: Classifier) -> Self:
+        """A copy around another classifier, keeping scikit-learn's own settings."""
+        twin = copy(self)
+        vars(twin).update(classifier.recipe.field_values(), classifier_=classifier)
+        return twin
 
     def _in_table_order(self, by_column: Any, columns: Names) -> Any:
         """Blocks sort their columns by name; attributes list them as the training table did."""

@@ -13,6 +13,7 @@ from priorly.known import known_classifier
 from priorly.metrics.measure import Measure
 from priorly.model import Model
 from priorly.optimal import Population
+from priorly.priors import plain_setting
 from priorly.tables import Table
 from priorly.tables.columns import as_array
 
@@ -71,7 +72,10 @@ class BayesClassifier(Predictor):
         return self
 
     def with_priors(self, priors: Any) -> Self:
-        """A new classifier with other priors."""
+        """A new classifier with other priors. A list of them follows `classes_`."""
+        priors = plain_setting(priors)
+        if isinstance(priors, tuple) and len(priors) == len(self.classes_):
+            priors = dict(zip(self.classes_.tolist(), priors, strict=True))
         return type(self)(self.distributions, priors, columns=self.columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -1,5 +1,6 @@
 """Cross-validation for priorly's estimators, and for any other through scikit-learn."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from priorly._arrays import Floats
 from priorly.errors import PriorlyError
 from priorly.estimators.base import Estimator
 from priorly.estimators.routing import route_of
+from priorly.evaluation.models import split_column
 from priorly.tables import as_examples
 from priorly.validation.out_of_fold import out_of_fold
 
@@ -31,7 +33,7 @@ def cross_val_predict(
     ----------
     cv : int, "loo", a scikit-learn splitter, or (train, test) pairs
         A number means stratified folds in row order, as in scikit-learn.
-    groups : array, optional
+    groups : array or the name of a column, optional
         Rows of one group stay in one fold.
     log : bool
         Give log probabilities, which do not round to 0.
@@ -42,9 +44,17 @@ def cross_val_predict(
     >>> cross_val_predict(BernoulliNB(), [[0], [0], [1], [1]], [0, 0, 1, 1], cv="loo")[0].round(3)
     array([0.571, 0.429])
     """
-    if groups is not None and isinstance(cv, int | str):
+    if not (isinstance(cv, Integral) or hasattr(cv, "get_n_splits") or np.iterable(cv)) or (
+        isinstance(cv, str) and cv != "loo"
+    ):
+        raise PriorlyError(f"cv is {cv!r}. Give a number of folds, 'loo' or a splitter.")
+    if isinstance(groups, str):
+        X, groups = split_column(X, groups)
+    if groups is not None and not hasattr(cv, "get_n_splits"):
         from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold
 
+        if not isinstance(cv, Integral | str):
+            raise PriorlyError("The splits are given, so groups would have no effect. Drop one.")
         cv = LeaveOneGroupOut() if cv == "loo" else StratifiedGroupKFold(cv)
     if not isinstance(model, Estimator):
         return _with_scikit_learn(model, X, y, cv, groups, sample_weight, log)
@@ -69,7 +79,7 @@ def _with_scikit_learn(
     from sklearn import model_selection
 
     if isinstance(y, str):
-        raise PriorlyError("For a model that is not priorly's, give the labels, not a column name.")
+        X, y = split_column(X, y)
     probabilities = model_selection.cross_val_predict(
         model,
         X,

@@ -305,4 +305,4 @@ class RegularizedDiscriminantAnalysis(_PerClassAnalysis):
 
     @property
     def pooling_(self) -> float:
-        return self._fitted.plan.families[0].pooling  # type: ignore[attr-defined]
+        return getattr(self._fitted.plan.families[0], "pooling", 0.0)

@@ -10,7 +10,9 @@ from priorly import ranking, sampling
 from priorly._arrays import Array, Floats
 from priorly.decision import Decision
 from priorly.estimators.routing import predict_any, route_of
+from priorly.evaluation.models import split_column
 from priorly.explanation import Explanation, explain
+from priorly.metrics import accuracy
 from priorly.model import Model
 from priorly.tables.arrays import UNNAMED
 
@@ -78,6 +80,13 @@ class Predictor(ClassifierMixin, BaseEstimator):
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(class, row)."""
         return self._apply(Model.predict_joint_log_proba, X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. `y` holds the labels or names a column of `X`."""
+        if isinstance(y, str):
+            X, y = split_column(X, y)
+        y = np.asarray(y) if route_of(y) else y
+        return float(accuracy(y, np.asarray(self.predict(X)), sample_weight=sample_weight))
 
     def explain(self, X: Any) -> Explanation:
         """Exact, additive evidence from each column and word."""

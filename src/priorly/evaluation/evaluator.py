@@ -10,7 +10,7 @@ from priorly import limits
 from priorly._arrays import Floats, Integers
 from priorly._kernels.metrics import count_pairs
 from priorly.decision import ABSTAIN, Decision, cost_matrix
-from priorly.errors import PriorlyError
+from priorly.errors import PriorlyError, listing
 from priorly.evaluation.result import Evaluation
 from priorly.metrics.confusion import Confusion
 from priorly.metrics.inputs import Scored, Truth, as_classes, as_truth, find_positive, require_rows
@@ -67,6 +67,15 @@ class Evaluator:
         if not self.rows:
             raise PriorlyError("There are no rows to evaluate.")
         unseen = self.labels[len(self.classes) :]
+        if (
+            unseen
+            and isinstance(unseen[0], str) != isinstance(self.classes[0], str)
+            and not self.counts[: len(self.classes)].any()
+        ):
+            raise PriorlyError(
+                f"The labels are {listing(unseen)}, but the model's classes are "
+                f"{listing(self.classes)}. Give the labels as they were in training."
+            )
         reason = infinite_loss_reason(unseen) if math.isinf(self.loss) else ""
         return Evaluation(
             self.rows,

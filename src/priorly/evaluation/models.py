@@ -60,7 +60,7 @@ def evaluate(
         raise PriorlyError(f"{type(model).__name__} gives no probabilities to decide from.")
     evaluator = Evaluator(model.classes_, decision)
     if isinstance(y, str | Integral):
-        X, y = _split_target(X, y)
+        X, y = split_column(X, y)
     # A Bayes classifier predicts its most probable class; others may have rules of their own.
     has_own_rule = decision.is_default and not hasattr(model, "predict_joint_log_proba")
     predicted = model.predict(X) if has_own_rule else None
@@ -116,7 +116,8 @@ def without_columns(X: Any, names: list[Name]) -> Any:
     return np.delete(X, list[Any](names), axis=1) if names and isinstance(X, np.ndarray) else X
 
 
-def _split_target(X: Any, name: Any) -> tuple[Any, Any]:
+def split_column(X: Any, name: Any) -> tuple[Any, Any]:
+    """`X` without a column of labels, and those labels."""
     X = X.collect() if hasattr(X, "collect") else X
     examples = as_examples(X, name)
     assert examples.target is not None

@@ -70,6 +70,7 @@ class DiscriminantFamily(Family):
         centre = (moments.overall.origin + moments.overall.offset)[0]
         means = (moments.origin - centre) + moments.offset
         gaussian = FullGaussian(centre[kept], means[:, kept], found.matrices, found.total)
+        centre[moments.overall.weight[0] == 0] = np.nan
         notices = spread_notices(record.moments, design.names, classes) + _notices(found, classes)
         textbook = (
             self.pooling in (0, 1)

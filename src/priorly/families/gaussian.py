@@ -43,11 +43,14 @@ class GaussianFamily(Family):
                 "degree of freedom from the pooled spread.",
             )
         filled = statistics.filled
-        return DiagonalGaussian(self.columns, filled.origin, filled.offset, variance, notices)
+        empty = statistics.weight.sum(axis=0) == 0
+        return DiagonalGaussian(
+            self.columns, filled.origin, filled.offset, variance, notices, empty
+        )
 
     def variances(self, moments: Moments) -> tuple[Floats, Flags]:
         """Class variances (0 for a constant column), and which borrow from the pooled one."""
-        freedom = moments.weight - self.unbiased
+        freedom = np.maximum(moments.weight - self.unbiased, 0)
         regular = (moments.squares > 0) & (freedom > 0)
         variance = ratio(moments.squares, freedom)
         if not regular.all():
@@ -68,6 +71,8 @@ class DiagonalGaussian(Likelihood):
     offset: Floats
     variance: Floats
     notices: tuple[str, ...] = ()
+    # The columns that had no value in training.
+    empty: Flags | None = None
 
     @cached_property
     def _terms(self) -> tuple[Floats, Floats, Floats, Floats, Floats]:
@@ -96,6 +101,8 @@ class DiagonalGaussian(Likelihood):
         draws = random.standard_normal((len(labels), len(self.columns)))
         draws *= np.sqrt(self.variance)[labels]
         draws += (self.origin + self.offset)[labels]
+        if self.empty is not None:
+            draws[:, self.empty] = np.nan
         return draws
 
     def sections(self, labels: Array) -> Sequence[Section]:

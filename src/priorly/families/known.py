@@ -87,9 +87,12 @@ class Densities(Likelihood):
 
     def add_scores(self, batch: Table, scores: Floats) -> None:
         logs, impossible = self._log_densities(batch)
-        if impossible:
-            notify(f"{impossible:,} rows are impossible in every class. They get the priors.")
+        if impossible.any():
+            notify(f"{impossible.sum():,} rows are impossible in every class. They get the priors.")
         scores += logs
+
+    def add_shared(self, batch: Table, scores: Floats) -> None:
+        scores[self._log_densities(batch)[1]] = -np.inf
 
     def contributions(self, batch: Table) -> Floats:
         """A density that cannot be taken apart is shared equally among its columns."""
@@ -107,7 +110,7 @@ class Densities(Likelihood):
         rows = list(zip(labels.tolist(), map(repr, self.distributions), strict=True))
         return [Section("Distributions", ["class", "distribution"], rows)]
 
-    def _log_densities(self, batch: Table) -> tuple[Floats, int]:
+    def _log_densities(self, batch: Table) -> tuple[Floats, Any]:
         X = batch.numbers(self.columns)
         refuse_huge(X, self.columns)
         gaps = np.isnan(X)
@@ -121,7 +124,7 @@ class Densities(Likelihood):
             logs[present] = log_densities(self.distributions, X[present])
         impossible = np.isneginf(logs).all(axis=1)
         logs[impossible] = 0
-        return logs, int(impossible.sum())
+        return logs, impossible
 
 
 def log_densities(distributions: Sequence[Distribution], points: Array) -> Floats:

@@ -137,11 +137,14 @@ class Scored:
 def as_scored(y: Any, score: Any, positive: object, classes: Any, sample_weight: Any) -> Scored:
     truth, scores = as_truth(y, sample_weight, classes), as_scores(score)
     require_rows(len(scores), len(truth.codes), "scores")
-    if classes is None and scores.ndim == 2 and (named := _column_classes(score, truth.classes)):
+    named = _column_classes(score, truth.classes[: truth.known]) if scores.ndim == 2 else None
+    if named:
         # A frame's column order must not decide which class is positive.
         if positive is None and len(named) == truth.known == 2:
             positive = truth.classes[1]
         truth = truth.against(classes := named)
+    elif scores.ndim == 1 and positive is None:
+        positive = _class_in_name(score, truth.classes)
     width = scores.shape[1] if scores.ndim == 2 else None
     if classes is None and width in (None, 2) and truth.known == 1:
         truth = _with_partner(truth, positive, ordered=width == 2)
@@ -176,6 +179,15 @@ def _column_classes(score: Any, labels: list[Any]) -> list[Any] | None:
             label_at = dict(zip(positions, labels, strict=True))
             return [label_at.get(position, name) for position, name in enumerate(candidates)]
     return None
+
+
+def _class_in_name(score: Any, labels: list[Any]) -> Any:
+    """The class of a lone column named as in `p_spam`, or None."""
+    names = list(getattr(score, "columns", [getattr(score, "name", None)]))
+    if not (isinstance(names[0], str) and names[0].startswith("p_")):
+        return None
+    [position] = match_names([names[0].removeprefix("p_")], labels)
+    return labels[position] if position >= 0 else None
 
 
 def _with_partner(truth: Truth, positive: object, ordered: bool) -> Truth:

@@ -34,7 +34,7 @@ def cross_entropy(
     probabilities
         Rows by classes, or a vector of the positive class's probabilities.
     classes
-        The class of each column. By default a frame's column names, or the sorted labels.
+        The class of each column. By default the sorted labels. A frame's column names come first.
     clip
         The least probability that a true class is credited with, such as 1e-15.
     log
@@ -64,8 +64,8 @@ def brier_score(
 ) -> Measure:
     """The mean squared error of the probabilities. The arguments are `cross_entropy`'s.
 
-    With two classes it is the mean of (p - [y is positive])^2, from 0 to 1. With more, the
-    squared errors are summed over the classes, from 0 to 2.
+    With two classes it is the mean of (p - [y is positive])^2, from 0 to 1. With more and
+    no `positive`, the squared errors are summed over the classes, from 0 to 2.
 
     Examples
     --------
@@ -73,6 +73,8 @@ def brier_score(
     0.125 (positive class 'spam')
     """
     scored = as_scored(y, probabilities, positive, classes, sample_weight)
+    if positive is not None and scored.scores.ndim == 2:
+        scored = Scored(scored.truth, *scored.one_class())
     return _measure(_mean(lambda batch: batch.truth.sum_of(squared_errors(batch)), scored), scored)
 
 
@@ -87,6 +89,12 @@ def log_odds(log_probabilities: Any) -> Floats:
     >>> log_odds([[-60.0, 0.0], [-50.0, 0.0]])[:, 1]
     array([60., 50.])
     """
+    if hasattr(log_probabilities, "columns"):  # a frame's names say whose column is whose
+        import narwhals as nw
+
+        frame = nw.from_native(log_probabilities, eager_only=True)
+        columns = dict(zip(frame.columns, log_odds(frame.to_numpy()).T, strict=True))
+        return nw.from_dict(columns, backend=frame.implementation).to_native()
     logs = np.asarray(log_probabilities, np.float64)
     if logs.ndim != 2:
         raise PriorlyError(f"Log probabilities must be rows by classes, not {logs.shape}.")

@@ -38,4 +38,4 @@ def widen(array: Floats, positions: Integers, n_classes: int, axis: int = 0) -> 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
     """Divide by a weight, giving 0 where both are 0."""
-    return numerator / (denominator + (denominator <= 0))
+    return numerator / np.where(denominator > 0, denominator, 1)

@@ -1,7 +1,7 @@
 """One column of any library as numbers, levels or texts."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from numbers import Integral, Real
@@ -12,7 +12,14 @@ import numpy as np
 from priorly._arrays import Array, Integers
 from priorly.errors import PriorlyError
 from priorly.schema import CellType, Level
-from priorly.tables.levels import as_levels, as_small_codes, factorise, is_missing
+from priorly.tables.levels import (
+    as_levels,
+    as_seconds,
+    as_small_codes,
+    factorise,
+    is_missing,
+    refuse_nested,
+)
 
 _CELL_TYPES: dict[str, CellType] = {
     "b": "boolean",
@@ -90,6 +97,7 @@ class Column:
         values = self.array().astype(object, copy=False)
         if set(map(type, values)) <= {str}:
             return values
+        refuse_nested(values)
         return np.array(["" if is_missing(value) else str(value) for value in values], object)
 
 
@@ -102,6 +110,8 @@ class PandasColumn(Column):
         series = self.source
         if getattr(series.dtype, "tz", None) is not None:
             return series.dt.tz_convert(None).to_numpy()
+        if series.dtype.name.startswith("period"):
+            return series.dt.to_timestamp().to_numpy()
         if isinstance(series.dtype, np.dtype) or series.dtype.kind not in "biuf":
             return series.to_numpy()
         return series.to_numpy(float, na_value=np.nan) if series.hasnans else series.to_numpy()
@@ -120,7 +130,9 @@ class PandasColumn(Column):
     @cached_property
     def _typed(self) -> tuple[CellType, Array | None]:
         dtype = self.source.dtype
-        if dtype.type is str or (self.declared and dtype.categories.dtype.kind == "O"):
+        if dtype.type is str or (
+            self.declared and Column(dtype.categories.to_numpy()).numbers is None
+        ):
             return "string", None
         cell_type, numbers = Column(self.array())._typed
         return (_CELL_TYPES[dtype.kind] if dtype.kind in "biu" else cell_type), numbers
@@ -136,6 +148,8 @@ class PolarsColumn(Column):
         return type(self.source.dtype).__name__
 
     def array(self) -> Array:
+        if self.source.dtype.is_nested():
+            return np.fromiter(self.source.to_list(), object, len(self.source))
         as_float = self._dtype in ("Decimal", "Int128", "UInt128", "Null") or (
             self._dtype == "Boolean" and self.source.has_nulls()
         )
@@ -210,10 +224,8 @@ def _distinct(series: Any) -> Any:
 
 
 def _as_real(values: Array) -> Array:
-    if values.dtype.kind == "M":
-        values = values - np.datetime64(0, "s")
-    if values.dtype.kind == "m":
-        return values / np.timedelta64(1, "s")
+    if values.dtype.kind in "Mm":
+        return as_seconds(values)
     return (
         values if values.dtype.isnative and values.dtype.char not in "eg" else values.astype("f8")
     )
@@ -226,6 +238,11 @@ def _type_objects(values: Array) -> tuple[CellType, Array | None]:
     found = set(map(type, cells)) - {type(None)}
     if not found:
         return "float", np.full(len(cells), np.nan)
+    if found == {time}:
+        seconds = [
+            c and c.hour * 3600 + c.minute * 60 + c.second + c.microsecond / 1e6 for c in cells
+        ]
+        return "time", np.array(seconds, float)
     for accepted, cell_type, dtype in _OBJECT_TYPES:
         if all(issubclass(kind, accepted) for kind in found):
             return cell_type, _as_real(np.array(cells, dtype))

@@ -88,6 +88,8 @@ def as_table(X: Any, *, by_column: bool = False) -> Table:
     array = _masked_as_gaps(X) if hasattr(X, "mask") else as_array(X)
     if array.dtype.names:
         return _from_columns({name: array[name] for name in array.dtype.names})
+    if isinstance(X, str):
+        raise PriorlyError("X is one string. Put a text in a list, or read a file with read_table.")
     if array.ndim == 1:
         return _from_strings(Column(array), len(array))
     _check_shape(array.shape)
@@ -144,9 +146,8 @@ def _is_column(cells: object) -> bool:
 
 
 def _from_strings(column: Column, n_rows: int) -> Table:
-    if column.cell_type != "string" and not (
-        column.array().dtype == object and np.isnan(column.numbers).all()  # type: ignore[arg-type]
-    ):
+    numbers = column.numbers
+    if numbers is not None and not np.isnan(numbers).all():
         _check_shape((n_rows,))
     return FrameTable({0: column}, n_rows, "strings")
 

@@ -11,6 +11,7 @@ from priorly.errors import PriorlyError, listing
 from priorly.schema import CellType, Kind, Name, Schema, match_names
 from priorly.tables.arrays import UNNAMED, ArrayTable, SparseTable
 from priorly.tables.inputs import Examples
+from priorly.tables.levels import CellTypeError
 from priorly.tables.table import Table
 from priorly.tables.text import UNSPACED
 
@@ -146,13 +147,23 @@ def _string_kind(table: Table, name: Name) -> Kind:
     column = table.column(name)
     rows = _spread(table).selection
     assert isinstance(rows, np.ndarray)
-    sample = [text for text in column.head(rows).texts if text]
+    head = column.head(rows)
+    try:
+        sample = [text for text in head.texts if text]
+    except CellTypeError as error:
+        raise CellTypeError(f"Column {name!r}: {error}") from None
+    if any(isinstance(cell, float) and cell % 1 > 0 for cell in head.array()):
+        words = (level for level in column.coded[0] if isinstance(level, str))
+        raise PriorlyError(
+            f"Column {name!r} mixes measurements with {listing(words, 3)}. Make those cells "
+            "missing values, or give the column the kind 'categorical'."
+        )
     distinct = set(sample)
     if not sample:
         return "categorical"
-    words = sum(_word_count(text[:1000]) for text in distinct) / len(distinct)
+    length = sum(_word_count(text[:1000]) for text in distinct) / len(distinct)
     varied = len(distinct) > min(len(sample) / 2, 50)
-    if (words > 2.25 and varied) or (words >= 8 and not column.declared):
+    if (length > 2.25 and varied) or (length >= 8 and not column.declared):
         return "text"
     if len(sample) < _ROWS_TO_JUDGE_STRINGS or len(distinct) < 0.9 * len(sample):
         return "categorical"

@@ -92,6 +92,8 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     """Checked row weights, or None for none."""
     if sample_weight is None:
         return None
+    if isinstance(sample_weight, str):
+        raise PriorlyError(f"sample_weight is {sample_weight!r}. Give the weights, not a name.")
     weights = np.asarray(sample_weight, np.float64)
     weights = np.full(n_rows, weights) if weights.ndim == 0 else np.ascontiguousarray(weights)
     if weights.shape != (n_rows,):

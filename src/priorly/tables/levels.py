@@ -1,9 +1,9 @@
 """Columns of names (levels, labels) as codes into a dictionary."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from itertools import count
 from numbers import Real
 from typing import Any
@@ -122,7 +122,8 @@ def factorise(values: Array) -> tuple[list[Any], Integers]:
     try:
         codes = np.fromiter(map(code_of.__getitem__, values.tolist()), np.int32, len(values))
     except TypeError:
-        raise _odd_cell(next(value for value in values if value.__hash__ is None)) from None
+        refuse_nested(values)
+        raise
     return list(code_of), codes
 
 
@@ -139,6 +140,9 @@ def plain_level(value: Any) -> Level | None:
     """A built-in value that JSON can hold, or None for a missing one. 2.0 is the level 2."""
     if is_missing(value):
         return None
+    if isinstance(value, date | timedelta | np.datetime64 | np.timedelta64):
+        unit = "m8[us]" if isinstance(value, timedelta | np.timedelta64) else "M8[us]"
+        value = as_seconds(np.array(getattr(value, "asm8", value), unit))[()]
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, bool | int):
@@ -146,10 +150,17 @@ def plain_level(value: Any) -> Level | None:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if not isinstance(value, Real):
-        return value.isoformat() if isinstance(value, date) else str(value)
+        return str(value)
     if abs(value) == np.inf:
         raise PriorlyError(f"{value} cannot be a level or a label. Make it a missing value.")
     return int(value) if float(value).is_integer() else float(value)  # type: ignore[call-overload]
+
+
+def as_seconds(times: Array) -> Array:
+    """Durations, or moments since 1970, as real numbers; NaT becomes NaN."""
+    return (times - np.datetime64(0, "s") if times.dtype.kind == "M" else times) / np.timedelta64(
+        1, "s"
+    )
 
 
 def is_missing(value: Any) -> bool:
@@ -157,6 +168,10 @@ def is_missing(value: Any) -> bool:
     return value is None or ((equal := value == value) is not True and equal is not np.True_)
 
 
-def _odd_cell(value: object) -> CellTypeError:
-    found = type(value).__name__
-    return CellTypeError(f"A cell argument must be a string or a number, not a {found}.")
+def refuse_nested(values: Array) -> None:
+    for kind in set(map(type, values)):
+        if issubclass(kind, Collection) and not issubclass(kind, str | bytes | tuple):
+            raise CellTypeError(
+                f"A cell argument must be a string or a number, not a {kind.__name__}. "
+                "Give each part a column of its own."
+            )

@@ -38,6 +38,8 @@ def _categorical(
     alphas = _alphas(family, trials)[:, None]
     totals = record.by_column() + alphas * sizes[:, None]
     table = np.vstack([record.counts, np.zeros(len(classes.labels))])
+    # There, a level that vanishes may still be read as another spelling of itself.
+    has_twins = [len(index.loose) < len(index.exact) for index in lookup.indexes]
     always = np.zeros(len(table), bool)
     for start, count in zip(record.starts, family.least_levels, strict=False):
         always[start : start + count] = True
@@ -48,7 +50,8 @@ def _categorical(
         counts = table[found] - taken
         # A level that only this row has is unseen without it.
         known = (found >= 0) & (counts.any(axis=2) | always[found] | coded.declared)
-        return _over_columns(np.log((counts + alphas) / (totals - taken)), known[:, :, None])
+        logs = _over_columns(np.log((counts + alphas) / (totals - taken)), known[:, :, None])
+        return unless(((found >= 0) & ~known & has_twins).any(axis=1), logs)
 
     return score
 

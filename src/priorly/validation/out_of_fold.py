@@ -28,6 +28,9 @@ def out_of_fold(recipe: Recipe, examples: Examples, cv: Splits, *, log: bool = F
     method = Model.predict_log_proba if log else Model.predict_proba
     out = np.empty((n_rows, len(examples.labels.classes)))
     folds, trains = _folds(examples, cv)
+    weights = examples.labels.weights
+    if sum(weights is None or weights[fold].any() for fold in folds) < 2:
+        raise PriorlyError("Validation needs rows of positive weight in at least two folds.")
     if recipe.is_tuned or trains:
         for position, test in enumerate(folds):
             train = trains[position] if trains else np.delete(np.arange(n_rows), test)
@@ -49,8 +52,6 @@ def _folds(examples: Examples, cv: Splits) -> tuple[list[Integers], list[Integer
     if isinstance(cv, int | np.integer):
         return stratified_folds(examples.labels, int(cv)), []
     if isinstance(cv, str):
-        if cv != "loo":
-            raise PriorlyError(f"cv is {cv!r}. Give a number of folds, 'loo' or a splitter.")
         return list(np.arange(n_rows)[:, None]), []
     every = np.arange(n_rows)
     folds: list[Integers] = []
