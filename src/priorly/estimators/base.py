@@ -127,7 +127,7 @@ class Estimator(Predictor):
     def _twin(self, classifier: Classifier) -> Self:
         """A copy around another classifier, keeping scikit-learn's own settings."""
         twin = copy(self)
-        vars(twin).update(classifier.recipe.field_values(), classifier_=classifier)
+        twin.__dict__.update(classifier.recipe.field_values(), classifier_=classifier)
         return twin
 
     def _in_table_order(self, by_column: Any, columns: Names) -> Any:
