@@ -116,7 +116,7 @@ def legend(ax: Axes, entries: Iterable[tuple[Artist, str]], where: str = "best")
     elif where == "upper center":
         options |= {"ncols": 2, "columnspacing": 1, "borderaxespad": 0}
     elif where == "above":
-        across = max(1, 42 // (5 + max(len(name) for _, name in handles)))
+        across = max(1, 50 // (5 + max(len(name) for _, name in handles)))
         options |= {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": across}
         options |= {"borderaxespad": 0, "columnspacing": 1, "handletextpad": 0.4}
     artists, labels = zip(*handles, strict=True)
