@@ -139,6 +139,11 @@ def test_a_wholly_missing_row_gets_the_prior_if_training_had_no_gaps(customers):
     assert_allclose(model.predict_proba(empty)[0], model.class_prior_)
 
 
+def test_a_column_of_the_smallest_doubles_is_read_by_its_bins():
+    X, y = [[0.0], [5e-324]] * 10, [0, 1] * 10
+    assert AutoBayes().fit(X, y).predict(X).tolist() == y
+
+
 def test_sparse_input_gives_the_dense_answers():
     X = sparse.random_array((200, 6), density=0.4, rng=0)
     y = X.toarray()[:, 0] > 0.3

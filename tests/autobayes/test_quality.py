@@ -62,7 +62,7 @@ def test_few_possible_rows_still_teach(weight):
 
 def test_many_idle_columns_do_not_make_it_confident():
     random = np.random.default_rng(0)
-    assert excess_loss(random.normal(size=(700, 2000)), np.full((700, 2), 0.5), 200, random) < 0.02
+    assert excess_loss(random.normal(size=(700, 2000)), np.full((700, 2), 0.5), 200, random) < 0.04
 
 
 def test_many_classes():

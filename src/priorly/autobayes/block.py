@@ -126,7 +126,9 @@ def softened(densities: Floats, class_weights: Floats) -> Floats:
 
 def choose_block(survey: Survey, counts: Floats, random: np.random.Generator) -> Block:
     grid, shares = survey.grid, counts.sum(axis=2)
-    numeric = np.flatnonzero(grid.sizes[: len(grid.numbers)] > 1)
+    count = len(grid.numbers)
+    ranges = grid.bins[np.arange(count), 1, np.maximum(grid.sizes[:count] - 1, 0)]
+    numeric = np.flatnonzero(ranges - grid.bins[:count, 1, 0] > 1e-250)  # else 1 / it overflows
     lines, tables = _scales(grid, numeric, shares[numeric, :BINS])
     columns, dummies = _dummies(grid, shares / survey.unit)
     block = Block(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -67,8 +67,7 @@ class Histograms(CellTerm):
         smoothed = _smoothed(counts, setting.grid.sizes[live], self.smoothing[live], setting.unit)
         table = centred(smoothed.table()) * self.weights[live].repeat(CODES)[:, None]
         table[UNKNOWN::CODES] = 0
-        starts = _starts(len(live))
-        return CellScorer(lambda reading: reading.codes[live] + starts, table, live[:, None])
+        return CellScorer(partial(_cells_of, live), table, live[:, None])
 
     def check(self, record: Statistics, grid: Grid, n_classes: int) -> None:
         expect_array(self.weights, grid.sizes.shape)
@@ -87,6 +86,10 @@ class Histograms(CellTerm):
 
 def _starts(count: int) -> Integers:
     return np.arange(count, dtype=np.int32)[:, None] * CODES
+
+
+def _cells_of(columns: Integers, reading: Reading) -> Integers:
+    return reading.codes[columns] + _starts(len(columns))
 
 
 def _smoothed(counts: Floats, sizes: Integers, choices: Integers, unit: float) -> Counts:

@@ -105,10 +105,9 @@ class CellScorer(Scorer):
     table: Floats
     owners: Integers
 
-    def add_scores(self, reading: Reading, scores: Floats) -> Mapping[Name, int] | None:
+    def add_scores(self, reading: Reading, scores: Floats) -> None:
         if len(self.owners):
             score_cells(self.cells(reading), self.table, scores)
-        return None
 
     def add_parts(self, reading: Reading, parts: Floats) -> None:
         for cells, owners in zip(self.cells(reading), self.owners, strict=True):

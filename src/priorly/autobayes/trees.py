@@ -57,7 +57,7 @@ class Trees(CellTerm):
     def estimate(self, record: Totals, setting: Setting) -> Scorer:
         counts, shares = record.sums.copy(), np.empty(record.sums.shape)
         kernels.shrink_to_parents(self.parents, counts, _PSEUDO_ROWS * setting.unit, shares)
-        table = np.log(ratio(shares, shares[0]) + _FLOOR * np.ones(len(shares[0])))
+        table = np.log(ratio(shares, shares[0]) + _FLOOR)
         table -= table[0].copy()
         table *= self.weight / len(self.roots)
         return _TreeScorer(self, table)

@@ -57,7 +57,7 @@ class Phrases(Term):
         readings = _evidence(rates(record.counts, totals), totals, setting.unit)
         table = sum(e * w[pairs, None] for e, w in zip(readings, self.weights, strict=True))
         column = len(setting.grid.numbers) + self.position
-        return PhraseScorer(self.position, column, record.levels[0], table)  # type: ignore[arg-type]
+        return PhraseScorer(self, column, record.levels[0], table)  # type: ignore[arg-type]
 
     def record_cells(self, n_classes: int) -> int:
         return n_classes
@@ -76,7 +76,7 @@ class Phrases(Term):
 
 @dataclass(frozen=True)
 class PhraseScorer(Scorer):
-    position: int
+    term: Phrases
     column: int
     terms: tuple[str, ...]
     table: Floats
@@ -86,7 +86,8 @@ class PhraseScorer(Scorer):
         return Vocabulary(self.terms)
 
     def shares(self, reading: Reading) -> SparseRows:
-        found = TOKENISER.count_known(reading.texts[self.position], self.vocabulary)
+        texts = reading.texts[self.term.position]
+        found = self.term.family.tokeniser.count_known(texts, self.vocabulary)
         sizes = np.diff(found.starts)
         return found._replace(values=(1 / np.sqrt(np.maximum(sizes, 1))).repeat(sizes))
 
@@ -109,7 +110,7 @@ def offer_phrases(survey: Survey, trial: Trial, position: int) -> Offer:
     term = Phrases(family, position, np.empty(0))
     terms, found = TOKENISER.count(survey.reading.texts[position])
     counts = Reader(range(len(terms))).totals(found, survey.labels).sums
-    scores = held_out_terms(found, counts, _are_pairs(terms), trial, survey.unit)
+    scores = _held_out(found, counts, _are_pairs(terms), trial, survey.unit)
 
     def accept(weights: Floats) -> Term:
         return replace(term, weights=weights.reshape(len(_READINGS), 2))
@@ -117,9 +118,7 @@ def offer_phrases(survey: Survey, trial: Trial, position: int) -> Offer:
     return Offer(scores, accept, [True] * len(scores))
 
 
-def held_out_terms(
-    found: SparseRows, counts: Floats, pairs: Flags, trial: Trial, unit: float
-) -> Floats:
+def _held_out(found: SparseRows, counts: Floats, pairs: Flags, trial: Trial, unit: float) -> Floats:
     """(readings times 2, classes, rows). A term that only the held-out row has is unknown."""
     totals, overall = counts.sum(axis=0), counts.sum(axis=1)
     table, sizes = rates(counts, totals), np.diff(found.starts)[trial.rows]
