@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/priorly compare src/priorly/datasets/penguins.csv --target species
 
+# Each worker has one core, on which BLAS threads would only wait for each other.
 test: .venv/installed
-	$(BIN)/pytest -q -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -49,7 +49,7 @@ def parallel_map(
         yield from map(function, items)
         return
     pending: deque[Future[Result]] = deque()
-    with _single_threaded_blas:
+    with single_threaded_blas:
         try:
             for item in items:
                 pending.append(_pool(threads).submit(function, item))
@@ -83,7 +83,7 @@ def parallel_each(function: Callable[[Item], object], items: Sequence[Item]) -> 
                 failures[position] = error
                 queue.clear()
 
-    with _single_threaded_blas:
+    with single_threaded_blas:
         helpers = [_pool(thread_count()).submit(drain) for _ in range(threads - 1)]
         try:
             with thread_limit(1):
@@ -136,9 +136,9 @@ class _SingleThreadedBlas:
                 self.limiter.restore_original_limits()
 
 
-_single_threaded_blas = _SingleThreadedBlas()
+single_threaded_blas = _SingleThreadedBlas()
 
 if hasattr(os, "register_at_fork"):
     # A child inherits the pool's bookkeeping but none of its threads.
     os.register_at_fork(after_in_child=_pool.cache_clear)
-    os.register_at_fork(after_in_child=_single_threaded_blas.reset)
+    os.register_at_fork(after_in_child=single_threaded_blas.reset)

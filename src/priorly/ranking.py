@@ -14,7 +14,7 @@ from priorly.model import Model
 from priorly.sampling import draw_labels, draw_table
 from priorly.schema import Name
 
-_SIMULATED_ROWS = 2000
+_MOST_ROWS, _MOST_CELLS = 2000, 2**23
 _BATCH_CELLS = 2**20
 
 
@@ -79,7 +79,9 @@ def top_words(model: Model, n: int | None = 20) -> Ranking:
 
 def _simulated_information(model: Model) -> Floats:
     random = np.random.default_rng(0)
-    labels = draw_labels(model, _SIMULATED_ROWS, random)
+    labels = draw_labels(
+        model, min(_MOST_ROWS, max(200, _MOST_CELLS // len(model.schema.used))), random
+    )
     table, columns = model.table(draw_table(model, labels, random)), model.schema.used
     gains = np.zeros(len(columns))
     for rows in spans(len(labels), _BATCH_CELLS // (len(model.classes) * len(columns))):

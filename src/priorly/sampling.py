@@ -69,6 +69,7 @@ def draw_table(model: Model, labels: Integers, random: np.random.Generator) -> A
     for names, values in reversed(drawn):
         columns.update(zip(names, _dense(values).T, strict=True))
     types = dict(zip(schema.names, schema.types, strict=True))
+    types.update(dict.fromkeys(schema.of_kind("text"), "string"))
     return as_container(
         {name: restored(columns[name], types[name]) for name in schema.used}, schema
     )

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from examples import BASE, LDA, NB, QUERY, X, Y, close
 from scipy import sparse, stats
+from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
 
 import priorly
@@ -139,3 +140,49 @@ def test_another_librarys_contestant_reads_any_container(rows):
         priorly.compare(r, Y, models=[LogisticRegression()], folds=2) for r in (rows, X)
     )
     assert found.best.log_loss == close(plain.best.log_loss, 1e-4)
+
+
+def test_a_few_gaps_do_not_leave_a_covariance_nearly_singular():
+    rows, labels = load_breast_cancer(return_X_y=True)
+    random = np.random.default_rng(70)
+    train, test = np.split(random.permutation(569), [379])
+    gappy = np.where(random.random(rows[train].shape) < 0.005, np.nan, rows[train])
+    assert (
+        priorly.evaluate(LDA().fit(gappy, labels[train]), rows[test], labels[test]).cross_entropy
+        < 0.3
+    )
+
+
+@pytest.mark.parametrize(("shrinkage", "rows"), [(0.5, slice(None)), (None, slice(None, None, 35))])
+def test_the_names_of_levels_do_not_matter_to_shrunk_lda(shrinkage, rows):
+    table = priorly.datasets.penguins().drop_nulls()
+    renamed = table.with_columns(pl.col("island").replace("Biscoe", "Zed"))
+    first, second = (LDA(shrinkage=shrinkage).fit(t[rows], "species") for t in (table, renamed))
+    assert first.shrinkage_ > 0
+    assert first.predict_log_proba(table) == close(second.predict_log_proba(renamed))
+
+
+def test_fitted_attributes_cannot_change_the_model():
+    fitted = MultinomialNB().fit([[3, 0], [0, 3]], [0, 1])
+    fitted.class_count_[0] = 99
+    with pytest.raises(ValueError, match="read-only"):
+        fitted.feature_count_[0] = 99
+    assert fitted.with_priors(None).predict_proba([[1, 0]])[0, 0] == close(0.8)
+
+
+def test_a_gap_beside_redundant_columns():
+    extra = np.array([3, 1, 4, 1, 5, 9, 2, 6, 5.0])
+    fitted = LDA().fit(np.c_[X, X.sum(1), extra], Y)
+    assert fitted.predict_proba([[4, 3, 7, np.nan]])[0, 0] == close(BASE[LDA])
+
+
+def test_drawing_mixed_levels_and_numbers_read_as_text():
+    table = {"level": ["a", 1] * 2, "text": [12, 34] * 2}
+    drawn, _ = NaiveBayes({"text": "text"}).fit(table, [0, 0, 1, 1]).sample(50, 0)
+    assert set(drawn["level"]) == {"a", "1"}
+    assert set(" ".join(drawn["text"]).split()) == {"12", "34"}
+
+
+def test_a_single_bin_is_reported():
+    with pytest.warns(priorly.Notice, match="one bin"):
+        NaiveBayes({0: "binned"}).partial_fit([[1.5]], ["a"])

@@ -100,11 +100,11 @@ class Estimator(Predictor):
 
     @property
     def class_count_(self) -> Floats:
-        return self._fitted.summary.weights
+        return self._fitted.summary.weights.copy()
 
     @property
     def class_prior_(self) -> Floats:
-        return self.model_.priors
+        return self.model_.priors.copy()
 
     @property
     def kinds_(self) -> dict[Name, Kind]:
@@ -133,12 +133,12 @@ class Estimator(Predictor):
     def _in_table_order(self, by_column: Any, columns: Names) -> Any:
         """Blocks sort their columns by name; attributes list them as the training table did."""
         schema = self._fitted.schema
-        if columns == schema.names:
-            return by_column
-        order = np.argsort([schema.positions[name] for name in columns])
-        return (
-            [by_column[j] for j in order] if isinstance(by_column, list) else by_column[..., order]
-        )
+        if isinstance(by_column, list):
+            order = np.argsort([schema.positions[name] for name in columns])
+            return [by_column[j].copy() for j in order]
+        if columns != schema.names:
+            by_column = by_column[..., np.argsort([schema.positions[name] for name in columns])]
+        return np.broadcast_to(by_column, by_column.shape)  # a view that cannot change the model
 
     def __sklearn_is_fitted__(self) -> bool:
         return "classifier_" in self.__dict__

@@ -26,8 +26,9 @@ def cross_val_predict(
 ) -> Floats:
     """Out-of-fold probabilities as (rows, sorted classes), equal to refitting in each fold.
 
-    Each row is summarised once for all folds, and leave-one-out has a closed form. A model that
-    tunes itself is refitted. Column kinds are inferred once, from all rows and no labels.
+    Each row is summarised once for all folds, and leave-one-out has a closed form unless a
+    covariance is shrunk or has gaps. A model that tunes itself is refitted.
+    Column kinds are inferred once, from all rows and no labels.
 
     Parameters
     ----------

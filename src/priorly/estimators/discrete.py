@@ -33,7 +33,7 @@ class _DiscreteNB(Estimator):
 
     @property
     def class_log_prior_(self) -> Floats:
-        return self.model_.log_priors
+        return self.model_.log_priors.copy()
 
     @property
     def _family(self) -> Any:

@@ -29,7 +29,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
 
     @property
     def classes_(self) -> Array:
-        return self.model_.classes
+        return self.model_.classes.copy()
 
     @property
     def n_features_in_(self) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from priorly._arrays import Array, Floats, Integers
 from priorly._stored import expect
 from priorly.display import Section, cell_text
+from priorly.errors import listing
 from priorly.families.base import Classes, by_class_section
 from priorly.families.categorical import CategoricalFamily, LevelTable
 from priorly.schema import Names
@@ -47,7 +48,10 @@ class BinnedFamily(CategoricalFamily):
 
     def estimate(self, statistics: LevelCounts, classes: Classes) -> "Bins":
         table = super().estimate(statistics, classes)
-        return Bins(self.columns, self.coded, table.levels, table.table, table.zeros, self.edges)
+        lone = [name for name, e in zip(self.columns, self.edges, strict=True) if len(e) == 2]
+        notice = f"Columns {listing(lone)} had one value at the first fit, and so have one bin."
+        parts = table.levels, table.table, table.zeros, self.edges, (notice,) if lone else ()
+        return Bins(self.columns, self.coded, *parts)
 
     def record_cells(self, table: Table, n_classes: int) -> int:
         return _BINS * n_classes * len(self.columns)
@@ -64,6 +68,7 @@ class BinnedFamily(CategoricalFamily):
 @dataclass(frozen=True)
 class Bins(LevelTable):
     edges: tuple[Floats, ...] = ()
+    notices: tuple[str, ...] = ()
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Floats:
         """Uniform inside the bin drawn."""

@@ -68,7 +68,7 @@ def pooled_and_own(record: CrossProducts, unbiased: bool) -> tuple[Floats, Float
         for k, matrix in enumerate(own):
             variances = np.where(moments.squares[k] > 0, matrix.diagonal(), 0)
             np.fill_diagonal(matrix, np.where(moments.weight[k], variances, moments.total_variance))
-            own[k] = _repaired(matrix)
+            own[k] = _repaired(matrix, weight[k])
     return _pooled(record, unbiased), own, freedom.max(axis=(1, 2), initial=0)
 
 
@@ -140,15 +140,21 @@ def _pooled(record: CrossProducts, unbiased: bool) -> Floats:
     if unbiased:
         freedom = np.maximum(weight - 1, 0).sum(axis=0)
         pooled *= np.where(freedom > 0, ratio(rows, freedom), 1)
-    return _repaired(pooled) if record.pairs else pooled
+    return _repaired(pooled, rows) if record.pairs else pooled
 
 
-def _repaired(covariance: Floats) -> Floats:
-    """Pairwise estimates can be indefinite. The most negative eigenvalue shows how noisy they
-    are, so none is left smaller than it is in size."""
-    if is_regular(covariance, -SINGULAR):
+def _repaired(covariance: Floats, rows: Floats) -> Floats:
+    """Entries that come from different rows disagree, which can leave an eigenvalue near or below
+    0 by chance. None stays below that noise along its axis, nor below the most negative in size."""
+    inverse = 1 / np.maximum(rows, 1)
+    disagreement = inverse - np.minimum.outer(inverse.diagonal(), inverse.diagonal())
+    if is_regular(covariance, np.sqrt(2 * disagreement.max(initial=0)) - SINGULAR):
         return covariance
     values, vectors = np.linalg.eigh(correlation(covariance)[0])
-    lifted = correlation((vectors * np.maximum(values, -values[0])) @ vectors.T)[0]
+    noise = np.sqrt(2 * np.abs((disagreement @ vectors**2 * vectors**2).sum(axis=0)))
+    floors = np.maximum(noise, -values[0])
+    if (values > floors - SINGULAR).all():
+        return covariance
+    lifted = correlation((vectors * np.maximum(values, floors)) @ vectors.T)[0]
     spread = np.sqrt(covariance.diagonal())
     return lifted * spread[:, None] * spread

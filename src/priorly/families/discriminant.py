@@ -22,6 +22,9 @@ from priorly.tables import Labels, Table
 from priorly.tables.frames import FrameTable
 from priorly.tables.levels import Coded, LevelLookup, sort_key
 
+# A baseline that no cell has.
+_NO_LEVEL = "\0"
+
 
 @dataclass(frozen=True)
 class DiscriminantFamily(Family):
@@ -58,8 +61,19 @@ class DiscriminantFamily(Family):
         return DummyProducts(levels, CrossProducts.of(X, labels, moments, pooled=self.pooling == 1))
 
     def estimate(self, statistics: DummyProducts, classes: Classes) -> Discriminant:
+        """The first level is the baseline and has no dummy, as in R. Shrinking would make that
+        choice matter, so there every one of three or more levels gets a dummy."""
         levels = tuple(tuple(sorted(column, key=sort_key)) for column in statistics.levels)
-        # As in R, the first level is the baseline and has no dummy.
+        every = tuple((_NO_LEVEL, *column) if len(column) > 2 else column for column in levels)
+        if not self.shrinkage:
+            plain = self._estimate(statistics, classes, levels)
+            if not plain.shrinkage or every == levels:
+                return plain
+        return self._estimate(statistics, classes, every)
+
+    def _estimate(
+        self, statistics: DummyProducts, classes: Classes, levels: tuple[tuple[Level, ...], ...]
+    ) -> Discriminant:
         record = statistics.laid_out(tuple(column[1:] for column in levels), blanks=False)
         design = Design(self.numeric, self.categorical, levels)
         moments = record.moments.filled

@@ -1,5 +1,7 @@
 """Gaussian classes with full covariances, as functions of a matrix of rows."""
 
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -10,6 +12,7 @@ import numpy as np
 from priorly._arrays import Flags, Floats, Integers
 from priorly._kernels.gaussian import integrate_gaps, subtract_squares
 from priorly._kernels.linear import BAD, CENTRED, CLEAN, GAPS
+from priorly._threads import single_threaded_blas
 from priorly.families.covariance import correlation, redundancy_fill
 from priorly.families.linear import LinearMap, read_cells
 from priorly.tables.labels import rows_by_code
@@ -150,15 +153,20 @@ class FullGaussian:
             for a, b in pairwise(edges)
         ]
 
+    @cached_property
+    def _redundant(self) -> Flags:
+        """The columns that take part in an exact combination."""
+        variances = self.covariances[0].diagonal()
+        return self.regular[0].diagonal() - variances > 1e-12 * variances
+
     def _gap_corrections(self, X: Floats, shared: bool) -> Floats:
         corrections = np.zeros((len(X), len(self.means)))
         gaps = np.isnan(X)
         firsts, codes = number_rows(np.packbits(gaps, axis=1))
         missing = gaps[firsts].sum(axis=1)
         steps = np.bincount(codes) * missing * (missing**2 / 6 + X.shape[1]) * len(self.covariances)
-        apart = (steps > _STEPS_WORTH_A_MARGINAL + X.shape[1] ** 3 * len(self.covariances)) | (
-            (missing == X.shape[1]) | (self.total is not None)
-        )
+        is_common = steps > _STEPS_WORTH_A_MARGINAL + X.shape[1] ** 3 * len(self.covariances)
+        apart = is_common | (missing == X.shape[1]) | gaps[firsts][:, self._redundant].any(axis=1)
         if (together := np.flatnonzero(~apart[codes])).size:
             part = np.zeros((len(together), len(self.means)))
             integrate_gaps(X[together] - self.centre, self.precisions, self.pulls, part)
@@ -181,10 +189,12 @@ class FullGaussian:
         return (-0.5 * deviations * (deviations @ self.precisions)).swapaxes(0, 1) + own + joint
 
 
-def _patterns(X: Floats) -> list[tuple[Flags, Integers]]:
+def _patterns(X: Floats) -> Iterator[tuple[Flags, Integers]]:
     """Each pattern of present columns, with the rows that have it."""
     if not X.size:
-        return []
+        return
     present = ~np.isnan(X)
     firsts, codes = number_rows(np.packbits(present, axis=1))
-    return list(zip(present[firsts], rows_by_code(codes, len(firsts)), strict=True))
+    # On many small matrices, BLAS threads only wait for each other.
+    with single_threaded_blas if len(firsts) > 1 else nullcontext():
+        yield from zip(present[firsts], rows_by_code(codes, len(firsts)), strict=True)

@@ -47,7 +47,8 @@ class _Matrix(Table):
         if self.places is None and columns == self.names:
             return None
         positions = list(map(self.place, columns))
-        return None if positions == list(range(self.width)) else np.array(positions, np.int64)
+        in_order = len(positions) == self.width and positions == list(range(self.width))
+        return None if in_order else np.array(positions, np.int64)
 
     def cell_types(self) -> tuple[CellType, ...]:
         return (Column(np.empty(0, self.values.dtype)).cell_type,) * len(self.names)

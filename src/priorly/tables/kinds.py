@@ -163,7 +163,7 @@ def _string_kind(table: Table, name: Name) -> Kind:
         return "categorical"
     length = sum(_word_count(text[:1000]) for text in distinct) / len(distinct)
     varied = len(distinct) > min(len(sample) / 2, 50)
-    if (length > 2.25 and varied) or (length >= 8 and not column.declared):
+    if not column.declared and length > (2.25 if varied else 8):
         return "text"
     if len(sample) < _ROWS_TO_JUDGE_STRINGS or len(distinct) < 0.9 * len(sample):
         return "categorical"

@@ -68,13 +68,20 @@ def as_container(columns: dict[Name, Array], schema: Schema) -> Any:
     import narwhals as nw
 
     backend: Any = schema.container if find_spec(schema.container) else "polars"
-    cells = {
-        name if backend == "pandas" else str(name): array.tolist()
-        if array.dtype == object
-        else array
-        for name, array in columns.items()
-    }
+    cells = (
+        columns if backend == "pandas" else {str(n): _typed_cells(a) for n, a in columns.items()}
+    )
     return nw.from_dict(cells, backend=backend).to_native()  # type: ignore[arg-type]
+
+
+def _typed_cells(values: Array) -> Any:
+    """Polars and Arrow hold one type a column, so numbers among strings become strings."""
+    if values.dtype != object:
+        return values
+    cells = values.tolist()
+    if any(isinstance(cell, str) for cell in cells):
+        return [None if cell is None else str(cell) for cell in cells]
+    return cells
 
 
 def _has_floats(values: Array) -> bool:
