@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import cached_property
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from priorly.files.evidence import Evidence
 from priorly.files.habits import Habit
 from priorly.files.notation import NUMBER_STYLES, STYLES, Notation, own_type
 from priorly.files.options import FileOptions, Wanted
+from priorly.files.plain import PlainNumbers, Reading, Search
 from priorly.files.sources import Source
 from priorly.files.spelling import Spellings
 from priorly.schema import CellType
@@ -36,24 +38,36 @@ class ColumnReader:
         self.type: CellType | None = None
         self.habit = Habit.of(name, wanted.schema.formats if wanted.schema else {})
         self.missing = self.habit.missing if options.missing is None else options.missing
-        known = wanted.classes if kind == "label" else wanted.levels.get(name, ())
-        self.spellings = Spellings(name, self.missing, known, prose=kind == "text")
-        if kind in ("label", "categorical"):
-            self.spellings.prose = False
+        self.levels = wanted.classes if kind == "label" else wanted.levels.get(name, ())
         self.evidence: dict[Source, Evidence] = {}
         self.notations: dict[Source, Notation] = {}
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        spellings = Spellings(self.name, self.missing, self.levels, prose=self.kind == "text")
+        if self.kind in ("label", "categorical"):
+            spellings.prose = False
+        return spellings
 
     def fix_type(self, cell_type: CellType) -> None:
         self.type, self.is_fixed = "integer" if cell_type == "whole" else cell_type, True
 
-    def observe(self, source: Source, cells: pl.Series) -> None:
+    def search(self, cells: pl.Series) -> Search | None:
+        """None if there is no use in looking for plain numbers among the cells."""
+        if self.kind == "ignore" or self._known_type not in (None, "integer", "float"):
+            return None
+        return None if own_type(cells.dtype) else Search(self._marks)
+
+    def observe(self, source: Source, cells: pl.Series, plain: PlainNumbers | None) -> None:
         evidence = self.evidence.setdefault(source, Evidence())
         if self.kind == "ignore":
             return
         if self.kind == "label" and not self.is_fixed and not own_type(cells.dtype):
-            meaning.refuse_identifiers(self.name, self._flat(source, cells).drop_nulls())
-        known = self.type if self.is_fixed or self.type == "string" else None
-        evidence.add(self._flat(source, cells), self.missing, known)
+            meaning.refuse_identifiers(self.name, cells.drop_nulls())
+        if plain:
+            evidence.add_plain(plain)
+        else:
+            evidence.add(cells, self.missing, self._known_type)
         # Digits that a file with types stores as strings are meant as codes.
         evidence.codes |= source.has_types and not own_type(cells.dtype)
 
@@ -99,10 +113,16 @@ class ColumnReader:
             self.type = "string"
         self.notations = {s: replace(way, type=self.type) for s, way in self.notations.items()}
 
+    def reading(self, source: Source, cells: pl.Series) -> Reading | None:
+        """None unless the cells are numbers that can be read together with others."""
+        if self.type not in ("integer", "float") or self.kind == "ignore" or self.is_target:
+            return None
+        notation = self.notations[source]
+        return Reading(notation, cells.dtype, self._marks, self.kind, self.is_fixed)
+
     def read(self, source: Source, cells: pl.Series, lines: pl.Series, *, final: bool) -> pl.Series:
         if self.kind == "ignore":
-            return pl.Series(self.name, dtype=pl.Float64).clear(len(cells))
-        cells = self._flat(source, cells)
+            return pl.Series(dtype=pl.Float64).clear(len(cells))
         if self.type == "string":
             values = self.spellings.apply(cells.cast(pl.String))
         else:
@@ -113,7 +133,7 @@ class ColumnReader:
             remedy = f"If {written!r} is a class, give --missing ''." if written else ""
             message = f"the label in {self.name!r} is missing. Fill it in or remove the row. "
             raise source.error((message + remedy).strip(), lines[row])
-        return values.alias(self.name)
+        return values
 
     def holds_plain_floats(self, source: Source) -> bool:
         """Whether the CSV parser may read the cells as floats itself, which is quicker."""
@@ -139,6 +159,14 @@ class ColumnReader:
             missing=self.missing,
             position=position if self.is_target else None,
         )
+
+    @property
+    def _known_type(self) -> CellType | None:
+        return self.type if self.is_fixed or self.type == "string" else None
+
+    @property
+    def _marks(self) -> tuple[str, ...] | None:
+        return None if self.missing is None else tuple(self.missing)
 
     def _parsed(self, source: Source, cells: pl.Series, lines: pl.Series, final: bool) -> pl.Series:
         notation = self.notations[source]
@@ -186,8 +214,9 @@ class ColumnReader:
         elif evidence.unit != saved.unit and evidence.unit:
             source.tell(f"unit {self.name}", f"the unit {evidence.unit!r} in {column} is ignored.")
 
-    def _flat(self, source: Source, cells: pl.Series) -> pl.Series:
-        if own_type(cells.dtype):
+    def flat(self, source: Source, cells: pl.Series) -> pl.Series:
+        """Cells of a type that we know, or else strings."""
+        if self.kind == "ignore" or own_type(cells.dtype):
             return cells
         try:
             return cells.cast(pl.String)

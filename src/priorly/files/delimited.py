@@ -3,8 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from functools import reduce
-from operator import and_
 
 import numpy as np
 import polars as pl
@@ -80,7 +78,7 @@ def _regular_rows(
         cells = _parse(records, dialect, width, floats)
     except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
         cells = None
-    if cells is None or _needs_strings([column for column in cells if column.dtype.is_float()]):
+    if cells is None or _needs_strings(cells.select(pl.col(pl.Float64))):
         source.floats = frozenset()
         return None
     if cells.height != line_count:
@@ -94,13 +92,14 @@ def _regular_rows(
     return Rows.starting_at(line, cells)
 
 
-def _needs_strings(floats: list[pl.Series]) -> bool:
+def _needs_strings(floats: pl.DataFrame) -> bool:
     """Only the text can name an infinite cell, or tell a row of NA from a blank one."""
-    if not all(math.isfinite(column.sum()) for column in floats):
+    columns = floats.get_columns()
+    if not all(math.isfinite(column.sum()) for column in columns):
         return True
-    if not floats or not all(column.has_nulls() for column in floats):
+    if not columns or not all(column.has_nulls() for column in columns):
         return False
-    return bool(reduce(and_, (column.is_null() for column in floats)).any())
+    return bool(floats.select(pl.all_horizontal(pl.all().is_null()).any()).item())
 
 
 def _irregular_rows(records: bytes, source: Source, line: int) -> tuple[Rows, int]:

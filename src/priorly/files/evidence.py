@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import cast
 
+import numpy as np
 import polars as pl
 
+from priorly._arrays import Floats
 from priorly.files.notation import (
     DATE_STYLES,
     NUMBER_STYLES,
@@ -19,9 +20,11 @@ from priorly.files.notation import (
     tidied,
 )
 from priorly.files.numbers import has_padding, shared_unit
+from priorly.files.plain import PlainNumbers
 from priorly.schema import CellType
 
 _PROBE_CELLS = 200
+_DISTINCT_SAMPLE = 5000
 _LONGEST_VALUE = 60
 
 
@@ -52,41 +55,32 @@ class Evidence:
         if declared := own_type(cells.dtype):
             self.declared = declared
             if declared in ("integer", "float"):
-                self._add_numbers(".", cells.cast(pl.Float64).drop_nans().drop_nulls())
+                self._add_numbers(".", cells.cast(pl.Float64).to_numpy())
             self.filled += cells.count()
             self.readable["float" if declared == "integer" else declared] += cells.count()
         elif known not in ("string", "duration"):
             cells = tidied(cells, missing).drop_nulls()
             self.filled += len(cells)
-            if len(cells) and not self._add_plain(cells, known):
+            if len(cells) and not self._add_plain_moments(cells, known):
                 self._add_written(cells, known)
 
-    def _add_plain(self, cells: pl.Series, known: CellType | None) -> bool:
-        """Count a column as programs write it without trying other styles on every cell."""
-        if known in (None, "integer", "float"):
-            numbers = parse_plain(cells, Notation("float", "."))
-            if not numbers.has_nulls():
-                return self._add_plain_numbers(cells, numbers)
-        if known in (None, "date", "datetime"):
-            moments = parse_plain(cells, Notation("datetime"))
-            if not moments.has_nulls():
-                self.readable.update(dict.fromkeys(["datetime", *DATE_STYLES], len(cells)))
-                self.fine.update(DATE_STYLES if _has_clock(moments) else ())
-                return True
-        return False
+    def add_plain(self, plain: PlainNumbers) -> None:
+        """Take in a batch that needs no other style tried on it."""
+        count = len(plain.numbers)
+        self.filled += count
+        self.readable.update({"float": count, ".": count, ",": count - plain.pointed})
+        self._add_numbers(".", plain.numbers)
+        self.codes |= plain.are_codes
+        if plain.pointed:
+            self.telling.setdefault(".", plain.example)
 
-    def _add_plain_numbers(self, cells: pl.Series, numbers: pl.Series) -> bool:
-        pointed = cells.filter(cells.str.contains(".", literal=True))
-        # Only a point before three last digits could be meant to group thousands.
-        if len(pointed) and pointed.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$").all():
+    def _add_plain_moments(self, cells: pl.Series, known: CellType | None) -> bool:
+        if known not in (None, "date", "datetime"):
             return False
-        self.readable.update({"float": len(cells), ".": len(cells), ",": len(cells) - len(pointed)})
-        self._add_numbers(".", numbers)
-        if len(pointed):
-            self.telling.setdefault(".", pointed[0])
-        else:
-            too_long = cells.filter(numbers.abs() >= 2**63).str.contains("^[0-9]+$").any()
-            self.codes |= has_padding(cells) or bool(too_long)
+        if (moments := parse_plain(cells, Notation("datetime"))).has_nulls():
+            return False
+        self.readable.update(dict.fromkeys(["datetime", *DATE_STYLES], len(cells)))
+        self.fine.update(DATE_STYLES if _has_clock(moments) else ())
         return True
 
     def _add_written(self, cells: pl.Series, known: CellType | None) -> None:
@@ -127,7 +121,7 @@ class Evidence:
             if len(telling := values.filter(reading.is_not_null() & first.ne_missing(last))):
                 self.telling.setdefault(style, telling[0])
             if style in NUMBER_STYLES:
-                self._add_numbers(style, reading.drop_nulls())
+                self._add_numbers(style, reading.to_numpy())
             elif _has_clock(reading):
                 self.fine.add(style)
         if cell_type == "float":
@@ -137,16 +131,17 @@ class Evidence:
             self.codes |= has_padding(numbers)
         return read
 
-    def _add_numbers(self, style: str, numbers: pl.Series) -> None:
-        if not len(numbers):
+    def _add_numbers(self, style: str, numbers: Floats) -> None:
+        if not len(numbers := numbers[~np.isnan(numbers)]):
             return
-        if (numbers != numbers.floor()).any() or (numbers.abs() >= 2**63).any():
+        lowest, highest = float(numbers.min()), float(numbers.max())
+        self.lowest, self.highest = min(self.lowest, lowest), max(self.highest, highest)
+        if max(-lowest, highest) >= 2**63 or (numbers != np.floor(numbers)).any():
             self.fine.add(style)
-        self.distinct = max(
-            self.distinct, numbers.sample(min(len(numbers), 5000), seed=0).n_unique()
-        )
-        self.lowest = min(self.lowest, cast(float, numbers.min()))
-        self.highest = max(self.highest, cast(float, numbers.max()))
+        if len(numbers) > _DISTINCT_SAMPLE:
+            numbers = pl.Series(numbers).sample(_DISTINCT_SAMPLE, seed=0).to_numpy()
+        ordered = np.sort(numbers)
+        self.distinct = max(self.distinct, 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1])))
 
     def best_styles(self, cell_type: CellType | None) -> list[str]:
         """The styles that read the most cells; none if the choice makes no difference."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 
 
 @dataclass(frozen=True)
@@ -32,5 +32,5 @@ class Habit:
 
     def text(self) -> str:
         """Empty when there is nothing to remember."""
-        parts = {name: value for name, value in asdict(self).items() if value not in ("", None)}
+        parts = {name: value for name, value in vars(self).items() if value not in ("", None)}
         return json.dumps(parts) if parts else ""

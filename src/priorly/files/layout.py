@@ -9,7 +9,7 @@ import polars as pl
 
 from priorly.errors import listing
 from priorly.files.options import Wanted
-from priorly.files.rows import Rows, filled_counts, find_columns, is_filled
+from priorly.files.rows import Rows, filled_counts, find_columns, is_filled, picked
 from priorly.files.sources import Source
 
 _HEAD_ROWS = 200
@@ -135,10 +135,10 @@ def _numbered_header(rows: Rows, *, trim: bool) -> Header:
 def _named(rows: Rows, header: Header, source: Source) -> Rows:
     _check_widths(rows, header, source)
     rows = _without_repeated_header(rows, header, source)
-    columns = rows.cells.get_columns()
+    absent = range(rows.cells.width, max(header.names, default=0) + 1)
     gaps = pl.Series(dtype=pl.String).extend_constant(None, len(rows))
-    cells = {name: columns[i] if i < len(columns) else gaps for i, name in header.names.items()}
-    return Rows(pl.DataFrame(cells), rows.lines)
+    cells = rows.cells.hstack([gaps.alias(str(position)) for position in absent])
+    return Rows(picked(cells, source.positions), rows.lines)
 
 
 def _check_widths(rows: Rows, header: Header, source: Source) -> None:

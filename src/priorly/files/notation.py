@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
@@ -65,6 +66,7 @@ class Notation:
         return self.type == earlier.type and earlier.style in ("", self.style)
 
 
+@lru_cache(maxsize=64)
 def own_type(dtype: pl.DataType) -> CellType | None:
     """The type of a column that came with one; None for strings, whose meaning is still open."""
     if dtype.is_numeric():

@@ -5,6 +5,7 @@ import math
 import polars as pl
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)"
+PADDED = "^0[0-9]+$"
 _UNIT = r"^[-+]?[\d.,]*\d ?([\p{L}°][\p{L}°/²³]{0,7})$"
 
 
@@ -34,7 +35,7 @@ def finite(numbers: pl.Series) -> pl.Series:
 
 def has_padding(cells: pl.Series) -> bool:
     """Whether some cell starts with a zero that a number would not need, as codes do."""
-    return bool(cells.filter(cells.str.starts_with("0")).str.contains("^0[0-9]+$").any())
+    return bool(cells.filter(cells.str.starts_with("0")).str.contains(PADDED).any())
 
 
 def shared_unit(cells: pl.Series) -> str:

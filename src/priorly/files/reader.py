@@ -19,8 +19,10 @@ from priorly.files.column import ColumnReader, Undecided
 from priorly.files.formats import source_rows
 from priorly.files.naming import Naming
 from priorly.files.options import FileOptions, Wanted
-from priorly.files.rows import Rows
+from priorly.files.plain import find_numbers, read_numbers
+from priorly.files.rows import Rows, picked
 from priorly.files.sources import Paths, Source, find_sources
+from priorly.files.stacks import map_stacks
 from priorly.schema import CellType
 
 Result = TypeVar("Result")
@@ -106,7 +108,7 @@ class Reader:
         for column in self.columns:
             column.evidence, column.notations = {}, {}
         for source, rows, _ in self._rows():
-            self._each(rows, lambda column, cells: column.observe(source, cells))  # noqa: B023
+            self._observe(source, self._flat(source, rows))
         self.surveyed = True
         self._decide(self.sources, choose_types=True)
         pairs = zip(self.columns, before, strict=True)
@@ -122,8 +124,9 @@ class Reader:
             for rows in source_rows(source, self.options, self.wanted):
                 names = names or self.naming.find(source, rows.cells)
                 self.columns = self.columns or list(map(self._column_reader, self.naming.names))
+                places = {own: place for place, own in enumerate(rows.cells.columns)}
                 cells, kept = (
-                    pl.DataFrame({name: rows.cells[own] for name, own in part.items()})
+                    picked(rows.cells, {name: places[own] for name, own in part.items()})
                     for part in names
                 )
                 yield source, Rows(cells, rows.lines), kept
@@ -146,18 +149,30 @@ class Reader:
         return column
 
     def _typed(self, source: Source, rows: Rows) -> pl.DataFrame:
-        if source not in self.columns[0].evidence:
-            is_first = not self.columns[0].evidence
-            self._each(rows, lambda column, cells: column.observe(source, cells))
+        columns, cells = self.columns, self._flat(source, rows)
+        if source not in columns[0].evidence:
+            is_first = not columns[0].evidence
+            self._observe(source, cells)
             self._decide([source], choose_types=is_first)
-        final = self.surveyed
-        values = self._each(rows, lambda c, cells: c.read(source, cells, rows.lines, final=final))
-        return pl.DataFrame(values)
+        ways = (column.reading(source, own) for column, own in zip(columns, cells, strict=True))
+        numbers = map_stacks(read_numbers, ways, cells)
 
-    def _each(self, rows: Rows, work: Callable[[ColumnReader, pl.Series], Result]) -> list[Result]:
-        pairs = list(zip(self.columns, rows.cells, strict=True))
-        threads = 1 if len(rows) < _ROWS_WORTH_THREADS else None
-        return list(parallel_map(lambda pair: work(*pair), pairs, threads))
+        def read(place: int) -> pl.Series:
+            if (values := numbers[place]) is None:
+                values = columns[place].read(source, cells[place], rows.lines, final=self.surveyed)
+            return values.alias(columns[place].name)
+
+        return pl.DataFrame(_each(read, cells))
+
+    def _flat(self, source: Source, rows: Rows) -> list[pl.Series]:
+        cells = rows.cells.get_columns()
+        if not source.has_types:
+            return cells
+        return [column.flat(source, own) for column, own in zip(self.columns, cells, strict=True)]
+
+    def _observe(self, source: Source, cells: list[pl.Series]) -> None:
+        plain = map_stacks(find_numbers, map(ColumnReader.search, self.columns, cells), cells)
+        _each(lambda i: self.columns[i].observe(source, cells[i], plain[i]), cells)
 
     def _decide(self, sources: Sequence[Source], *, choose_types: bool) -> None:
         for column in self.columns if choose_types else ():
@@ -168,6 +183,11 @@ class Reader:
                 column.choose_notation(source, proven, final=self.surveyed)
         for column in self.columns if choose_types else ():
             column.refine_type()
+
+
+def _each(work: Callable[[int], Result], cells: Sequence[pl.Series]) -> list[Result]:
+    threads = 1 if len(cells[0]) < _ROWS_WORTH_THREADS else None
+    return list(parallel_map(work, range(len(cells)), threads))
 
 
 def _reading_ahead(items: Iterator[Result]) -> Iterator[Result]:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -32,6 +32,16 @@ class Rows:
     def where(self, keep: pl.Series) -> "Rows":
         widths = None if self.widths is None else self.widths.filter(keep)
         return Rows(self.cells.filter(keep), self.lines.filter(keep), widths)
+
+
+def picked(cells: pl.DataFrame, places: Mapping[str, int]) -> pl.DataFrame:
+    """The columns at some places, under new names."""
+    if list(places.values()) != list(range(cells.width)):
+        columns = cells.get_columns()
+        return pl.DataFrame({name: columns[place] for name, place in places.items()})
+    renamed = cells.clone()
+    renamed.columns = list(places)
+    return renamed
 
 
 def is_filled(cells: pl.Series) -> pl.Series:

@@ -1,0 +1,43 @@
+"""Like columns laid end to end, since a call to Polars costs as much as thousands of cells."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+import polars as pl
+
+from priorly._threads import parallel_map
+
+Key = TypeVar("Key", bound=Hashable)
+Result = TypeVar("Result")
+
+_STACK_CELLS = 100_000
+
+
+def map_stacks(
+    work: Callable[[Key, pl.Series, int], Sequence[Result | None]],
+    keys: Iterable[Key | None],
+    columns: Sequence[pl.Series],
+) -> list[Result | None]:
+    """Each column's result from `work(key, stack, height)`, which gives one for each in the stack.
+
+    Columns of one key are stacked, and those without one are passed over.
+    """
+    results: list[Result | None] = [None] * len(columns)
+    if not (height := len(columns[0])):
+        return results
+    groups, width = defaultdict(list), max(1, _STACK_CELLS // height)
+    for place, key in enumerate(keys):
+        if key is not None:
+            groups[key].append(place)
+    stacks = [(k, g[i : i + width]) for k, g in groups.items() for i in range(0, len(g), width)]
+
+    def run(stack: tuple[Key, list[int]]) -> Sequence[Result | None]:
+        cells = pl.concat([columns[place] for place in stack[1]], rechunk=len(stack[1]) > 1)
+        return work(stack[0], cells, height)
+
+    threads = 1 if height * len(columns) < _STACK_CELLS else None
+    for (_, places), found in zip(stacks, parallel_map(run, stacks, threads), strict=True):
+        for place, result in zip(places, found, strict=True):
+            results[place] = result
+    return results
