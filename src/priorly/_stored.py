@@ -18,7 +18,8 @@ class Stored:
     registry: ClassVar[dict[str, type["Stored"]]] = {}
 
     def __init_subclass__(cls) -> None:
-        Stored.registry[cls.__name__] = cls
+        twin = Stored.registry.setdefault(cls.__name__, cls)
+        assert twin.__module__ == cls.__module__, f"two stored types are named {cls.__name__}"
 
     def field_values(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]

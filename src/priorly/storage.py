@@ -77,10 +77,13 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
     if type(value) in _SCALARS:
         return value
     if isinstance(value, Stored):
+        for name, item in value.field_values().items():
+            if not _conforms(item, _hints(type(value))[name]):
+                raise PriorlyError(f"A model file cannot hold {name}={item!r:.60}. Set it right.")
         fields = {name: _encode(item, arrays) for name, item in value.field_values().items()}
         return {"type": type(value).__name__, "fields": fields}
     if isinstance(value, range):
-        return {"range": len(value)}
+        return {"range": len(value)} if value == range(len(value)) else list(value)
     if isinstance(value, Mapping):
         return {"items": _encode(tuple(value.items()), arrays)}
     if isinstance(value, np.ndarray) and value.dtype == object:
@@ -165,6 +168,7 @@ _hints: Any = cache(get_type_hints)
 def _conforms(value: Any, hint: Any) -> bool:
     """Whether a decoded value has the type that its field is annotated with."""
     hint = getattr(hint, "__value__", hint)
+    value = value.item() if isinstance(value, np.generic) else value
     origin, parts = get_origin(hint), get_args(hint)
     if hint is Any:
         return True
@@ -178,6 +182,8 @@ def _conforms(value: Any, hint: Any) -> bool:
         return len(value) == len(parts) and all(map(_conforms, value, parts))
     if origin is Mapping and isinstance(value, dict):
         return all(_conforms(k, parts[0]) and _conforms(v, parts[1]) for k, v in value.items())
+    if hint is bool:
+        return isinstance(value, int)
     if hint is float:
         return isinstance(value, int | float) and math.isfinite(value)
     return isinstance(value, getattr(origin, "__value__", origin) or hint)

@@ -138,3 +138,10 @@ def test_an_edited_manifest_gives_an_error_or_a_usable_model(saved, random):
     except PriorlyError:
         return
     assert chances.sum(axis=1) == pytest.approx(np.ones(len(PENGUINS)))
+
+
+def test_whatever_is_saved_can_be_loaded(path):
+    NB(unbiased=1).fit(X, Y).save(path)
+    with pytest.raises(PriorlyError, match="cannot hold tol='small'"):
+        priorly.LinearDiscriminantAnalysis(tol="small").fit(X, Y).save(path)
+    assert priorly.load(path).unbiased
