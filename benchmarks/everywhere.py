@@ -21,8 +21,8 @@ SHAPES = {
     "100 x 10": (100, 10, 3),
     "5,000 x 20": (5000, 20, 3),
     "10,000,000 x 3, 2 classes": (10_000_000, 3, 2),
-    "10,000 x 2,000, 2 classes": (10_000, 2000, 2),
-    "100,000 x 20, 200 classes": (100_000, 20, 200),
+    "6,000 x 2,000, 2 classes": (6000, 2000, 2),
+    "20,000 x 20, 200 classes": (20_000, 20, 200),
 }
 
 
@@ -55,11 +55,11 @@ def ratio(peer, ours, check=None) -> str:
 
 
 def fit_and_predict(name: str, X, y) -> str:
-    make_peer, make_ours = PAIRS[name]
-    peer, ours = predicting_peer(name).fit(X, y), make_ours().fit(X, y)
+    peer, ours = (make() for make in PAIRS[name])
+    fit = ratio(lambda: peer.fit(X, y), lambda: ours.fit(X, y))
+    peer = predicting_peer(name).fit(X, y) if name == "QDA" else peer
     # scikit-learn computes in float32 when given it.
     tolerance = 1e-2 if getattr(X, "dtype", None) == np.float32 else 1e-6
-    fit = ratio(lambda: make_peer().fit(X, y), lambda: make_ours().fit(X, y))
     calls = (lambda: peer.predict_proba(X)), (lambda: ours.predict_proba(X))
     return f"{fit} / {ratio(*calls, lambda a, b: agree(a, b, tolerance))}"
 
@@ -74,9 +74,9 @@ def shapes_and_containers() -> None:
         row(title, *(fit_and_predict(name, *dense_input(name, shape)) for name in DENSE))
     for title, convert in CONTAINERS.items():
         cells = (
-            fit_and_predict(name, *convert(*dense_input(name, (300_000, 30, 4)))) for name in DENSE
+            fit_and_predict(name, *convert(*dense_input(name, (200_000, 30, 4)))) for name in DENSE
         )
-        row(f"300,000 x 30, {title}", *cells)
+        row(f"200,000 x 30, {title}", *cells)
 
 
 def gaps() -> None:
@@ -84,9 +84,9 @@ def gaps() -> None:
     from sklearn.impute import SimpleImputer
     from sklearn.pipeline import make_pipeline
 
-    X, y = inputs.gaussians(300_000, 30, 4)
+    X, y = inputs.gaussians(200_000, 30, 4)
     X[np.random.default_rng(1).random(X.shape) < 0.1] = np.nan
-    header("10% missing, 300,000 x 30", "fit", "predict_proba")
+    header("10% missing, 200,000 x 30", "fit", "predict_proba")
     for name in "Gaussian NB", "Bernoulli NB", "LDA", "QDA":
         peer, ours = make_pipeline(SimpleImputer(), PAIRS[name][0]()), PAIRS[name][1]()
         fits = [lambda model=model: model.fit(X, y) for model in (peer, ours)]

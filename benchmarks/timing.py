@@ -10,11 +10,11 @@ DATA = Path(os.environ.get("PRIORLY_DATA", Path(__file__).parents[2] / "shared" 
 
 
 def best_seconds(call: Callable[[], object], budget: float = 1.0) -> float:
-    """The fastest of the runs that fit in `budget` seconds, and of at least two."""
+    """The fastest of the runs that fit in `budget` seconds, and of two unless one is slow."""
     # BLAS and OpenMP threads spin for a while after the other side's last call.
     time.sleep(0.15)
     times: list[float] = []
-    while len(times) < 2 or (sum(times) < budget and len(times) < 2000):
+    while sum(times) < (budget if len(times) > 1 else max(budget, 3)) and len(times) < 2000:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
