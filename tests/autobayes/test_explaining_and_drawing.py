@@ -35,6 +35,12 @@ def test_rankings_put_the_telling_first(fitted):
     assert set(fitted.top_columns().names[-2:]) == {"first", "second"}
 
 
+def test_words_that_are_only_memorised_carry_no_information():
+    texts = [f"name {chr(0x430 + n % 30)}{chr(0x430 + n // 30)} of person" for n in range(600)]
+    model = AutoBayes().fit(texts, np.random.default_rng(0).integers(2, size=600))
+    assert model.top_columns()[0][1] < 0.02
+
+
 def test_draws_keep_each_class_and_the_dependence_in_it(customers):
     X, y = customers(6000, 0)
     X["tall"] = np.where(X["height"] > 0.5, "tall", "short")

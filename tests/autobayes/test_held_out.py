@@ -77,28 +77,29 @@ def test_held_out_trees_know_nothing_of_random_labels():
     assert abs((offer.scores[0].argmax(axis=0) == trial.labels.codes).mean() - 0.5) < 0.04
 
 
-def test_a_mixture_is_a_sum_of_student_densities(offers):
+def test_a_mixture_is_a_sum_of_student_densities_over_the_present_numbers(offers):
     survey, _, found = offers
     term = found["clusters"].accept(np.ones(1))
     record = term.summarise(survey.reading, survey.labels)
     model = term.estimate(record, Setting(survey.grid, survey.classes, survey.unit))
-    points, densities = term.block.points(survey.reading), np.zeros((600, 3))
-    rows = points.coordinates[: term.block.n_axes].T
+    points, densities = term.block.points(survey.reading), np.zeros((40, 3))
+    rows, present = (array[: term.block.n_axes, :40].T for array in points[1:])
     for c, owner in enumerate(model.owners):
-        density = multivariate_t(model.means[c], model.covariances[c], df=6).pdf(rows)
-        densities[:, owner] += model.rows[c] / survey.classes.weights[owner] * density
+        share = model.rows[c] / survey.classes.weights[owner]
+        for i, has in enumerate(present):
+            marginal = multivariate_t(model.means[c][has], model.covariances[c][has][:, has], df=6)
+            densities[i, owner] += share * marginal.pdf(rows[i, has])
     wanted = np.log(densities / (densities @ survey.classes.weights / 600)[:, None] + 1e-6)
-    complete = np.flatnonzero(points.present.all(axis=0))
-    found = scores_of(term, survey, np.arange(600), complete)
-    assert_allclose(found, centred(wanted[complete]), atol=1e-8)
+    assert not present.all()
+    assert_allclose(scores_of(term, survey, np.arange(600), np.arange(40)), centred(wanted))
 
 
 def test_gaps_are_filled_with_the_conditional_mean():
     random = np.random.default_rng(0)
     covariance = np.cov(random.normal(size=(5, 9)))
     row, gaps = random.normal(size=5), np.array([True, False, True, True, False])
-    filled = np.where(gaps, np.nan, row)[:, None]
-    fill_gaps(filled, np.linalg.inv(covariance))
+    filled = np.where(gaps, 0, row)[:, None]
+    fill_gaps(filled, ~gaps[:, None], np.linalg.inv(covariance))
     wanted = covariance[:, ~gaps] @ np.linalg.solve(covariance[~gaps][:, ~gaps], row[~gaps])
     assert_allclose(filled[:, 0], wanted)
 

@@ -97,6 +97,15 @@ def test_a_gap_that_training_never_saw_is_left_out():
     assert np.abs(chances - expit(X[:, 1] + X[:, 2] - 1)).mean() < 0.05
 
 
+def test_losing_the_decisive_columns_leaves_honest_doubt():
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=1000)
+    model = AutoBayes().fit(random.normal(size=(1000, 3)) + y[:, None] * [0.5, 4, 4], y)
+    x = np.linspace(-1.5, 2, 8)
+    chances = model.predict_proba(np.c_[x, np.full((8, 2), np.nan)])[:, 1]
+    assert_allclose(chances, expit(0.5 * x - 0.125), atol=0.12)
+
+
 def test_ten_rows_are_enough():
     X, y = np.c_[[1, 2, 3, 2, 1, 7, 8, 9, 8, 7], [5, 1, 4, 2, 3, 2, 4, 1, 5, 3]], [0] * 5 + [1] * 5
     assert AutoBayes().fit(X, y).predict_proba([[2, 3], [8, 3]]).diagonal().min() > 0.9

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from priorly._arrays import Floats, Integers
-from priorly._kernels import kernel
+from priorly._arrays import Flags, Floats, Integers
+from priorly._kernels import inlined, kernel
 
 # Beyond this many standard deviations a value says nothing more.
 _FARTHEST = 6.0
@@ -24,34 +24,90 @@ def standardise(
                 Z[f, i] = _FARTHEST if z > _FARTHEST else -_FARTHEST if z < -_FARTHEST else z
 
 
-@kernel(cost=3, reorder=False)
-def fill_gaps(Z: Floats, precision: Floats) -> None:
-    """Replace NaN in Z (columns, rows) by its mean given the rest, under N(0, precision⁻¹)."""
-    gaps = np.empty(len(Z), np.int64)
-    system = np.empty((len(Z), len(Z) + 1))
+@inlined
+def _list_gaps(present: Flags, i: int, gaps: Integers) -> int:
+    count = 0
+    for j in range(len(present)):
+        if not present[j, i]:
+            gaps[count] = j
+            count += 1
+    return count
+
+
+@inlined
+def _factor(precision: Floats, gaps: Integers, lower: Floats) -> float:
+    """Cholesky's factor of the gaps' own rows and columns; returns its log determinant."""
+    log_determinant = 0.0
+    for a in range(len(gaps)):
+        for b in range(a + 1):
+            value = precision[gaps[a], gaps[b]]
+            for c in range(b):
+                value -= lower[a, c] * lower[b, c]
+            lower[a, b] = np.sqrt(max(value, 1e-12)) if a == b else value / lower[b, b]
+        log_determinant += np.log(lower[a, a])
+    return log_determinant
+
+
+@inlined
+def _pull(precision: Floats, gaps: Integers, row: Floats, pulls: Floats) -> None:
+    for a in range(len(gaps)):
+        total = 0.0
+        for j in range(len(row)):
+            total += precision[gaps[a], j] * row[j]
+        pulls[a] = total
+
+
+@inlined
+def _solve_lower(lower: Floats, vector: Floats) -> float:
+    """In place; returns the squared length of the solution."""
+    squares = 0.0
+    for a in range(len(vector)):
+        for b in range(a):
+            vector[a] -= lower[a, b] * vector[b]
+        vector[a] /= lower[a, a]
+        squares += vector[a] * vector[a]
+    return squares
+
+
+@kernel(cost=3)
+def fill_gaps(Z: Floats, present: Flags, precision: Floats) -> None:
+    """Raise the zeroed gaps of Z (columns, rows) to their means under N(0, precision⁻¹)."""
+    gaps, pulls, lower = np.empty(len(Z), np.int64), np.empty(len(Z)), np.empty(precision.shape)
     for i in range(Z.shape[1]):
-        count = 0
-        for j in range(len(Z)):
-            if Z[j, i] != Z[j, i]:
-                gaps[count], Z[j, i] = j, 0.0
-                count += 1
-        for a in range(count):
-            pull = 0.0
-            for j in range(len(Z)):
-                pull -= precision[gaps[a], j] * Z[j, i]
-            system[a, count] = pull
-            for b in range(a, count):
-                system[a, b] = precision[gaps[a], gaps[b]]
-        for a in range(count):  # elimination on the upper triangle
-            for b in range(a + 1, count):
-                factor = system[a, b] / system[a, a]
-                for c in range(b, count + 1):
-                    system[b, c] -= factor * system[a, c]
+        count = _list_gaps(present, i, gaps)
+        _factor(precision, gaps[:count], lower)
+        _pull(precision, gaps[:count], Z[:, i], pulls)
+        _solve_lower(lower, pulls[:count])
         for a in range(count - 1, -1, -1):
-            value = system[a, count]
             for b in range(a + 1, count):
-                value -= system[a, b] * Z[gaps[b], i]
-            Z[gaps[a], i] = value / system[a, a]
+                pulls[a] -= lower[b, a] * pulls[b]
+            pulls[a] /= lower[a, a]
+            Z[gaps[a], i] = -pulls[a]
+
+
+@kernel(cost=3)
+def integrate_gaps(
+    Z: Floats, present: Flags, precisions: Floats, slopes: Floats, drops: Floats, logs: Floats
+) -> None:
+    """What leaving out each row's gaps takes from squared distances, and from log heights.
+
+    `slopes[g]` are the means that share `precisions[g]`, times it. `drops` is (precisions, means,
+    rows) and `logs` (precisions, rows); rows without gaps are left as they are.
+    """
+    width = len(Z)
+    gaps, lower = np.empty(width, np.int64), np.empty((width, width))
+    row, pulls, apart = np.empty(width), np.empty(width), np.empty(width)
+    for i in range(Z.shape[1]):
+        count = _list_gaps(present, i, gaps)
+        for j in range(width if count else 0):
+            row[j] = Z[j, i]
+        for g in range(len(precisions) if count else 0):
+            logs[g, i] = _factor(precisions[g], gaps[:count], lower)
+            _pull(precisions[g], gaps[:count], row, pulls)
+            for mean in range(slopes.shape[1]):
+                for a in range(count):
+                    apart[a] = pulls[a] - slopes[g, mean, gaps[a]]
+                drops[g, mean, i] = _solve_lower(lower, apart[:count])
 
 
 @kernel(cost=4)

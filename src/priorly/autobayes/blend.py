@@ -158,10 +158,9 @@ class Blend(Likelihood):
     def information(self, priors: Floats) -> Floats:
         """From each column's own counts, as it would tell of the class alone."""
         nats = self._sources.information(priors)
-        for j, (_, evidence) in enumerate(
-            self.word_information(priors).values(), len(self.family.grid.numbers)
-        ):
-            nats[j] = max(nats[j], evidence.sum())
+        for term, _ in self._records_of(Phrases):
+            j = len(self.family.grid.numbers) + term.position
+            nats[j] = max(nats[j], term.information)
         return nats
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Array:

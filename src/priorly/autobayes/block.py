@@ -7,7 +7,7 @@ import numpy as np
 
 from priorly._arrays import Flags, Floats, Integers
 from priorly._kernels.cells import BINS, CODES, GAP, UNKNOWN
-from priorly._kernels.mixtures import fill_gaps, standardise
+from priorly._kernels.mixtures import fill_gaps, integrate_gaps, standardise
 from priorly._stored import Stored, expect, expect_array
 from priorly.autobayes.grid import Grid, Reading, expect_positions
 from priorly.autobayes.histograms import normal_scores
@@ -32,13 +32,27 @@ class Points(NamedTuple):
     coordinates: Floats
     present: Flags
 
+    def rows(self, chosen: Integers) -> "Points":
+        return self._make(array.take(chosen, axis=1) for array in self)
+
+
+class Gaps(NamedTuple):
+    """What integrating gaps out takes from each (Gaussian, row), and the columns left."""
+
+    distance: Floats | float
+    log_height: Floats | float
+    width: Integers | int
+    # Principal components cannot be integrated out, so there the term fades as gaps grow.
+    share: Floats | float = 1.0
+
 
 @dataclass(frozen=True)
 class Block(Stored):
     """Feature f is (column `sources[f]` - origin) * scale, by `lines[f]`, + `tables[f, code]`.
 
     The first `n_numbers` features are numbers. Up to 64 of them are used as they are, with gaps
-    filled by regression on the rest (`precision`). More are projected on their principal `axes`
+    filled by regression on the rest (`precision`) for counting, and integrated out in scoring.
+    More are projected on their principal `axes`
     (numbers, 64), which leave each a `leftover` variance.
     """
 
@@ -71,15 +85,26 @@ class Block(Stored):
         numbers = features[: self.n_numbers]
         present[: self.n_numbers] = numbers == numbers
         if not present.all():
-            if self.precision is None:
-                np.nan_to_num(numbers, copy=False)
-            else:
-                fill_gaps(numbers, self.precision)
+            np.nan_to_num(numbers, copy=False)
+            if self.precision is not None:
+                fill_gaps(numbers, present[: len(numbers)], self.precision)
         if self.axes is None:
             return Points(features, features, present)
         return Points(
             features, np.vstack([self.axes.T @ numbers, features[len(numbers) :]]), present
         )
+
+    def gaps(self, points: Points, precisions: Floats, slopes: Floats) -> Gaps:
+        """For Gaussians of the first coordinates; see `integrate_gaps` for the arguments."""
+        width = precisions.shape[1]
+        if points.present.all():
+            return Gaps(0.0, 0.0, width)
+        if self.axes is not None:
+            return Gaps(0.0, 0.0, width, points.present.mean(axis=0))
+        Z, present = points.coordinates[:width], points.present[:width]
+        drops, logs = np.zeros((*slopes.shape[:2], Z.shape[1])), np.zeros((len(slopes), Z.shape[1]))
+        integrate_gaps(Z, present, precisions, slopes, drops, logs)
+        return Gaps(drops.reshape(-1, Z.shape[1]), logs, present.sum(axis=0))
 
     def lifted(self, coordinates: Floats) -> Floats:
         """From coordinates (last axis) back to features."""

@@ -11,11 +11,11 @@ from typing import Self
 
 import numpy as np
 
-from priorly._arrays import Array, Flags, Floats, Integers
+from priorly._arrays import Array, Floats, Integers
 from priorly._kernels.mixtures import expand_quadratic, nearest_centres
 from priorly._stored import expect, expect_array
 from priorly._threads import spans
-from priorly.autobayes.block import Block, Points, softened
+from priorly.autobayes.block import Block, Gaps, Points, softened
 from priorly.autobayes.grid import Grid, Reading, expect_positions
 from priorly.autobayes.shared import cross_products, pooled_covariance
 from priorly.autobayes.survey import Survey, Trial
@@ -131,6 +131,10 @@ class MixtureScorer(Scorer):
         return np.linalg.inv(self.covariances)
 
     @cached_property
+    def slopes(self) -> Floats:
+        return np.einsum("cab,cb->ca", self.precisions, self.means)
+
+    @cached_property
     def log_heights(self) -> Floats:
         shares = self.rows / self.class_weights[self.owners]
         return (np.log(shares) - 0.5 * np.linalg.slogdet(self.covariances)[1])[:, None]
@@ -139,11 +143,11 @@ class MixtureScorer(Scorer):
     def _coefficients(self) -> Floats:
         """Squared distances as a linear map of `expand_quadratic`: one product serves them all."""
         down, across = np.triu_indices(self.means.shape[1])
-        pulls = np.einsum("cab,cb->ca", self.precisions, self.means)
         squares = self.precisions[:, down, across] * np.where(down == across, 1, 2)
-        return np.hstack([squares, -2 * pulls, (pulls * self.means).sum(axis=1, keepdims=True)])
+        constants = (self.slopes * self.means).sum(axis=1, keepdims=True)
+        return np.hstack([squares, -2 * self.slopes, constants])
 
-    def distances(self, Z: Floats) -> Floats:
+    def _distances(self, Z: Floats) -> Floats:
         """(components, rows)."""
         distances = np.empty((len(self.means), Z.shape[1]))
         width = self._coefficients.shape[1]
@@ -155,28 +159,31 @@ class MixtureScorer(Scorer):
             np.matmul(self._coefficients, terms, out=distances[:, rows])
         return distances
 
-    def log_densities(self, distances: Floats) -> Floats:
+    def measure(self, points: Points) -> tuple[Floats, Gaps]:
+        """Squared distances (components, rows) over the numbers that each row has."""
+        gaps = self.term.block.gaps(points, self.precisions, self.slopes[:, None])
+        distances = self._distances(points.coordinates[: self.means.shape[1]])
+        distances -= gaps.distance
+        return distances, gaps
+
+    def log_densities(self, distances: Floats, gaps: Gaps) -> Floats:
         logs = np.log(distances + _FREEDOM)
-        logs *= -0.5 * (_FREEDOM + self.means.shape[1])
-        logs += self.log_heights
+        logs *= -0.5 * (_FREEDOM + gaps.width)
+        logs += self.log_heights - gaps.log_height
         return logs
 
-    def finished(self, logs: Floats, present: Flags) -> Floats:
-        """(classes, rows). The term fades as gaps take the place of numbers."""
+    def finished(self, logs: Floats, gaps: Gaps) -> Floats:
+        """(classes, rows), using up the components' log densities."""
         logs -= logs.max(axis=0)
         densities = np.zeros((len(self.class_weights), logs.shape[1]))
         for owner, density in zip(self.owners.tolist(), np.exp(logs, out=logs), strict=True):
             densities[owner] += density
-        share = 1.0 if present.all() else present[: self.term.block.n_numbers].mean(axis=0)
-        return softened(densities, self.class_weights) * (self.term.weight * share)
-
-    def _log_densities(self, points: Points) -> Floats:
-        return self.log_densities(self.distances(points.coordinates[: self.means.shape[1]]))
+        return softened(densities, self.class_weights) * (self.term.weight * gaps.share)
 
     def add_scores(self, reading: Reading, scores: Floats) -> None:
         if self.term.weight:
-            points = self.term.block.points(reading)
-            scores += self.finished(self._log_densities(points), points.present).T
+            distances, gaps = self.measure(self.term.block.points(reading))
+            scores += self.finished(self.log_densities(distances, gaps), gaps).T
 
     def add_parts(self, reading: Reading, parts: Floats) -> None:
         """A feature's share is its part in the distance to each class's likeliest component."""
@@ -185,7 +192,8 @@ class MixtureScorer(Scorer):
             return
         points = block.points(reading)
         Z, features = points.coordinates[: block.n_axes].T, points.features[: block.n_numbers].T
-        logs = self._log_densities(points)
+        distances, gaps = self.measure(points)
+        logs = self.log_densities(distances, gaps)
         shares = np.zeros((len(Z), block.n_numbers, len(self.class_weights)))
         for owner in np.unique(self.owners):
             own = np.flatnonzero(self.owners == owner)
@@ -193,7 +201,7 @@ class MixtureScorer(Scorer):
             for c in np.unique(likeliest):
                 rows = np.flatnonzero(likeliest == c)
                 shares[rows, :, owner] = self._feature_logs(c, Z[rows], features[rows])
-        scores = self.finished(logs, points.present).T
+        scores = self.finished(logs, gaps).T
         block.add_parts(points, self.term.weight * shares, scores, parts)
 
     def _feature_logs(self, c: int, Z: Floats, features: Floats) -> Floats:
@@ -246,8 +254,8 @@ def offer_mixture(survey: Survey, trial: Trial, term: Mixture, *, keep: bool) ->
     found = term.components(rows, survey.labels)
     record = Components(cross_products(rows, found, pooled=False), term.slots)
     model = term.estimate(record, Setting(survey.grid, survey.classes, survey.unit))
-    distances = model.distances(np.ascontiguousarray(rows[trial.rows].T))
-    logs, held, width = model.log_densities(distances), trial.held, rows.shape[1]
+    distances, gaps = model.measure(term.block.points(survey.reading).rows(trial.rows))
+    logs, held, width = model.log_densities(distances, gaps), trial.held, gaps.width
     own = np.searchsorted(model.places, found.codes[trial.rows]), np.arange(len(held))
     weight, distance = model.rows[own[0]], np.maximum(distances[own], 0)
     stretch = weight / np.maximum(weight - held, 1e-6 * weight)
@@ -258,7 +266,7 @@ def offer_mixture(survey: Survey, trial: Trial, term: Mixture, *, keep: bool) ->
     logs[own] -= 0.5 * ((_FREEDOM + width) * np.log(farther) + np.log(shrink * growth**width))
     logs[own] -= np.log(stretch) + np.log1p(-held / model.class_weights[trial.labels.codes])
     logs[own] = np.where(held < weight * (1 - 1e-6), logs[own], -np.inf)
-    scores = model.finished(logs, term.block.points(survey.reading).present[:, trial.rows])
+    scores = model.finished(logs, gaps)
 
     def accept(weights: Floats) -> Term | None:
         return replace(term, weight=float(weights[0])) if weights[0] or keep else None

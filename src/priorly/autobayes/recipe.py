@@ -8,6 +8,7 @@ import numpy as np
 from priorly import limits
 from priorly._kernels import prolong_interpreting
 from priorly._kernels.cells import CODES
+from priorly._threads import single_threaded_blas
 from priorly.autobayes.blend import BlendFamily
 from priorly.autobayes.block import choose_block
 from priorly.autobayes.histograms import choose_smoothing, column_counts, offer_histograms
@@ -53,7 +54,8 @@ class AutoRecipe(Recipe):
             raise PriorlyError(f"random_state is {seed!r}, but must be a whole number, 0 or more.")
         _size_up(examples)
         schema, random = infer_schema(examples, self.kinds), np.random.default_rng(seed)
-        family = _choose_family(take_survey(examples, schema, random), random)
+        with single_threaded_blas:  # its threads would only spin between many small products
+            family = _choose_family(take_survey(examples, schema, random), random)
         return Plan(schema, (family,), self.priors, report_identifiers(schema, self.kinds))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly._arrays import Flags, Floats
+from priorly._arrays import Floats
 from priorly._stored import expect
 from priorly.autobayes.block import Block, Points, softened
 from priorly.autobayes.grid import Grid, Reading
@@ -73,12 +73,14 @@ class _Linear(Scorer):
     slopes: Floats
     intercepts: Floats
 
-    def finished(self, logs: Floats, present: Flags) -> Floats:
+    def finished(self, logs: Floats, points: Points) -> Floats:
+        gaps = self.term.block.gaps(points, self.precision[None], self.slopes[None])
+        logs += gaps.distance / 2
         scores = softened(np.exp(logs - logs.max(axis=0)), self.class_weights)
-        return scores * (self.term.weight * present.any(axis=0))
+        return scores * (self.term.weight * gaps.share)
 
     def scores(self, points: Points) -> Floats:
-        return self.finished(self.slopes @ points.coordinates + self.intercepts, points.present).T
+        return self.finished(self.slopes @ points.coordinates + self.intercepts, points).T
 
     def add_scores(self, reading: Reading, scores: Floats) -> None:
         scores += self.scores(self.term.block.points(reading))
@@ -95,8 +97,8 @@ def offer_shared(survey: Survey, trial: Trial, block: Block) -> Offer:
     term = SharedCovariance(block)
     setting = Setting(survey.grid, survey.classes, survey.unit)
     model = term.estimate(term.summarise(survey.reading, survey.labels), setting)
-    points, labels = block.points(survey.reading), trial.labels.codes
-    Z, own = points.coordinates.take(trial.rows, axis=1), (labels, np.arange(len(labels)))
+    points, labels = block.points(survey.reading).rows(trial.rows), trial.labels.codes
+    Z, own = points.coordinates, (labels, np.arange(len(labels)))
     residuals = Z - model.means.T.take(labels, axis=1)
     pulls = model.precision @ residuals
     inside = np.einsum("ji,ji->i", pulls, residuals)
@@ -107,5 +109,5 @@ def offer_shared(survey: Survey, trial: Trial, block: Block) -> Offer:
     overlaps[own] = inside * stretch
     change = trial.held * stretch / model.rows
     logs -= 0.5 * change / np.maximum(1 - change * inside, 1e-3) * overlaps**2
-    scores = model.finished(logs, points.present[:, trial.rows])[None]
+    scores = model.finished(logs, points)[None]
     return Offer(scores, lambda w: replace(term, weight=float(w[0])) if w[0] else None, [True])

@@ -137,6 +137,16 @@ def fit_weights(
     return np.split(x[: len(trusted)], np.cumsum(sizes)[:-1]), offsets
 
 
+def gain_alone(offer: Offer, labels: Labels, unit: float) -> float:
+    """How far one offer, at its best weights, lowers the prior's log-loss, in nats a row."""
+    if not len(labels.codes):
+        return 0.0
+    [weights], none = fit_weights([offer], labels, unit)[0], np.zeros(len(offer.scores))
+    unpenalised = _Problem(offer.scores, labels, none, none, none)
+    gain = unpenalised.loss(none)[0] - unpenalised.loss(weights)[0]
+    return float(gain / labels.class_weights.sum())
+
+
 def _pruned(problem: _Problem) -> Floats:
     """Solve, then drop the terms that have little weight and gain little, and solve again."""
     x, gains = problem.solve(problem.centre / 2, np.ones(len(problem.centre), bool))

@@ -1,7 +1,7 @@
 """A text column: which words and pairs of words it has."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from priorly._threads import spans
 from priorly.autobayes.grid import Grid, Reading
 from priorly.autobayes.survey import Survey, Trial
 from priorly.autobayes.terms import Offer, Scorer, Setting, Term, centred, rate_without, rates
+from priorly.autobayes.weights import gain_alone
 from priorly.families.linear import LinearMap, Reader
 from priorly.families.text import TextFamily
 from priorly.statistics.base import Statistics
@@ -42,12 +43,14 @@ def _are_pairs(terms: Sequence[object]) -> Flags:
 class Phrases(Term):
     """The sum of a text's known terms' scores, over the square root of their number.
 
-    `weights` is (readings, 2): for single words, and for pairs.
+    `weights` is (readings, 2): for single words, and for pairs. `information` is what the words
+    alone told of held-out rows' classes, in nats.
     """
 
     family: TextFamily
     position: int
     weights: Floats
+    information: float
 
     def summarise(self, reading: Reading, labels: Labels) -> LevelCounts:
         return self.family.summarise(reading.batch, labels)
@@ -107,15 +110,16 @@ class PhraseScorer(Scorer):
 
 def offer_phrases(survey: Survey, trial: Trial, position: int) -> Offer:
     family = TextFamily((survey.grid.texts[position],), tokeniser=TOKENISER)
-    term = Phrases(family, position, np.empty(0))
     terms, found = TOKENISER.count(survey.reading.texts[position])
     counts = Reader(range(len(terms))).totals(found, survey.labels).sums
     scores = _held_out(found, counts, _are_pairs(terms), trial, survey.unit)
 
     def accept(weights: Floats) -> Term:
-        return replace(term, weights=weights.reshape(len(_READINGS), 2))
+        nats = gain_alone(offer, trial.labels, survey.unit)
+        return Phrases(family, position, weights.reshape(len(_READINGS), 2), nats)
 
-    return Offer(scores, accept, [True] * len(scores))
+    offer = Offer(scores, accept, [True] * len(scores))
+    return offer
 
 
 def _held_out(found: SparseRows, counts: Floats, pairs: Flags, trial: Trial, unit: float) -> Floats:
