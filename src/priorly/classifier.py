@@ -41,6 +41,8 @@ class Classifier(Stored, Displayable):
     @property
     def notices(self) -> tuple[str, ...]:
         found = [notice for block in self.model.likelihoods for notice in block.notices]
+        if len(self.summary.classes) == 1:
+            found.append("The rows hold one class only, which will always be predicted.")
         return tuple(dict.fromkeys([*self.plan.notices, *found]))
 
     def announced(self) -> "Classifier":

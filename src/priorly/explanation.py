@@ -148,4 +148,6 @@ def column_places(names: Names, among: Names) -> slice | list[int]:
 def _shown(value: Any) -> Any:
     if value is None:
         return "(missing)"
+    if type(value) is int:
+        return str(value)  # it may be a year or a code, which takes no separator
     return value[:57] + "..." if isinstance(value, str) and len(value) > 60 else value

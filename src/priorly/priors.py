@@ -49,9 +49,10 @@ def _checked(priors: Any, classes: Classes) -> Floats:
     if not isinstance(priors, Mapping | tuple):
         raise PriorlyError(f"priors is {priors!r}. Give a list, a dict by label, or 'uniform'.")
     if len(priors) != len(labels):
+        hint = " To learn in batches, declare classes=." if len(priors) > len(labels) else ""
         raise PriorlyError(
             f"Number of priors must match number of classes: {len(priors)} given for "
-            f"{listing(labels)}. To learn in batches, declare every class with classes=."
+            f"{listing(labels)}.{hint}"
         )
     if isinstance(priors, Mapping):
         places = match_names(labels, list(priors))

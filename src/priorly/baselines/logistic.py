@@ -120,9 +120,14 @@ def _solve(solver: Any, strength: float, X: Any, labels: Labels) -> Floats:
             # These announce a change of solver; the caller checks whether that one converged.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.simplefilter("ignore", LinAlgWarning)
-            solver.set_params(C=strength).fit(X, labels.codes, labels.weights)
+            solver.set_params(**_penalty(solver, strength)).fit(X, labels.codes, labels.weights)
         weights[present[-len(solver.coef_) :]] = np.column_stack([solver.intercept_, solver.coef_])
     return weights
+
+
+def _penalty(solver: Any, strength: float) -> dict[str, float]:
+    # scikit-learn 1.10 replaces C by its inverse.
+    return {"alpha": 1 / strength} if hasattr(solver, "alpha") else {"C": strength}
 
 
 def _tuned_strength(X: Any, labels: Labels) -> float:
