@@ -11,6 +11,8 @@ AUTOBAYES_COLUMNS = 20_000
 # Numbers in one block's statistics: 4 GB.
 RECORD_CELLS = 500_000_000
 MODEL_FILE_BYTES = 8_000_000_000
+WORKBOOK_BYTES = 4_000_000_000
+SHEET_CELLS = 100_000_000
 
 
 def enforce(found: int, limit: int, what: str, remedy: str) -> None:

@@ -5,10 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from priorly._arrays import Floats
+from priorly._arrays import Array, Floats
 from priorly.files.cells import outgrows, parse_column
 from priorly.files.notation import DTYPES, Notation, parse_plain, tidied
 from priorly.files.numbers import PADDED
+
+# Only a point before three last digits could be meant to group thousands.
+_GROUPED = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
 class Search(NamedTuple):
@@ -44,25 +47,25 @@ def find_numbers(search: Search, cells: pl.Series, height: int) -> list[PlainNum
         cells = tidied(cells, search.missing)
         parsed = parse_plain(cells, Notation("float", "."))
     numbers = parsed.to_numpy().reshape(-1, height)
-    text = pl.first()
-    marks = cells.to_frame().select(
-        filled=text.is_not_null(),
-        pointed=text.str.contains(".", literal=True),
-        # Only a point before three last digits could be meant to group thousands.
-        grouped=text.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"),
-        codes=text.str.contains(PADDED),
-    )
-    filled, pointed, grouped, codes = (
-        mark.to_numpy().reshape(-1, height) for mark in marks.fill_null(False)
-    )
-    if (too_long := np.abs(numbers) >= 2**63).any():
-        codes = codes | (
-            too_long & (cells.str.count_matches("[^0-9]").to_numpy() == 0).reshape(-1, height)
-        )
+    sizes = np.abs(numbers)
+
+    def each(marks: pl.Series) -> Array:
+        return marks.fill_null(False).to_numpy().reshape(-1, height)
+
+    filled = each(cells.is_not_null())
+    if not (is_plain := ~(filled & np.isnan(numbers)).any(1)).any():
+        return [None] * len(numbers)
+    pointed = each(cells.str.contains(".", literal=True))
     points = pointed.sum(1)
-    is_plain = ~(filled & np.isnan(numbers)).any(1) & (grouped.sum(1) < np.maximum(points, 1))
+    may_group = (points > 0) & ~(pointed & ((sizes < 1) | (sizes >= 1000))).any(1)
+    if may_group.any():
+        is_plain &= ~may_group | (each(cells.str.contains(_GROUPED)) != pointed).any(1)
+    if (are_codes := points == 0).any():
+        codes = each(cells.str.contains(PADDED))
+        if (too_long := sizes >= 2**63).any():
+            codes = codes | (too_long & each(cells.str.contains("^[0-9]+$")))
+        are_codes &= codes.any(1)
     examples = cells.gather(pointed.argmax(1) + np.arange(0, len(cells), height)).to_list()
-    are_codes = codes.any(1) & (points == 0)
     return [
         PlainNumbers(numbers[i][filled[i]], int(points[i]), examples[i], bool(are_codes[i]))
         if is_plain[i]

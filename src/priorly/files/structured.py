@@ -11,6 +11,7 @@ import polars as pl
 
 from priorly.errors import listing
 from priorly.files import sources
+from priorly.files.extent import workbook_bytes
 from priorly.files.options import FileOptions
 from priorly.files.quoting import count_of
 from priorly.files.rows import Rows, find_columns
@@ -127,7 +128,7 @@ def workbook_rows(source: Source, options: FileOptions, expected: Sequence[str])
     import fastexcel
 
     try:
-        book = fastexcel.read_excel(b"".join(source.blocks(sources.BLOCK_BYTES)))
+        book = fastexcel.read_excel(workbook_bytes(source))
         sheet = _chosen_sheet(source, book, options.sheet, expected)
         texts, numbers = (_load(book, sheet, kind).to_polars() for kind in ("string", "float"))
     except fastexcel.FastExcelError as error:
