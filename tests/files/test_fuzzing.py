@@ -2,6 +2,7 @@
 
 import gzip
 import zipfile
+from datetime import date
 from io import BytesIO
 
 import polars as pl
@@ -14,7 +15,7 @@ from priorly import limits
 from priorly.errors import LimitError, PriorlyError, quietly
 from priorly.files import read_table, sources
 
-# Ways to write a column of whole numbers, and what each cell must come back as.
+# Ways to make a column from whole numbers, and what each cell must come back as.
 WAYS = [
     lambda n: (str(n), n),
     lambda n: (f" {n} ", n),
@@ -24,6 +25,8 @@ WAYS = [
     lambda n: (f"${n}", n),
     lambda n: (f"{n:04}", f"{n:04}"),
     lambda n: (f"w{n}", f"w{n}"),
+    lambda n: (("true", True), ("False", False))[n % 2],
+    lambda n: (f"{n % 28 + 1} March 2020", date(2020, 3, n % 28 + 1)),
     lambda n: (str(10**20 + n), str(10**20 + n)),
 ]
 

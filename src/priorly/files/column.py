@@ -13,7 +13,7 @@ from priorly.files.evidence import Evidence
 from priorly.files.habits import Habit
 from priorly.files.notation import NUMBER_STYLES, STYLES, Notation, own_type
 from priorly.files.options import FileOptions, Wanted
-from priorly.files.plain import PlainNumbers, Reading, Search
+from priorly.files.plain import Plain, Reading, Search
 from priorly.files.sources import Source
 from priorly.files.spelling import Spellings
 from priorly.schema import CellType
@@ -58,7 +58,7 @@ class ColumnReader:
             return None
         return None if own_type(cells.dtype) else Search(self._marks)
 
-    def observe(self, source: Source, cells: pl.Series, plain: PlainNumbers | None) -> None:
+    def observe(self, source: Source, cells: pl.Series, plain: Plain | None) -> None:
         evidence = self.evidence.setdefault(source, Evidence())
         if self.kind == "ignore":
             return

@@ -20,7 +20,7 @@ from priorly.files.notation import (
     tidied,
 )
 from priorly.files.numbers import has_padding, shared_unit
-from priorly.files.plain import PlainNumbers
+from priorly.files.plain import Plain
 from priorly.schema import CellType
 
 _PROBE_CELLS = 200
@@ -64,15 +64,20 @@ class Evidence:
             if len(cells) and not self._add_plain_moments(cells, known):
                 self._add_written(cells, known)
 
-    def add_plain(self, plain: PlainNumbers) -> None:
-        """Take in a batch that needs no other style tried on it."""
-        count = len(plain.numbers)
-        self.filled += count
+    def add_plain(self, plain: Plain) -> None:
+        """Take in a batch that has been looked at together with other columns."""
+        self.filled += (count := plain.filled)
+        if plain.numbers is None:
+            return
         self.readable.update({"float": count, ".": count, ",": count - plain.pointed})
         self._add_numbers(".", plain.numbers)
         self.codes |= plain.are_codes
         if plain.pointed:
             self.telling.setdefault(".", plain.example)
+        if plain.thousands is not None:
+            self.readable[","] += plain.pointed
+            self.telling.setdefault(",", plain.example)
+            self._add_numbers(",", plain.thousands)
 
     def _add_plain_moments(self, cells: pl.Series, known: CellType | None) -> bool:
         if known not in (None, "date", "datetime"):

@@ -78,7 +78,7 @@ def own_type(dtype: pl.DataType) -> CellType | None:
 def tidied(cells: pl.Series, missing: Sequence[str] | None) -> pl.Series:
     """Strings without spaces around them, null where missing."""
     cells = cells.str.strip_chars()
-    gaps = cells.is_in(["", *(MISSING if missing is None else missing)]).fill_null(False)
+    gaps = cells.is_in(["", *(MISSING if missing is None else missing)], nulls_equal=True)
     return cells.set(gaps, None) if gaps.any() else cells
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)"
 PADDED = "^0[0-9]+$"
-_UNIT = r"^[-+]?[\d.,]*\d ?([\p{L}°][\p{L}°/²³]{0,7})$"
+WITH_UNIT = r"^[-+]?[\d.,]*\d ?([\p{L}°][\p{L}°/²³]{0,7})$"
 
 
 def parse_numbers(cells: pl.Series, decimal: str, percent: float = 1) -> pl.Series:
@@ -40,7 +40,7 @@ def has_padding(cells: pl.Series) -> bool:
 
 def shared_unit(cells: pl.Series) -> str:
     """The unit that follows every one of many measurements, as in "39.1 mm"."""
-    units = cells.str.extract(_UNIT).unique()
+    units = cells.str.extract(WITH_UNIT).unique()
     is_measured = cells.n_unique() > 12 or cells.str.contains(r"\d[.,]\d").any()
     return units[0] or "" if len(units) == 1 and is_measured else ""
 

@@ -19,7 +19,7 @@ from priorly.files.column import ColumnReader, Undecided
 from priorly.files.formats import source_rows
 from priorly.files.naming import Naming
 from priorly.files.options import FileOptions, Wanted
-from priorly.files.plain import find_numbers, read_numbers
+from priorly.files.plain import find_plain, read_numbers
 from priorly.files.rows import Rows, picked
 from priorly.files.sources import Paths, Source, find_sources
 from priorly.files.stacks import map_stacks
@@ -171,7 +171,7 @@ class Reader:
         return [column.flat(source, own) for column, own in zip(self.columns, cells, strict=True)]
 
     def _observe(self, source: Source, cells: list[pl.Series]) -> None:
-        plain = map_stacks(find_numbers, map(ColumnReader.search, self.columns, cells), cells)
+        plain = map_stacks(find_plain, map(ColumnReader.search, self.columns, cells), cells)
         _each(lambda i: self.columns[i].observe(source, cells[i], plain[i]), cells)
 
     def _decide(self, sources: Sequence[Source], *, choose_types: bool) -> None:

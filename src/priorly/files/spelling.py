@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from typing import cast
 
@@ -67,17 +68,21 @@ class Spellings:
 
     def _learn(self, cells: pl.Series) -> None:
         """Of several new spellings the commonest stands, so that one slip never names a level."""
-        self._check_length(cells)
         counted = cells.rename("cell").value_counts(name="rows")
+        self._check_length(counted["cell"])
         if len(self.level_of) + len(counted) > _MOST_LEVELS:
             self.prose = True
             return
-        counted = counted.with_columns(text=_composed(tidied(counted["cell"], self.missing)))
+        tidy = tidied(counted["cell"], self.missing).to_list()
+        texts = [unicodedata.normalize("NFC", text or "") for text in tidy]
+        totals: Counter[str] = Counter()
+        for text, rows in zip(texts, counted["rows"].to_list(), strict=True):
+            totals[text] += rows
         # Ties go to the plainest: no wide letters, then lower case before Title before UPPER.
-        size = pl.col("text").str.len_bytes().cast(pl.Int64)
-        ranked = counted.sort(pl.sum("rows").over("text"), -size, "text", descending=True)
-        for cell, _, text in ranked.iter_rows():
-            self.level_of[cell] = None if text is None else self._level(text)
+        pairs = zip(texts, counted["cell"].to_list(), strict=True)
+        ranked = sorted(((totals[t], -len(t.encode()), t, cell) for t, cell in pairs), reverse=True)
+        for *_, text, cell in ranked:
+            self.level_of[cell] = self._level(text) if text else None
         self.spelled, levels = pl.Enum(list(self.level_of)), list(self.level_of.values())
         if levels != list(self.level_of):
             distinct = [level for level in dict.fromkeys(levels) if level is not None]
@@ -121,5 +126,7 @@ def _composed(cells: pl.Series) -> pl.Series:
 
 def _is_prose(cells: pl.Series) -> bool:
     sample = cells.gather_every(len(cells) // 50_000 + 1)
-    distinct, is_long = sample.n_unique(), sample.str.len_chars().sum() > 40 * len(sample)
-    return distinct > (200 if is_long else max(50, 0.8 * len(sample)))
+    if (distinct := sample.n_unique()) <= 50:
+        return False
+    is_long = sample.str.len_chars().sum() > 40 * len(sample)
+    return distinct > (200 if is_long else 0.8 * len(sample))
