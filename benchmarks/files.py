@@ -1,4 +1,4 @@
-"""Files and scale: whole processes on a small and a large CSV, their memory, and Dask.
+"""Files and scale: whole processes on CSV files of several shapes, their memory, and Dask.
 
 PRIORLY_BENCHMARK_MB sets the size of the large file, 1000 by default.
 """
@@ -9,31 +9,60 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import psutil
 
+from benchmarks.inputs import texts
 from benchmarks.timing import Race, best_seconds, header, row
-from priorly import datasets, storage
+from priorly import datasets
 from priorly.files import read_table
 
 MEGABYTES = int(os.environ.get("PRIORLY_BENCHMARK_MB", 1000))
 PRIORLY = [sys.executable, "-m", "priorly"]
 PARSE = "import sys, polars; polars.read_csv(sys.argv[1])"
-PEER = """
+PEER_FIT = """
 import pickle, sys
 import pandas as pd
-from sklearn.naive_bayes import CategoricalNB, GaussianNB
-from sklearn.preprocessing import OrdinalEncoder
+from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 
 X = pd.read_csv(sys.argv[1]).dropna()
 y = X.pop(sys.argv[2])
-numbers, encoder = X.select_dtypes("number"), OrdinalEncoder()
-levels = encoder.fit_transform(X.drop(columns=numbers.columns))
+numbers = X.select_dtypes("number")
+rest = X.drop(columns=numbers.columns)
+parts = [(list(numbers), None, GaussianNB().fit(numbers, y))] if numbers.shape[1] else []
+if "text" in rest:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    words = CountVectorizer()
+    parts.append(("text", words, MultinomialNB().fit(words.fit_transform(X["text"]), y)))
+elif rest.shape[1]:
+    from sklearn.preprocessing import OrdinalEncoder
+
+    levels = OrdinalEncoder()
+    parts.append((list(rest), levels, CategoricalNB().fit(levels.fit_transform(rest), y)))
 with open(sys.argv[3], "wb") as out:
-    pickle.dump((GaussianNB().fit(numbers, y), CategoricalNB().fit(levels, y), encoder), out)
+    pickle.dump((y.value_counts(normalize=True).sort_index(), parts), out)
+"""
+PEER_PREDICT = """
+import pickle, sys
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+with open(sys.argv[1], "rb") as saved:
+    priors, parts = pickle.load(saved)
+X = pd.read_csv(sys.argv[2])
+scores = (1 - len(parts)) * np.log(priors.to_numpy()) + sum(
+    model.predict_joint_log_proba(encoder.transform(X[names]) if encoder else X[names])
+    for names, encoder, model in parts
+)
+found = pd.DataFrame(softmax(scores, axis=1), columns=priors.index)
+found.insert(0, "prediction", priors.index[scores.argmax(1)])
+found.to_csv(sys.argv[3], index=False)
 """
 
 
@@ -45,6 +74,7 @@ def main() -> None:
         write_csv(small, MEGABYTES // 10)
         header()
         small_job(folder)
+        other_jobs(folder)
         large_job(folder, large)
         memory(folder, large, small)
         cluster(folder)
@@ -80,42 +110,69 @@ def fit_command(data: Path, target: str, model: Path) -> list[object]:
     return [*PRIORLY, "fit", data, "--target", target, "--model", "naive-bayes", "--out", model]
 
 
-def race(work: str, folder: Path, data: Path, target: str, goal: float, tolerance: float) -> None:
-    ours, theirs = folder / "ours.model", folder / "peer.pickle"
-
-    def check(*_: object) -> None:
-        gaussian, categorical, encoder = pickle.loads(theirs.read_bytes())
-        X = pl.read_csv(data, n_rows=300, null_values="NA").drop_nulls().to_pandas()
-        scores = gaussian.predict_joint_log_proba(X[gaussian.feature_names_in_])
-        scores += categorical.predict_joint_log_proba(
-            encoder.transform(X[encoder.feature_names_in_])
-        )
-        expected = np.exp(scores - categorical.class_log_prior_)
-        found = storage.load(ours).model.predict_proba(X)
-        np.testing.assert_allclose(found, expected / expected.sum(1, keepdims=True), atol=tolerance)
-
-    Race(
-        work,
-        lambda: run(sys.executable, "-c", PEER, data, target, theirs),
+def race(
+    name: str, data: Path, target: str, goal: float, tolerance: float, rows: Path | None = None
+) -> None:
+    """Race `fit`, and `predict` too unless some other `rows` serve to compare the models."""
+    ours, theirs = data.with_name("ours.model"), data.with_name("peer.pickle")
+    found, expected = data.with_name("ours.out.csv"), data.with_name("peer.out.csv")
+    fitting = Race(
+        f"`priorly fit` on {name}",
+        lambda: run(sys.executable, "-c", PEER_FIT, data, target, theirs),
         lambda: run(*fit_command(data, target, ours)),
         goal,
-        check,
-    ).run(budget=5)
+    )
+    predicting = Race(
+        f"`priorly predict` on {name}",
+        lambda: run(sys.executable, "-c", PEER_PREDICT, theirs, rows or data, expected),
+        lambda: run(*PRIORLY, "predict", ours, rows or data, "--out", found),
+    )
+    times = [(peer_seconds(r.peer), best_seconds(r.ours, 2)) for r in (fitting, predicting)]
+    chances = (pl.read_csv(path)[:, 1:].to_numpy() for path in (found, expected))
+    np.testing.assert_allclose(*chances, atol=tolerance)
+    fitting.report(*times[0])
+    if rows is None:
+        predicting.report(*times[1])
+
+
+def peer_seconds(call: Callable[[], object]) -> float:
+    """A run of many seconds is timed once, since a warm-up would hardly change it."""
+    start = time.perf_counter()
+    call()
+    seconds = time.perf_counter() - start
+    return seconds if seconds > 5 else best_seconds(call, 2)
 
 
 def small_job(folder: Path) -> None:
     # The peer cannot take gaps, so both sides get the complete rows.
     data = folder / "penguins.csv"
     read_table(datasets.path("penguins")).drop_nulls().write_csv(data)
-    race("`priorly fit` on penguins, whole process", folder, data, "species", 2, 1e-3)
+    race("penguins, whole process", data, "species", 2, 1e-3)
     start = time.perf_counter()
     run(*fit_command(data, "species", folder / "cold.model"), NUMBA_CACHE_DIR=str(folder / "empty"))
     seconds = time.perf_counter() - start
-    row("The same with an empty Numba cache", "", f"{seconds * 1e3:,.0f}", "", "3,000 ms")
+    row("`fit` on penguins with an empty Numba cache", "", f"{seconds * 1e3:,.0f}", "", "3,000 ms")
+
+
+def other_jobs(folder: Path) -> None:
+    random, data = np.random.default_rng(0), folder / "other.csv"
+    label = random.integers(0, 3, 4000)
+    pl.DataFrame(
+        {f"x{j}": random.normal(label / 50).round(3) for j in range(1000)}
+        | {f"n{j}": random.integers(0, 99, len(label)) for j in range(1000)}
+        | {"label": label}
+    ).write_csv(data)
+    race("4,000 rows of 2,000 numbers", data, "label", 2, 1e-2)
+    messages, label = texts(300_000, 15)
+    pl.DataFrame({"text": messages, "label": label}).write_csv(data)
+    race("300,000 messages", data, "label", 2, 1e-5)
+    mixed_table(200_000, 0).write_csv(data)
+    race("a mixed CSV of 200,000 rows", data, "label", 2, 1e-4)
 
 
 def large_job(folder: Path, data: Path) -> None:
-    race(f"`priorly fit` on a mixed {MEGABYTES:,} MB CSV", folder, data, "label", 4, 1e-5)
+    mixed_table(300, 0).write_csv(rows := folder / "rows.csv")
+    race(f"a mixed {MEGABYTES:,} MB CSV", data, "label", 4, 1e-5, rows)
     Race(
         "The same, against Polars only parsing it",
         lambda: run(sys.executable, "-c", PARSE, data),

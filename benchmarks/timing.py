@@ -38,7 +38,9 @@ class Race:
         if self.check:
             self.check(*answers)
         del answers
-        peer, ours = best_seconds(self.peer, budget), best_seconds(self.ours, budget)
+        self.report(best_seconds(self.peer, budget), best_seconds(self.ours, budget))
+
+    def report(self, peer: float, ours: float) -> None:
         target = f"{self.target:g}x" if self.target else ""
         missed = " (missed)" if self.target and peer / ours < self.target else ""
         row(
