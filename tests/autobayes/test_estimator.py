@@ -69,6 +69,17 @@ def test_column_order_names_and_library_do_not_matter(customers, fitted, fresh):
     assert_alike(AutoBayes().fit(numbers, y), AutoBayes().fit(backwards, y), numbers, backwards)
 
 
+def test_constant_and_empty_columns_change_nothing(customers, fitted, fresh):
+    X, y = customers(1500, 0)
+    padded = AutoBayes().fit(X.assign(fixed=0.1, empty=np.nan, same="x"), y)
+    assert_alike(fitted, padded, fresh, fresh.assign(fixed=np.nan, empty=3.0, same="x"))
+
+
+def test_a_tiny_first_batch_gets_a_notice():
+    with pytest.warns(Notice, match="on 2 rows"):
+        AutoBayes().partial_fit([[0], [1]], [0, 1])
+
+
 def test_the_seed_decides_the_model_and_threads_do_not(customers, fitted, fresh):
     X, y = customers(1500, 0)
     with thread_limit(3):

@@ -89,7 +89,8 @@ def test_a_mixture_is_a_sum_of_student_densities_over_the_present_numbers(offers
         for i, has in enumerate(present):
             marginal = multivariate_t(model.means[c][has], model.covariances[c][has][:, has], df=6)
             densities[i, owner] += share * marginal.pdf(rows[i, has])
-    wanted = np.log(densities / (densities @ survey.classes.weights / 600)[:, None] + 1e-6)
+    floor = 1e-6 + (2 * survey.unit / 600) ** 2
+    wanted = np.log(densities / (densities @ survey.classes.weights / 600)[:, None] + floor)
     assert not present.all()
     assert_allclose(scores_of(term, survey, np.arange(600), np.arange(40)), centred(wanted))
 

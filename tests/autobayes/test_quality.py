@@ -60,6 +60,39 @@ def test_few_possible_rows_still_teach(weight):
     assert chances[np.arange(320), y].min() > 0.9
 
 
+@pytest.mark.parametrize("shops", [20, 200])
+def test_repeated_rows_with_mixed_labels_are_separate_draws(shops):
+    random = np.random.default_rng(0)
+    attributes, effects = random.normal(size=(shops, 6)), 2 * random.normal(size=shops)
+    shop = random.integers(shops, size=6000)
+    assert excess_loss(attributes[shop], binary(effects[shop]), 5000, random) < 0.03
+
+
+@pytest.mark.parametrize("weights", [(1, 99), (0.505, 50)])
+def test_a_rare_class_weighted_up_is_not_memorised(weights):
+    random = np.random.default_rng(0)
+    y, truth = (np.arange(2000) < 20) * 1, np.arange(2000) % 2
+    X, fresh = (random.normal(size=(2000, 10)) + 0.2 * labels[:, None] for labels in (y, truth))
+    logs = AutoBayes().fit(X, y, np.array(weights)[y]).predict_log_proba(fresh)
+    assert -logs[np.arange(2000), truth].mean() < 0.78
+
+
+@pytest.mark.parametrize("spread", [0, 2500])
+def test_weighted_levels_of_noise_are_not_memorised(spread):
+    random = np.random.default_rng(0)
+    X, y = random.choice(["a", "b", "c"], (800, 5)), random.integers(2, size=300)
+    model = AutoBayes().fit(X[:300], y, 5 + spread * random.random(300))
+    assert -model.predict_log_proba(X[300:]).mean() < np.log(2) + 0.04
+
+
+@pytest.mark.parametrize("shape", [(2, 1), (4, 5), (10, 50)])
+def test_a_handful_of_rows_gives_little_confidence(shape):
+    random, y = np.random.default_rng(0), np.arange(shape[0]) % 2
+    models = [AutoBayes().fit(random.normal(size=shape), y) for _ in range(8)]
+    fresh = random.normal(size=(200, shape[1]))
+    assert -np.mean([model.predict_log_proba(fresh) for model in models]) < 0.85
+
+
 def test_many_idle_columns_do_not_make_it_confident():
     random = np.random.default_rng(0)
     assert excess_loss(random.normal(size=(700, 2000)), np.full((700, 2), 0.5), 200, random) < 0.04

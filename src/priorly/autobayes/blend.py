@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from priorly import limits
-from priorly._arrays import Array, Floats, Integers
+from priorly._arrays import Array, Flags, Floats, Integers
 from priorly._kernels.cells import UNKNOWN
 from priorly._stored import expect, expect_array, same
 from priorly.autobayes.drawing import Sources, draw_rows
@@ -127,16 +127,22 @@ class Blend(Likelihood):
 
     def _offsets(self, reading: Reading) -> Floats:
         """Offsets make up for the terms' biases, so they fade as cells go unknown."""
-        if reading.codes.max(initial=0) < UNKNOWN:
+        if reading.codes.max(initial=0) < UNKNOWN and len(self.family.grid.varied):
             return self.offsets[None]
-        return reading.known.mean(axis=0)[:, None] * self.offsets
+        share = self._known(reading).sum(axis=0) / max(1, len(self.family.grid.varied))
+        return share[:, None] * self.offsets
+
+    def _known(self, reading: Reading) -> Flags:
+        known, varied = np.zeros(reading.codes.shape, bool), self.family.grid.varied
+        known[varied] = reading.codes[varied] != UNKNOWN
+        return known
 
     def contributions(self, batch: Table) -> Floats:
         reading = self.family.grid.read(batch)
         parts = np.zeros((batch.n_rows, len(self.columns), len(self.offsets)))
         for scorer in self.scorers:
             scorer.add_parts(reading, parts)
-        parts += spread(self._offsets(reading), parts, reading.known.T)
+        parts += spread(self._offsets(reading), parts, self._known(reading).T)
         return parts.swapaxes(1, 2)
 
     def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:

@@ -33,7 +33,9 @@ class Points(NamedTuple):
     present: Flags
 
     def rows(self, chosen: Integers) -> "Points":
-        return self._make(array.take(chosen, axis=1) for array in self)
+        return Points(
+            self.features[:, chosen], self.coordinates.take(chosen, 1), self.present[:, chosen]
+        )
 
 
 class Gaps(NamedTuple):
@@ -144,9 +146,9 @@ class Block(Stored):
             expect_array(self.leftover, (numbers,))
 
 
-def softened(densities: Floats, class_weights: Floats) -> Floats:
+def softened(densities: Floats, class_weights: Floats, doubt: float) -> Floats:
     """log(P(row | class) / P(row) + floor), from (classes, rows) densities on any scale."""
-    return np.log(densities / (class_weights / class_weights.sum() @ densities) + _FLOOR)
+    return np.log(densities / (class_weights / class_weights.sum() @ densities) + _FLOOR + doubt)
 
 
 def choose_block(survey: Survey, counts: Floats, random: np.random.Generator) -> Block:

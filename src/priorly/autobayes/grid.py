@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from priorly._arrays import Flags, Floats, Integers
-from priorly._kernels.cells import BINS, CODES, GAP, UNKNOWN, find_bins
+from priorly._arrays import Floats, Integers
+from priorly._kernels.cells import BINS, CODES, GAP, find_bins
 from priorly._stored import Stored, expect, expect_array
 from priorly.schema import Level, Name
 from priorly.tables import Table
@@ -43,6 +43,11 @@ class Grid(Stored):
     @property
     def n_ordered(self) -> int:
         return len(self.bins)
+
+    @cached_property
+    def varied(self) -> Integers:
+        """The columns that had more than one code in training. The others change nothing."""
+        return np.flatnonzero(self.sizes + (self.gaps == GAP) > 1)
 
     @cached_property
     def edges(self) -> Floats:
@@ -107,10 +112,6 @@ class Reading:
     @property
     def n_rows(self) -> int:
         return self.codes.shape[1]
-
-    @cached_property
-    def known(self) -> Flags:
-        return self.codes != UNKNOWN
 
 
 def lengths(texts: list[str]) -> Floats:

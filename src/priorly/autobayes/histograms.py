@@ -120,7 +120,7 @@ def choose_smoothing(survey: Survey, counts: Floats) -> tuple[Integers, Floats]:
         for choice in range(_SMOOTH, len(_WIDTHS)):
             smoothed = _smoothed(raw, grid.sizes[part], np.full(len(raw), choice), survey.unit)
             gains[choice, part] = smoothed.gains(raw.reshape(-1, survey.n_classes))
-    margins = np.log(width + 1) * (np.arange(_SMOOTH, len(_WIDTHS)) > _SMOOTH)
+    margins = np.log(len(grid.varied) + 1) * (np.arange(_SMOOTH, len(_WIDTHS)) > _SMOOTH)
     choices = _SMOOTH + (gains[_SMOOTH:] - margins[:, None]).round(6).argmax(axis=0)
     choices[grid.sizes <= 2] = len(_WIDTHS) - 1
     choices[grid.n_ordered :] = len(_WIDTHS) - 1
@@ -133,20 +133,13 @@ def offer_histograms(
     grid = survey.grid
     ordered = np.arange(len(counts)) < grid.n_ordered
     choices = np.where(ordered, choices, 0)  # levels are counted by name, apart from their gaps
-    used = np.flatnonzero((ordered & (grid.sizes > 1)) | (grid.gaps == GAP))
+    used = grid.varied[(ordered | (grid.gaps == GAP))[grid.varied]]
     chosen = best_of(gains[used], most)
 
     def accept(weights: Floats) -> Term:
-        by_column = np.zeros(len(counts))
-        if len(used):
-            by_column[used] = column_weights(weights, chosen, len(used))
-        return Histograms(choices, by_column)
+        return Histograms(choices, column_weights(weights, chosen, used, len(counts)))
 
-    if not len(used):
-        return Offer(np.empty((0, survey.n_classes, len(trial.rows))), accept, [])
     codes = survey.reading.codes[used].take(trial.rows, axis=1)
+    cells = np.where(codes == UNKNOWN, -1, codes + _starts(len(used)))
     smoothed = _smoothed(counts[used], grid.sizes[used], choices[used], survey.unit)
-    scores = smoothed.offer(
-        np.where(codes == UNKNOWN, -1, codes + _starts(len(used))), trial, chosen
-    )
-    return Offer(scores, accept, [True] + [False] * len(chosen), len(used))
+    return smoothed.offer(cells, trial, slice(None), chosen, accept)

@@ -72,14 +72,14 @@ def _level_counts(record: LevelCounts, unit: float) -> Counts:
 
 
 def offer_levels(survey: Survey, trial: Trial, most: int) -> Offer:
-    coded = survey.reading.coded
-    record = LevelCounts.of(coded, survey.labels)
-    counts = _level_counts(record, survey.unit)
-    chosen = best_of(counts.gains(record.counts), most)
-    cells = LevelLookup(record.levels).rows(replace(coded, codes=coded.codes[trial.rows])).T
+    grid, coded = survey.grid, survey.reading.coded
+    used = np.flatnonzero(grid.sizes[grid.n_ordered :] > 1)
+    every = LevelCounts.of(coded, survey.labels)
+    counts = _level_counts(every, survey.unit)
+    chosen = best_of(counts.gains(every.counts)[used], most)
 
     def accept(weights: Floats) -> Term:
-        return Levels(column_weights(weights, chosen, len(cells)))
+        return Levels(column_weights(weights, chosen, used, len(grid.categories)))
 
-    trusted = [True] + [False] * len(chosen)
-    return Offer(counts.offer(cells, trial, chosen), accept, trusted, len(cells))
+    cells = LevelLookup(every.levels).rows(replace(coded, codes=coded.codes[trial.rows])).T
+    return counts.offer(cells[used], trial, used, chosen, accept)

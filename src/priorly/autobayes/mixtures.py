@@ -83,15 +83,17 @@ class Mixture(Term):
 
     def estimate(self, record: Components, setting: Setting) -> "MixtureScorer":
         moments, live = record.record.moments, np.flatnonzero(record.record.moments.weight[:, 0])
-        pooled, pooled_rows = pooled_covariance(record.record, setting.unit)
+        pooled, pooled_rows = pooled_covariance(record.record, setting)
         pseudo, rows = _PSEUDO_ROWS * (len(pooled) + 2) * setting.unit, moments.weight[live, 0]
         covariances = (record.record.products[live] + pseudo * pooled) / (rows + pseudo)[
             :, None, None
         ]
-        covariances += 1e-7 * np.eye(len(pooled))
+        covariances += (1e-7 + setting.doubt) * np.eye(len(pooled))
         means = (moments.origin + moments.offset)[live]
         weights = setting.classes.weights
-        return MixtureScorer(self, weights, live, rows, means, covariances, pseudo, pooled_rows)
+        return MixtureScorer(
+            self, weights, live, rows, means, covariances, pseudo, pooled_rows, setting.doubt
+        )
 
     def record_cells(self, n_classes: int) -> int:
         return n_classes * self.slots * self.block.n_axes * (self.block.n_axes + 4)
@@ -121,6 +123,7 @@ class MixtureScorer(Scorer):
     covariances: Floats
     pseudo: float
     pooled_rows: float
+    doubt: float
 
     @cached_property
     def owners(self) -> Integers:
@@ -178,7 +181,7 @@ class MixtureScorer(Scorer):
         densities = np.zeros((len(self.class_weights), logs.shape[1]))
         for owner, density in zip(self.owners.tolist(), np.exp(logs, out=logs), strict=True):
             densities[owner] += density
-        return softened(densities, self.class_weights) * (self.term.weight * gaps.share)
+        return softened(densities, self.class_weights, self.doubt) * (self.term.weight * gaps.share)
 
     def add_scores(self, reading: Reading, scores: Floats) -> None:
         if self.term.weight:

@@ -136,8 +136,7 @@ def _candidates(survey: Survey, counts: Floats, gains: Floats) -> PairTables:
     side = int(groups[:, :BINS].max()) + 3
     groups[:, GAP], groups[:, UNKNOWN] = side - 2, side - 1
     steps = min(survey.reading.n_rows, _ROWS_SEARCHED) + 10 * side**2 * survey.n_classes
-    varied = np.flatnonzero(grid.sizes + (grid.gaps == GAP) > 1)
-    ranked = varied[np.argsort(-gains[varied].round(6), kind="stable")]
+    ranked = grid.varied[np.argsort(-gains[grid.varied].round(6), kind="stable")]
     columns = ranked[: int(np.sqrt(2 * _SEARCH_STEPS / steps))]
     pairs = columns[np.stack(np.triu_indices(len(columns), 1), axis=1)]
     return PairTables(groups, side, pairs, np.zeros(len(pairs)))

@@ -73,7 +73,7 @@ def _choose_family(survey: Survey, random: np.random.Generator) -> BlendFamily:
     grid, n_classes = survey.grid, survey.n_classes
     # With many classes, rows are worth more than a weight for each column.
     singles = int(np.clip(2000 // n_classes, 4, 96))
-    candidates = 8 + 4 * len(grid.texts) + 3 * min(singles, len(grid.columns)) // 2
+    candidates = 8 + 4 * len(grid.texts) + 3 * min(singles, len(grid.varied)) // 2
     trial = survey.trial(min(_MOST_TRIAL_ROWS, _MOST_SCORES // (candidates * n_classes)), random)
     offers = _offers(survey, trial, singles, random)
     weights, offsets = fit_weights(offers, trial.labels, survey.unit)
@@ -87,15 +87,15 @@ def _offers(survey: Survey, trial: Trial, singles: int, random: np.random.Genera
     smoothing, gains = choose_smoothing(survey, counts)
     offers = [offer_histograms(survey, trial, counts, smoothing, gains, singles)]
     block = choose_block(survey, counts, random)
-    if block.n_numbers or (block.width > 1 and grid.categories):
+    if block.n_numbers or block.width > 1:
         offers.append(offer_shared(survey, trial, block))
     mixtures = plan_mixtures(survey, block) if block.n_numbers else []
     for position, mixture in enumerate(mixtures):
         keep = position == min(1, len(mixtures) - 1)
         offers.append(offer_mixture(survey, trial, mixture, keep=keep))
     roots = block.sources[: block.n_numbers if mixtures else 0]
-    if len(grid.columns) > 1:
-        most = min(singles // 3, 2 * len(grid.columns))
+    if len(grid.varied) > 1:
+        most = min(singles // 3, 2 * len(grid.varied))
         offers.append(offer_pairs(survey, trial, counts, gains, roots, most))
         offers.append(offer_trees(survey, trial, random))
     offers += [offer_phrases(survey, trial, position) for position in range(len(grid.texts))]

@@ -22,14 +22,14 @@ def cross_products(rows: Floats, labels: Labels, *, pooled: bool) -> CrossProduc
     return CrossProducts.of(rows, labels, moments, pooled=pooled)
 
 
-def pooled_covariance(record: CrossProducts, unit: float) -> tuple[Floats, float]:
+def pooled_covariance(record: CrossProducts, setting: Setting) -> tuple[Floats, float]:
     """The covariance within groups, shrunk towards its diagonal, and the weight behind it."""
     scatter, rows = record.products.sum(axis=0), record.moments.weight[:, 0].sum()
-    pseudo = unit * np.sqrt(len(scatter)) / 2
+    pseudo = setting.unit * np.sqrt(len(scatter)) / 2
     # The features are standardised, so a small constant is in every column's own units.
     diagonal = np.diag(scatter.diagonal() / rows + 0.01)
     covariance = (scatter + pseudo * diagonal) / (rows + pseudo)
-    return covariance + 1e-7 * np.eye(len(scatter)), rows + pseudo
+    return covariance + (1e-7 + setting.doubt) * np.eye(len(scatter)), rows + pseudo
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,13 @@ class SharedCovariance(Term):
         return cross_products(rows, labels, pooled=True)
 
     def estimate(self, record: CrossProducts, setting: Setting) -> "_Linear":
-        covariance, rows = pooled_covariance(record, setting.unit)
+        covariance, rows = pooled_covariance(record, setting)
         means, precision = record.moments.origin + record.moments.offset, np.linalg.inv(covariance)
         slopes, weights = means @ precision, setting.classes.weights
         intercepts = np.where(weights > 0, -0.5 * (slopes * means).sum(axis=1), -np.inf)
-        return _Linear(self, weights, means, precision, rows, slopes, intercepts[:, None])
+        return _Linear(
+            self, weights, means, precision, rows, slopes, intercepts[:, None], setting.doubt
+        )
 
     def record_cells(self, n_classes: int) -> int:
         return self.block.width * (self.block.width + 4 * n_classes)
@@ -72,11 +74,12 @@ class _Linear(Scorer):
     rows: float
     slopes: Floats
     intercepts: Floats
+    doubt: float
 
     def finished(self, logs: Floats, points: Points) -> Floats:
         gaps = self.term.block.gaps(points, self.precision[None], self.slopes[None])
         logs += gaps.distance / 2
-        scores = softened(np.exp(logs - logs.max(axis=0)), self.class_weights)
+        scores = softened(np.exp(logs - logs.max(axis=0)), self.class_weights, self.doubt)
         return scores * (self.term.weight * gaps.share)
 
     def scores(self, points: Points) -> Floats:

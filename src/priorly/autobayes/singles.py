@@ -1,5 +1,6 @@
 """What the naive terms share: a table of counts for each column alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from priorly._kernels.cells import score_cells
 from priorly.autobayes.grid import sums_by
 from priorly.autobayes.survey import Trial
 from priorly.autobayes.terms import (
+    Offer,
+    Term,
     by_class,
     rate_without,
     rates,
@@ -46,23 +49,28 @@ class Counts:
         found += self.floors.repeat(self.sizes)[:, None]
         return np.log(found, out=found) * self.contrasts.repeat(self.sizes)[:, None]
 
-    def offer(self, cells: Integers, trial: Trial, chosen: Integers) -> Floats:
-        """Held-out scores of all tables together, then of the chosen ones. Cell -1 scores 0."""
-        labels, table = (
-            trial.labels.codes,
-            np.vstack([self.table(), np.zeros(self.totals.shape[1])]),
-        )
-        counts = np.vstack([self.counts, table[-1]])[cells, labels]
-        own = np.log(
-            rate_without(counts, self.totals[:, labels], trial.held) + self.floors[:, None]
-        )
-        own *= self.contrasts[:, None] * (cells >= 0)
+    def offer(
+        self,
+        cells: Integers,
+        trial: Trial,
+        used: Integers | slice,
+        chosen: Integers,
+        accept: Callable[[Floats], Term],
+    ) -> Offer:
+        """The `used` tables together, then each of those `chosen` among them. Cell -1 scores 0."""
+        labels, blank = trial.labels.codes, np.zeros(self.totals.shape[1])
+        if not len(cells):
+            return Offer(np.empty((0, len(blank), len(labels))), accept, [])
+        table, counts = np.vstack([self.table(), blank]), np.vstack([self.counts, blank])
+        left = rate_without(counts[cells, labels], self.totals[used][:, labels], trial.held)
+        own = np.log(left + self.floors[used, None]) * self.contrasts[used, None] * (cells >= 0)
         cells = np.where(cells < 0, len(self.counts), cells).astype(np.int32, order="C")
-        together = np.zeros((len(labels), table.shape[1]))
+        together = np.zeros((len(labels), len(blank)))
         score_cells(cells, table, together)
         together[np.arange(len(labels)), labels] = own.sum(axis=0)
         alone = by_class(table, cells[chosen], labels, own[chosen])
-        return np.concatenate([together.T[None] / np.sqrt(len(cells)), alone])
+        scores = np.concatenate([together.T[None] / np.sqrt(len(cells)), alone])
+        return Offer(scores, accept, [True] + [False] * len(chosen), len(cells))
 
     def gains(self, raw: Floats) -> Floats:
         """Each table's leave-one-out gain over the prior, in nats; `raw` is unsmoothed."""
@@ -81,6 +89,10 @@ def best_of(gains: Floats, most: int) -> Integers:
     return np.sort(np.argsort(-gains.round(6), kind="stable")[:most])
 
 
-def column_weights(weights: Floats, chosen: Integers, count: int) -> Floats:
-    """Every column shares in the first weight; the chosen ones add their own."""
-    return weights[0] / np.sqrt(count) + np.bincount(chosen, weights[1:], count)
+def column_weights(weights: Floats, chosen: Integers, used: Integers, width: int) -> Floats:
+    """Every used column shares in the first weight; the chosen ones add their own."""
+    by_column = np.zeros(width)
+    if len(used):
+        by_column[used] = weights[0] / np.sqrt(len(used))
+        by_column[used[chosen]] += weights[1:]
+    return by_column

@@ -14,6 +14,7 @@ import numpy as np
 from priorly._arrays import Array, Floats, Integers
 from priorly._kernels.cells import BINS, GAP, UNKNOWN
 from priorly._threads import parallel_map
+from priorly.autobayes.copies import count_draws
 from priorly.autobayes.grid import Grid, Reading, describe_bins, lengths, sums_by
 from priorly.families.base import Classes
 from priorly.schema import Name, Schema
@@ -86,12 +87,14 @@ def take_survey(examples: Examples, schema: Schema, random: np.random.Generator)
     kinds = [[c._replace(ranks=c.ranks[rows]) for c in kind] for kind in kinds]
     kinds[2] = [_commonest_first(column, labels) for column in kinds[2]]
     kinds = [sorted(kind, key=lambda column: _signature(column, labels)) for kind in kinds]
-    columns = [column for kind in kinds for column in kind]
-    held = _held_out_weights(columns, labels, min(1.0, given.mean()))
-    grid = _grid(*kinds, weights=labels.row_weights, unit=held.mean())
-    order = _shuffled(columns, labels, random)
-    reading = grid.read(examples.table.rows(rows[order]))
-    return Survey(grid, reading, labels.rows(order), held[order], float(held[order].mean()))
+    ranks = [column.ranks for kind in kinds for column in kind if np.ptp(column.ranks)]
+    # Whole weights are counts of rows; any others say how much a single row matters.
+    repeats = labels.row_weights if (given % 1 == 0).all() else np.bincount(copies).astype(float)
+    draws = count_draws(ranks, labels.codes, repeats)
+    order = _shuffled(ranks, labels, random)
+    grid, labels, held = _grid(*kinds, draws=draws), labels.rows(order), labels.row_weights / draws
+    unit = float(np.average(held[order], weights=labels.row_weights))
+    return Survey(grid, grid.read(examples.table.rows(rows[order])), labels, held[order], unit)
 
 
 def thin(labels: Labels, most: int, random: np.random.Generator) -> Integers:
@@ -170,32 +173,19 @@ def _signature(column: _Column, labels: Labels) -> int:
     return int(_scrambled(keys.astype(np.uint64)).sum())
 
 
-def _shuffled(columns: list[_Column], labels: Labels, random: np.random.Generator) -> Integers:
+def _shuffled(columns: list[Integers], labels: Labels, random: np.random.Generator) -> Integers:
     keys = labels.codes.astype(np.uint64) + random.integers(2**62, dtype=np.uint64)
-    for column in columns:
-        keys = _scrambled(keys) + (column.ranks + 1).astype(np.uint64)
+    for ranks in columns:
+        keys = _scrambled(keys) + (ranks + 1).astype(np.uint64)
     return np.argsort(_scrambled(keys))
 
 
-def _held_out_weights(columns: list[_Column], labels: Labels, one: float) -> Floats:
-    """Copies of a row leave with it, except those that chance would bring again.
-
-    Otherwise a duplicated row would vouch for itself; but among few possible rows, as with two
-    yes-or-no columns, taking every copy would leave nothing to learn from.
-    """
-    weights = labels.row_weights
-    expected = labels.class_weights[labels.codes] / one
-    for column in columns:
-        if expected.max() > 1e-12:
-            expected *= (_weights_by_rank(column, weights) / weights.sum())[column.ranks + 1]
-    return np.maximum(np.minimum(weights, one), weights / (1 + expected))
-
-
-def _grid(*kinds: list[_Column], weights: Floats, unit: float) -> Grid:
+def _grid(*kinds: list[_Column], draws: Floats) -> Grid:
+    """By draws, not weight: a bin made for one heavy row would give its class away."""
     numbers, texts, categories = kinds
     described, outside = [], []
     for position, column in enumerate([*numbers, *texts, *categories]):
-        totals, values = _weights_by_rank(column, weights), column.values
+        totals, values = _weights_by_rank(column, draws), column.values
         if position >= len(numbers) + len(texts):
             outside.append(totals[0] + totals[1 + BINS :].sum())
             continue
@@ -213,5 +203,5 @@ def _grid(*kinds: list[_Column], weights: Floats, unit: float) -> Grid:
         np.array([bins for bins, _ in described]).reshape(-1, 3, BINS),
         levels,
         np.array([*(size for _, size in described), *map(len, levels)], np.int64),
-        np.where(np.array(outside) > (_GAPS_FOR_EVIDENCE - 0.5) * unit, GAP, UNKNOWN),
+        np.where(np.array(outside) > _GAPS_FOR_EVIDENCE - 0.5, GAP, UNKNOWN),
     )

@@ -25,6 +25,11 @@ class Setting(NamedTuple):
     classes: Classes
     unit: float
 
+    @property
+    def doubt(self) -> float:
+        """1 for two rows and soon negligible: a handful of rows can look separable by luck."""
+        return float(2 * self.unit / max(self.classes.weights.sum(), 2 * self.unit)) ** 2
+
 
 class Scorer(ABC):
     """A term with known parameters. Its scores include its weight."""

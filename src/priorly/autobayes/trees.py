@@ -21,7 +21,7 @@ from priorly.autobayes.terms import CellTerm, Offer, Scorer, Setting, tally
 from priorly.statistics.base import Statistics, ratio
 from priorly.statistics.totals import Totals
 
-_PSEUDO_ROWS = 0.5
+_PSEUDO_ROWS = 0.3
 # Added to P(leaf | class) / P(leaf), so that no one tree can rule a class out.
 _FLOOR = 0.01
 _DEEPEST = 24
@@ -115,12 +115,13 @@ def offer_trees(survey: Survey, trial: Trial, random: np.random.Generator) -> Of
 
 
 def _grow(survey: Survey, halves: Integers, random: np.random.Generator) -> Trees:
-    codes, labels = survey.reading.codes, survey.labels
+    varied, labels = survey.grid.varied, survey.labels
+    codes, n_ordered = survey.reading.codes[varied], int((varied < survey.grid.n_ordered).sum())
     room = min(_MOST_NODES, _MOST_COUNTS // survey.n_classes) // len(halves)
     room = max(3, min(room, 2 * codes.shape[1]))
     tries = int(3 + 2.25 * np.sqrt(len(codes)))
     settings = tries, max(2, codes.shape[1] // room), _DEEPEST
-    fixed = codes, survey.grid.n_ordered, labels.codes, survey.n_classes, settings
+    fixed = codes, n_ordered, labels.codes, survey.n_classes, settings
     # A row that chance repeats lends every tree the copies that are not held out.
     spare = labels.row_weights - survey.held
     spare[spare < survey.held * (1 - 1e-9)] = 0
@@ -135,5 +136,6 @@ def _grow(survey: Survey, halves: Integers, random: np.random.Generator) -> Tree
     grown = list(parallel_map(grow, range(len(halves)), threads))
     sizes = np.array([len(nodes) for nodes in grown])
     roots, nodes = np.cumsum(sizes) - sizes, np.concatenate(grown)
+    nodes[:, 0] = varied[nodes[:, 0]]
     nodes[:, 2] += roots.repeat(sizes)
     return Trees(roots, nodes)

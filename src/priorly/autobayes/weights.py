@@ -10,6 +10,7 @@ from priorly.autobayes.terms import Offer
 from priorly.tables import Labels
 
 _RIDGE_TRUSTED, _RIDGE_PICKED = 5.0, 8.0
+_ROWS_FOR_HALF_TRUST = 4
 _MOST_CLASSES_WITH_OFFSETS = 256
 # In nats over all the rows: what is not worth another step, and not worth a term.
 _SMALL_STEP, _SMALL_GAIN = 0.05, 0.5
@@ -120,7 +121,8 @@ def fit_weights(
     n_classes = len(labels.classes)
     trusted = np.array([flag for offer in offers for flag in offer.trusted], bool)
     sizes = [len(offer.scores) for offer in offers]
-    x = trusted / max(1, trusted.sum())
+    rows = labels.class_weights.sum() / unit + 2
+    x = trusted / max(1, trusted.sum()) * rows / (rows + _ROWS_FOR_HALF_TRUST)
     if np.count_nonzero(labels.class_weights) > 1:
         lasso = np.log([offer.rivals + 1.0 for offer in offers]).repeat(sizes) * ~trusted
         ridge = np.where(trusted, _RIDGE_TRUSTED, _RIDGE_PICKED)
