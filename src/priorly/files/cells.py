@@ -1,5 +1,6 @@
 """Turning one batch of a column into values of its type."""
 
+import math
 from collections.abc import Sequence
 
 import polars as pl
@@ -75,7 +76,9 @@ def _believed(cells: pl.Series, missing: Sequence[str] | None) -> pl.Series:
     ):
         return _without_marked(whole, missing)
     if cells.dtype.is_numeric():
-        return _without_marked(cells.cast(pl.Float64).fill_nan(None), missing)
+        numbers = cells.cast(pl.Float64)
+        has_nan = math.isnan(numbers.sum())
+        return _without_marked(numbers.fill_nan(None) if has_nan else numbers, missing)
     return cells.cast(DTYPES[own_type(cells.dtype)])
 
 
