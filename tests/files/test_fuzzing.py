@@ -88,6 +88,11 @@ def test_a_stray_cell_in_the_far_corner_is_refused(read):
         read(workbook(XFD1048576="x"))
 
 
+def test_a_key_may_be_empty(read):
+    table = read('{"": 1, "b": "x"}\n{"": 2, "b": "y"}\n')
+    assert table.to_dict(as_series=False) == {"": [1, 2], "b": ["x", "y"]}
+
+
 LINES = b'{"a": 1, "b": "x"}\n{"a": 2.5, "b": null}\n'
 WHOLE = [workbook(), LINES, b'[{"a": 1}, {"a": [2]}]', gzip.compress(b"a,b\n1,x\n2,y\n")]
 

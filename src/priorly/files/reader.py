@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from priorly._threads import parallel_map, thread_count
+from priorly._threads import thread_count
 from priorly.errors import PriorlyError
 from priorly.files.batch import Batch
 from priorly.files.column import ColumnReader, Undecided
@@ -22,12 +22,10 @@ from priorly.files.options import FileOptions, Wanted
 from priorly.files.plain import find_plain, read_numbers
 from priorly.files.rows import Rows, picked
 from priorly.files.sources import Paths, Source, find_sources
-from priorly.files.stacks import map_stacks
+from priorly.files.stacks import map_columns, map_stacks
 from priorly.schema import CellType
 
 Result = TypeVar("Result")
-
-_ROWS_WORTH_THREADS = 10_000
 
 
 class Retyped(PriorlyError):
@@ -158,11 +156,12 @@ class Reader:
         numbers = map_stacks(read_numbers, ways, cells)
 
         def read(place: int) -> pl.Series:
-            if (values := numbers[place]) is None:
-                values = columns[place].read(source, cells[place], rows.lines, final=self.surveyed)
-            return values.alias(columns[place].name)
+            if (values := numbers[place]) is not None:
+                return values
+            return columns[place].read(source, cells[place], rows.lines, final=self.surveyed)
 
-        return pl.DataFrame(_each(read, cells))
+        values = map_columns(read, range(len(cells)), len(rows))
+        return pl.DataFrame(dict(zip(self.naming.names, values, strict=True)))
 
     def _flat(self, source: Source, rows: Rows) -> list[pl.Series]:
         cells = rows.cells.get_columns()
@@ -172,7 +171,8 @@ class Reader:
 
     def _observe(self, source: Source, cells: list[pl.Series]) -> None:
         plain = map_stacks(find_plain, map(ColumnReader.search, self.columns, cells), cells)
-        _each(lambda i: self.columns[i].observe(source, cells[i], plain[i]), cells)
+        each = list(zip(self.columns, cells, plain, strict=True))
+        map_columns(lambda one: one[0].observe(source, *one[1:]), each, len(cells[0]))
 
     def _decide(self, sources: Sequence[Source], *, choose_types: bool) -> None:
         for column in self.columns if choose_types else ():
@@ -183,11 +183,6 @@ class Reader:
                 column.choose_notation(source, proven, final=self.surveyed)
         for column in self.columns if choose_types else ():
             column.refine_type()
-
-
-def _each(work: Callable[[int], Result], cells: Sequence[pl.Series]) -> list[Result]:
-    threads = 1 if len(cells[0]) < _ROWS_WORTH_THREADS else None
-    return list(parallel_map(work, range(len(cells)), threads))
 
 
 def _reading_ahead(items: Iterator[Result]) -> Iterator[Result]:

@@ -37,7 +37,7 @@ class Rows:
 def picked(cells: pl.DataFrame, places: Mapping[str, int]) -> pl.DataFrame:
     """The columns at some places, under new names."""
     if list(places.values()) != list(range(cells.width)):
-        return pl.DataFrame([cells.to_series(place).alias(name) for name, place in places.items()])
+        return pl.DataFrame({name: cells.to_series(place) for name, place in places.items()})
     renamed = cells.clone()
     renamed.columns = list(places)
     return renamed

@@ -8,10 +8,17 @@ import polars as pl
 
 from priorly._threads import parallel_map
 
+Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 Result = TypeVar("Result")
 
 _STACK_CELLS = 100_000
+_ROWS_WORTH_THREADS = 10_000
+
+
+def map_columns(work: Callable[[Item], Result], items: Sequence[Item], height: int) -> list[Result]:
+    """On several threads if the columns are long: on short ones they only wait for each other."""
+    return list(parallel_map(work, items, 1 if height < _ROWS_WORTH_THREADS else None))
 
 
 def map_stacks(
@@ -36,8 +43,7 @@ def map_stacks(
         cells = pl.concat([columns[place] for place in stack[1]], rechunk=len(stack[1]) > 1)
         return work(stack[0], cells, height)
 
-    threads = 1 if height * len(columns) < _STACK_CELLS else None
-    for (_, places), found in zip(stacks, parallel_map(run, stacks, threads), strict=True):
+    for (_, places), found in zip(stacks, map_columns(run, stacks, height), strict=True):
         for place, result in zip(places, found, strict=True):
             results[place] = result
     return results
