@@ -3,6 +3,7 @@
 import pickle
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import polars as pl
 
 import priorly
 from benchmarks import inputs
+from benchmarks.fitting import blas_peak, read_seconds
 from benchmarks.peers import PAIRS, agree, predicting_peer
 from benchmarks.timing import best_seconds, header, milliseconds, row
 
@@ -149,8 +151,22 @@ def calls() -> None:
             row(*cells)
 
 
+def at_the_limit() -> None:
+    """Wide predictions, where the peer too is bound by memory or BLAS."""
+    X, y = inputs.gaussians(*SHAPES["6,000 x 2,000, 2 classes"])
+    header("predict_proba, 6,000 x 2,000", "ms", "Limit", "ms")
+    whitening = 2 * len(X) * X.shape[1] ** 2 / blas_peak()
+    for name, limit, seconds in (
+        ("LDA", "One read", read_seconds(X)),
+        ("QDA", "BLAS peak", whitening),
+    ):
+        took = best_seconds(partial(PAIRS[name][1]().fit(X, y).predict_proba, X))
+        row(name, milliseconds(took), limit, milliseconds(seconds))
+
+
 def main() -> None:
     shapes_and_containers()
+    at_the_limit()
     gaps()
     sparse_and_text()
     calls()

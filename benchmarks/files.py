@@ -178,7 +178,7 @@ def large_job(folder: Path, data: Path) -> None:
         lambda: run(sys.executable, "-c", PARSE, data),
         lambda: run(*fit_command(data, "label", folder / "ours.model")),
         0.5,
-    ).run(budget=10)
+    ).run(budget=25)
 
 
 def peak_megabytes(command: list[object]) -> float:
@@ -237,4 +237,4 @@ def fit_on_workers(files: list[Path], workers: int) -> tuple[float, int, int]:
     settings = {"threads_per_worker": 1, "dashboard_address": None, "env": single}
     with LocalCluster(n_workers=workers, **settings) as local, Client(local):
         sizes = fit(files[:2]), fit(files)
-        return best_seconds(lambda: fit(files)), *sizes
+        return best_seconds(lambda: fit(files), 15), *sizes

@@ -51,12 +51,22 @@ def show_memory(X: np.ndarray, y: np.ndarray) -> None:
             row(name, layout, *(f"{extra_memory(call) / rows.nbytes:.1%}" for call in calls))
 
 
+def read_seconds(X: np.ndarray) -> float:
+    return best_seconds(
+        lambda: parallel_each(lambda rows: X[rows].max(), spans(len(X), len(X) // 16))
+    )
+
+
+def blas_peak() -> float:
+    """Operations a second."""
+    square = np.ones((2000, 2000))
+    return 2 * 2000**3 / best_seconds(lambda: square @ square)
+
+
 def show_limits(X: np.ndarray) -> None:
     header("Limit", "Measured")
-    read = best_seconds(lambda: parallel_each(lambda rows: X[rows].max(), spans(len(X), 2**15)))
-    row("One read of the dense input", f"{milliseconds(read)} ms")
-    square = np.ones((2000, 2000))
-    peak = 2 * 2000**3 / best_seconds(lambda: square @ square)
+    row("One read of the dense input", f"{milliseconds(read_seconds(X))} ms")
+    peak = blas_peak()
     row("BLAS peak", f"{peak / 1e9:.0f} GFLOP/s")
     products = ROWS * COLUMNS * (COLUMNS + 1)
     row("Cross-products of LDA or QDA at that peak", f"{milliseconds(products / peak)} ms")

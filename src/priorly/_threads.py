@@ -37,6 +37,8 @@ def thread_limit(threads: int) -> Iterator[None]:
 def spans(length: int, step: int) -> list[slice]:
     """Cut `range(length)` into equal slices of at most `step`; always at least one."""
     count = max(1, -(-length // max(1, step)))
+    if 1 < count < length:
+        count += count % 2  # an odd one out would leave cores idle
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 

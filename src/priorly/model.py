@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from priorly._arrays import Array, Flags, Floats, Integers
-from priorly._kernels.softmax import choose_best, normalise
+from priorly._kernels.softmax import add_offsets, choose_best, normalise
 from priorly._threads import parallel_each, spans
 from priorly.errors import PriorlyError, notify
 from priorly.families.base import Likelihood
@@ -125,7 +125,7 @@ class Model:
         return normalise(scores, self.log_priors, True)
 
     def _add_priors(self, batch: Table, scores: Floats, rows: slice) -> bool:
-        scores += self.log_priors
+        add_offsets(scores, self.log_priors)
         return True
 
     def _to_joint(self, batch: Table, scores: Floats, rows: slice) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from priorly._arrays import Floats, Integers
+from priorly._arrays import Flags, Floats, Integers
 from priorly._kernels import Constant, inlined, kernel
 
 
@@ -148,11 +148,20 @@ def subtract_squares(whitened: Floats, shifts: Floats, scores: Floats) -> None:
 
 
 @kernel(cost=10)
-def integrate_gaps(X: Floats, precisions: Floats, pulls: Floats, scores: Floats) -> None:
-    """Turn log densities at centred rows, gaps taken as 0, into marginal log densities.
+def integrate_gaps(
+    X: Floats,
+    centre: Floats,
+    precisions: Floats,
+    pulls: Floats,
+    most: int,
+    left: Flags,
+    scores: Floats,
+) -> None:
+    """Turn log densities with gaps taken to be at `centre` into marginal log densities.
 
     For gaps M and g = P (x - mean), add (g_M' inv(P_MM) g_M - log det P_MM + |M| log 2 pi) / 2.
     There is one precision P or one for each class; `pulls` holds each class's P @ mean.
+    A row with more than `most` gaps is only flagged as `left`.
     """
     width = X.shape[1]
     gaps, filled = np.empty(width, np.uint64), np.empty(width)
@@ -160,21 +169,22 @@ def integrate_gaps(X: Floats, precisions: Floats, pulls: Floats, scores: Floats)
     for i in range(len(X)):
         count = 0
         for j in range(width):
-            filled[j] = X[i, j] if X[i, j] == X[i, j] else 0.0
-            gaps[count] = j
+            filled[j] = X[i, j] - centre[j] if X[i, j] == X[i, j] else 0.0
+        for j in range(width):
+            gaps[np.uint64(count)] = j
             count += X[i, j] != X[i, j]
+        left[i] = count > most
         log_volume = 0.0
-        for k in range(len(pulls)):
+        for k in range(len(pulls) if 0 < count <= most else 0):
             if k < len(precisions):
                 log_volume = count * 0.9189385332046727
                 for a in range(count):
-                    line = precisions[k, gaps[a]]
                     total = 0.0
                     for j in range(width):
-                        total += line[j] * filled[j]
+                        total += precisions[k, gaps[a], j] * filled[j]
                     pushed[a] = total
                     for b in range(a + 1):  # Cholesky, keeping the diagonal inverted
-                        total = line[gaps[b]]
+                        total = precisions[k, gaps[a], gaps[b]]
                         for c in range(b):
                             total -= lower[a, c] * lower[b, c]
                         lower[a, b] = total * lower[b, b] if b < a else 1 / np.sqrt(total)

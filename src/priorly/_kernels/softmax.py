@@ -93,3 +93,11 @@ def choose_best(scores: Floats, offsets: Floats, best: Integers) -> bool:
         fine &= abs(top) < np.inf
         best[i] = choice
     return fine
+
+
+@kernel()
+def add_offsets(scores: Floats, offsets: Floats) -> None:
+    """NumPy broadcasts slowly along a short axis."""
+    for i in range(len(scores)):
+        for k in range(len(offsets)):
+            scores[i, k] += offsets[k]

@@ -26,12 +26,10 @@ class BernoulliFamily(TotalsFamily):
         return bit_reader(self.columns, self.threshold)
 
     def estimate(self, statistics: Totals, classes: Classes) -> "Bits":
-        ones = statistics.sums
-        noughts = statistics.present(classes.weights, less=ones)
-        totals = ones + noughts + 2 * self.alphas
-        if not totals.all():  # no value and no smoothing: even chances
-            ones, noughts = ones + (totals == 0), noughts + (totals == 0)
-            totals = ones + noughts + 2 * self.alphas
+        ones, noughts = statistics.sums, statistics.noughts(classes.weights)
+        totals = statistics.present(classes.weights) + 2 * self.alphas
+        if (empty := totals == 0).any():  # no value and no smoothing: even chances
+            ones, noughts, totals = ones + empty, noughts + empty, totals + 2 * empty
         log_one, never_one = log_shares(ones, self.alphas, totals)
         log_nought, always_one = log_shares(noughts, self.alphas, totals)
         zeros = None
@@ -41,7 +39,7 @@ class BernoulliFamily(TotalsFamily):
                 for flags in (never_one, always_one)
             )
             zeros = LinearLikelihood(self.reader, never_one - always_one, always_one)
-        return Bits(self.reader, log_one - log_nought, log_nought, zeros)
+        return Bits(self.reader, np.subtract(log_one, log_nought, out=log_one), log_nought, zeros)
 
 
 class Bits(LinearLikelihood):

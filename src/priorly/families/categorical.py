@@ -48,7 +48,7 @@ class CategoricalFamily(Family):
     def estimate(self, statistics: LevelCounts, classes: Classes) -> "LevelTable":
         statistics = self.completed(statistics)
         sizes = np.diff(statistics.starts)
-        alphas = np.broadcast_to(self.alpha, sizes.shape)[:, None]
+        alphas = np.broadcast_to(self.alpha, sizes.shape).astype(float)[:, None]
         totals = statistics.by_column() + alphas * sizes[:, None]
         # No value and no smoothing: the uniform distribution.
         counts = statistics.counts + np.repeat(totals == 0, sizes, axis=0)
@@ -119,11 +119,15 @@ class LevelTable(Likelihood):
         return np.array([share_evidence(np.exp(logs), priors).sum() for logs in self.log_chances])
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Array:
-        draws = np.full((len(labels), len(self.columns)), None, object)
-        for j, (levels, logs) in enumerate(self.sorted_columns()):
+        columns = self.sorted_columns()
+        small = all(levels and all(_is_small_whole(v) for v in levels) for levels, _ in columns)
+        draws = np.empty((len(columns), len(labels)), np.int64 if small else object)
+        for drawn, (levels, logs) in zip(draws, columns, strict=True):
             if levels:
-                draws[:, j] = np.array(levels, object)[draw_by_class(np.exp(logs), labels, random)]
-        return draws
+                drawn[:] = np.array(levels, draws.dtype)[
+                    draw_by_class(np.exp(logs), labels, random)
+                ]
+        return draws.T
 
     def sections(self, labels: Array) -> Sequence[Section]:
         return [
@@ -140,3 +144,7 @@ class LevelTable(Likelihood):
             order = sorted_places(levels)
             result.append(([levels[position] for position in order], logs[order]))
         return result
+
+
+def _is_small_whole(level: Level) -> bool:
+    return type(level) is int and abs(level) < 2**53

@@ -9,6 +9,7 @@ import numpy as np
 
 from priorly._arrays import Array, Floats, Integers
 from priorly._kernels.linear import COUNT
+from priorly._kernels.shares import fill_log_shares
 from priorly._stored import expect
 from priorly._threads import parallel_each, spans
 from priorly.display import Section
@@ -99,17 +100,13 @@ def log_shares(counts: Floats, alphas: Floats, totals: Floats) -> tuple[Floats, 
     """log((counts + alphas) / totals), and 1 where that share is exactly 0, or None if nowhere.
 
     A zero share is given as 1 / total, its limit over alpha as alpha goes to 0.
-    Every total must be positive.
+    `alphas` is a column. Every total must be positive.
     """
-    shares = np.empty(counts.shape)
-    alphas, totals = np.broadcast_arrays(alphas, totals, counts)[:2]
-    zeros = None if alphas[:, :1].all() else (counts + alphas == 0).astype(float)
+    shares, totals = np.empty(counts.shape), totals.reshape(-1, counts.shape[1])
+    zeros = None if alphas.all() else (counts + alphas == 0).astype(float)
 
     def fill(rows: slice) -> None:
-        part = np.add(counts[rows], alphas[rows], out=shares[rows])
-        if zeros is not None:
-            part += zeros[rows]
-        np.log(np.divide(part, totals[rows], out=part), out=part)
+        fill_log_shares(counts, alphas, totals, rows.start, shares[rows])
 
     parallel_each(fill, spans(len(counts), 2**16 // counts.shape[1]))
     return shares, zeros if zeros is not None and zeros.any() else None

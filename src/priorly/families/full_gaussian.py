@@ -21,6 +21,7 @@ from priorly.tables.levels import number_rows
 _TILE_CELLS = 2**17
 # Rows of one pattern of gaps get a marginal of their own once they need this many steps.
 _STEPS_WORTH_A_MARGINAL = 2e5
+_FEW_GAPS = 12
 
 
 @dataclass(frozen=True)
@@ -90,12 +91,16 @@ class FullGaussian:
             return True
         state = self._add_filled(X, scores, shared)
         if state == GAPS:
-            rows = np.flatnonzero(np.isnan(X).any(axis=1))
-            scores[rows] += self._gap_corrections(X[rows], shared)
+            most = min(_FEW_GAPS, X.shape[1] - 1) if self.total is None else 0
+            rows = self._integrate(X, most, scores)
+            if len(rows):
+                scores[rows] += self._gap_corrections(X[rows], shared)
         return state != BAD
 
     def contributions(self, X: Floats) -> Floats:
         """(rows, classes, columns), by the rule in docs/explaining.md."""
+        if X.size and not np.isnan(X).any():
+            return self._complete_contributions(X - self.centre)
         terms = np.zeros((len(X), *self.means.shape))
         for present, rows in _patterns(X):
             if present.any():
@@ -159,7 +164,14 @@ class FullGaussian:
         variances = self.covariances[0].diagonal()
         return self.regular[0].diagonal() - variances > 1e-12 * variances
 
+    def _integrate(self, X: Floats, most: int, scores: Floats) -> Integers:
+        """Correct the scores of rows with up to `most` gaps, and list those with more."""
+        left = np.empty(len(X), bool)
+        integrate_gaps(X, self.centre, self.precisions, self.pulls, most, left, scores)
+        return np.flatnonzero(left)
+
     def _gap_corrections(self, X: Floats, shared: bool) -> Floats:
+        """For rows whose patterns of gaps may deserve marginals of their own."""
         corrections = np.zeros((len(X), len(self.means)))
         gaps = np.isnan(X)
         firsts, codes = number_rows(np.packbits(gaps, axis=1))
@@ -169,7 +181,7 @@ class FullGaussian:
         apart = is_common | (missing == X.shape[1]) | gaps[firsts][:, self._redundant].any(axis=1)
         if (together := np.flatnonzero(~apart[codes])).size:
             part = np.zeros((len(together), len(self.means)))
-            integrate_gaps(X[together] - self.centre, self.precisions, self.pulls, part)
+            self._integrate(X[together], X.shape[1], part)
             corrections[together] = part
         others = np.flatnonzero(apart[codes])
         for present, rows in _patterns(X[others]):

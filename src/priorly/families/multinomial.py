@@ -19,7 +19,7 @@ from priorly.families.counts import (
 )
 from priorly.families.linear import Reader
 from priorly.statistics.base import ratio
-from priorly.statistics.totals import Totals
+from priorly.statistics.totals import Totals, remainders
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class ComplementFamily(TotalsFamily):
 
     def estimate(self, statistics: Totals, classes: Classes) -> "ComplementWeights":
         sums = statistics.sums
-        others = np.maximum(sums @ np.ones((sums.shape[1], 1)) - sums, 0)
+        others = remainders(sums @ np.ones((sums.shape[1], 1)), sums)
         logs, never = smoothed_logs(others, column_sums(others), self.alphas)
         if not self.normalise:
             zeros = None if never is None else LinearLikelihood(self.reader, -never)

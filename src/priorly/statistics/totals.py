@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from priorly._arrays import Floats, Integers
+from priorly._kernels.shares import fill_remainders
 from priorly._stored import expect_array
 from priorly.statistics.base import Statistics, widen
 
@@ -33,7 +34,18 @@ class Totals(Statistics):
         if self.absent is not None:
             expect_array(self.absent, (n_columns, n_classes))
 
-    def present(self, class_weights: Floats, less: Floats | float = 0.0) -> Floats:
-        """The weight of the cells that are there, less some of it; rounding error becomes 0."""
-        left = class_weights - (0 if self.absent is None else self.absent) - less
-        return np.where(left > 1e-12 * class_weights, left, 0)
+    def present(self, class_weights: Floats) -> Floats:
+        """The weight of the cells that are there, as (columns or 1, classes)."""
+        weights = class_weights[None]
+        return weights if self.absent is None else remainders(weights, self.absent)
+
+    def noughts(self, class_weights: Floats) -> Floats:
+        """For bits, the weight of the cells that are 0."""
+        return remainders(self.present(class_weights), self.sums)
+
+
+def remainders(totals: Floats, parts: Floats) -> Floats:
+    """`totals - parts`, where rounding error becomes 0."""
+    left = np.empty(parts.shape)
+    fill_remainders(totals, parts, left)
+    return left

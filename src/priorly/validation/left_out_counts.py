@@ -59,7 +59,7 @@ def _categorical(
 @scorer_for.register
 def _bernoulli(family: BernoulliFamily, totals: Totals, classes: Classes, trials: Trials) -> Scorer:
     """The score of a row of noughts, changed entry by entry, so that sparse rows stay sparse."""
-    ones, noughts = totals.sums, totals.present(classes.weights, less=totals.sums)
+    ones, noughts = totals.sums, totals.noughts(classes.weights)
     alphas = np.broadcast_to(_alphas(family, trials), (len(trials) or 1, len(ones), 1))
 
     def log_chances(counts: Floats, columns: Any, taken: Any) -> Floats:
