@@ -50,7 +50,7 @@ WAYS = {
     "byte-order mark": CSV.encode("utf-8-sig"),
     "utf-16": CSV.encode("utf-16"),
     "decomposed accents": CSV.replace("ü", "u\u0308"),
-    "gzip": gzip.compress(CSV.encode()),
+    "gzip": gzip.compress(CSV.encode(), mtime=0),
     "titles": f"Survey,,,\nExported,2024\n\n{CSV}",
     "separator line": f"sep=,\n{CSV}",
     "blank rows": f"\n{HEADER}\n\n,,,\n  \n{BODY}\n,,,\n",
@@ -118,7 +118,7 @@ def test_one_column_never_stands_for_two(save):
 
 
 def test_standard_input(monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CSV.encode()))))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CSV.encode(), mtime=0))))
     assert_frame_equal(read_table("-"), TABLE)
 
 
@@ -184,7 +184,7 @@ def test_text_that_starts_like_a_compressed_stream(read):
     [
         (b"", "empty"),
         (b"\n \n", "empty"),
-        (gzip.compress(CSV.encode())[:-12], "cut short"),
+        (gzip.compress(CSV.encode(), mtime=0)[:-12], "cut short"),
         (b"PAR1\x15" + b"\0" * 40, "Parquet"),
         (b"PK\x03\x04" + b"\0" * 40, "workbook"),
         (b"\x89PNG\r\n\x1a\n" + b"\0" * 40, "not text"),
