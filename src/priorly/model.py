@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from priorly._arrays import Array, Flags, Floats, Integers
+from priorly._arrays import Array, Flags, Floats
 from priorly._kernels.softmax import add_offsets, choose_best, normalise
 from priorly._threads import parallel_each, spans
 from priorly.errors import PriorlyError, notify
@@ -147,7 +147,7 @@ class Model:
         )
 
 
-def _sizes(block: Likelihood, batch: Table) -> Integers:
+def _sizes(block: Likelihood, batch: Table) -> list[float]:
     return np.nan_to_num(np.abs(block.contributions(batch)), nan=np.inf).max(axis=(0, 1)).tolist()
 
 

@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -48,8 +47,8 @@ def load(path: str | os.PathLike[str]) -> Classifier:
     """Read and check a model file. Nothing in it is ever run."""
     with Path(path).open("rb") as stream:
         try:
-            with zipfile.ZipFile(stream) as archive, np.errstate(all="raise", under="ignore"):
-                classifier = _decode(_read_manifest(archive), archive)
+            with zipfile.ZipFile(stream) as archive, np.errstate(all="ignore"):
+                classifier = _decode(_read_manifest(archive), _Arrays(archive))
                 expect(isinstance(classifier, Classifier), "parts")
                 classifier.check()
                 classifier.model  # noqa: B018  a file that cannot be estimated is damaged
@@ -107,7 +106,7 @@ def _read_manifest(archive: zipfile.ZipFile) -> Any:
     with archive.open(_MANIFEST) as stream:
         if stream.peek(1)[:1] != b"{":  # type: ignore[attr-defined]
             raise ValueError("the manifest is no JSON object")
-        manifest = json.load(stream)
+        manifest = json.loads(stream.read(archive.getinfo(_MANIFEST).file_size))
     if manifest["format"] != FORMAT or manifest["version"] < 1:
         raise ValueError("another program's manifest")
     if manifest["version"] > VERSION:
@@ -118,43 +117,50 @@ def _read_manifest(archive: zipfile.ZipFile) -> Any:
     return manifest["classifier"]
 
 
-def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
+class _Arrays:
+    """Gives out each array once, so that memory is bounded by the archive's stated size."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.archive = archive
+        self.unread = {member.filename: member for member in archive.infolist()}
+
+    def read(self, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Array:
+        expect(dtype.kind in "biufUSMm" and dtype.itemsize > 0, "array types")
+        member = self.unread.pop(name)
+        with self.archive.open(member) as stream:
+            expect(np.lib.format.read_magic(stream) == (1, 0), "arrays")
+            header = np.lib.format.read_array_header_1_0(stream)
+            size = member.file_size - stream.tell()
+            expect(header == (shape, False, dtype), "manifest and arrays")
+            expect(size == math.prod(shape) * dtype.itemsize, "manifest and arrays")
+            # Memory is taken as the bytes arrive, not as the header claims.
+            cells = np.frombuffer(stream.read(size), dtype)
+        return cells.reshape(shape).astype(dtype.newbyteorder("="))
+
+
+def _decode(value: Any, arrays: _Arrays) -> Any:
     match value:
         case list() if set(map(type, value)) <= _SCALARS:
             return tuple(value)
         case list():
-            return tuple(_decode(item, archive) for item in value)
+            return tuple(_decode(item, arrays) for item in value)
         case {"range": int(length)}:
             return range(length)
         case {"items": items}:
-            return dict(_decode(items, archive))
+            return dict(_decode(items, arrays))
         case {"objects": list(items)} if set(map(type, items)) <= _SCALARS:
             return np.array(items, object)
         case {"array": int(number), "dtype": str(dtype), "shape": list(shape)}:
-            return _read_array(archive, f"{number}.npy", np.dtype(dtype), tuple(shape))
+            return arrays.read(f"{number}.npy", np.dtype(dtype), tuple(shape))
         case {"type": str(name), "fields": dict(fields)}:
-            return _build(name, {key: _decode(item, archive) for key, item in fields.items()})
+            return _build(name, {key: _decode(item, arrays) for key, item in fields.items()})
     expect(type(value) in _SCALARS, "parts")
     return value
 
 
-def _read_array(
-    archive: zipfile.ZipFile, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]
-) -> Array:
-    expect(dtype.kind in "biufUSMm" and dtype.itemsize > 0, "array types")
-    with archive.open(name) as stream:
-        expect(np.lib.format.read_magic(stream) == (1, 0), "arrays")
-        header = np.lib.format.read_array_header_1_0(stream)
-        size = archive.getinfo(name).file_size - stream.tell()
-        expect(header == (shape, False, dtype), "manifest and arrays")
-        expect(size == math.prod(shape) * dtype.itemsize, "manifest and arrays")
-        # Memory is taken as the bytes arrive, not as the header claims.
-        return np.frombuffer(stream.read(), dtype).reshape(shape).astype(dtype.newbyteorder("="))
-
-
 def _build(name: str, fields: dict[str, Any]) -> Stored:
     for home in _HOMES:
-        if name not in Stored.registry and find_spec(home):
+        if name not in Stored.registry:
             import_module(home)
     kind = Stored.registry[name]
     hints = _hints(kind)

@@ -71,6 +71,14 @@ def test_an_array_that_claims_a_huge_shape_or_holds_a_pickle(path):
             priorly.load(path)
 
 
+def test_an_array_cannot_be_unpacked_over_and_over(path):
+    contents = members(path)
+    twice = contents["manifest.json"].replace(b'"array": 3', b'"array": 2')
+    rewrite(path, contents | {"manifest.json": twice})
+    with pytest.raises(ModelFileError, match="damaged"):
+        priorly.load(path)
+
+
 def test_a_failed_write_leaves_the_old_file_whole(path, monkeypatch):
     def fill_the_disk(*_, **__):
         raise OSError("No space left on device")

@@ -118,7 +118,9 @@ def test_one_column_never_stands_for_two(save):
 
 
 def test_standard_input(monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CSV.encode(), mtime=0))))
+    monkeypatch.setattr(
+        "sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CSV.encode(), mtime=0)))
+    )
     assert_frame_equal(read_table("-"), TABLE)
 
 

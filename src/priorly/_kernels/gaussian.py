@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from priorly._arrays import Flags, Floats, Integers
-from priorly._kernels import Constant, inlined, kernel
+from priorly._kernels import Constant, inlined, kernel, prefetch
 
 
 @kernel(reorder=False)
@@ -62,6 +62,9 @@ def centre_rows(
 ) -> None:
     """Gather rows less their class mean, times the root of their weight; gaps become 0."""
     for place in range(len(rows)):
+        coming = rows[min(place + 6, len(rows) - 1)]
+        for j in range(0, min(len(narrow) or X.shape[1], 64), 8):
+            prefetch(X, coming, j)
         i = np.uint64(rows[place])
         k = np.uint32(labels[i])
         root = np.sqrt(weights[i]) if len(weights) else 1.0

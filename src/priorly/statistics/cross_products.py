@@ -13,7 +13,8 @@ from priorly.statistics.base import Statistics, ratio, widen
 from priorly.statistics.moments import Moments
 from priorly.tables.labels import Labels, rows_by_code
 
-_TILE_CELLS = 2**16
+# Each BLAS call has a fixed cost that smaller tiles do not repay.
+_TILE_CELLS = 2**18
 
 
 @dataclass(frozen=True)
