@@ -113,7 +113,7 @@ def thin(labels: Labels, most: int, random: np.random.Generator) -> Integers:
 
 
 def _rows_to_survey(table: Table, schema: Schema) -> int:
-    spread = table.rows(np.linspace(0, table.n_rows - 1, 200).astype(np.int64))
+    spread = table.spread(200)
     characters = sum(sum(map(len, spread.texts(name))) for name in schema.of_kind("text")) / 200
     most = min(_MOST_ROWS, _MOST_CELLS / len(schema.used), _MOST_CHARACTERS / (characters + 1))
     return max(_FEWEST_ROWS, int(most))

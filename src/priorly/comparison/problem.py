@@ -20,7 +20,7 @@ from priorly.metrics.inputs import require_rows
 from priorly.schema import Name, match_names
 from priorly.tables import Examples, Table, as_examples, as_table
 from priorly.tables.columns import Column, as_column
-from priorly.tables.frames import FrameTable
+from priorly.tables.inputs import find_column, table_without
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Problem:
     def of(cls, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> "Problem":
         X = X.collect() if hasattr(X, "collect") else X
         table = as_table(X, by_column=any(map(_is_name, (y, groups, time))))
-        names = [_find(table, given) for given in (groups, time) if _is_name(given)]
-        examples = as_examples(_without(table, names), y, sample_weight)
+        names = [find_column(table, given) for given in (groups, time) if _is_name(given)]
+        examples = as_examples(table_without(table, names), y, sample_weight)
         refuse_measurements(examples.labels)
         kept = np.flatnonzero(examples.labels.row_weights)
         if np.count_nonzero(examples.labels.class_weights) < 2:
@@ -109,24 +109,8 @@ def _is_name(given: Any) -> bool:
     return isinstance(given, str | Integral) and not isinstance(given, bool)
 
 
-def _find(table: Table, wanted: Name) -> Name:
-    [position] = match_names([wanted], table.names)
-    if position < 0 or not isinstance(table, FrameTable):
-        raise PriorlyError(f"No column is named {wanted!r}. There are {listing(table.names, 12)}.")
-    return table.names[position]
-
-
-def _without(table: Table, names: list[Name]) -> Table:
-    if not names:
-        return table
-    others = {name: table.column(name) for name in table.names if name not in names}
-    return FrameTable(
-        others, table.n_rows, "polars" if table.container == "numpy" else table.container
-    )
-
-
 def _column(table: Table, given: Any, what: str) -> Column:
-    column = table.column(_find(table, given)) if _is_name(given) else as_column(given)
+    column = table.column(find_column(table, given)) if _is_name(given) else as_column(given)
     if len(column.source.shape) != 1:
         raise PriorlyError(f"The {what} must be a column's name, or one value for each row.")
     require_rows(len(column.source), table.n_rows, what)

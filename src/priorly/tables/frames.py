@@ -54,7 +54,7 @@ class FrameTable(Table):
     def batch_rows(self) -> int:
         if not self.text_names or self.n_rows <= 256:
             return max(2048, min(super().batch_rows(), 2**16))
-        spread = self.rows(np.linspace(0, self.n_rows - 1, 256).astype(np.int64))
+        spread = self.spread(256)
         characters = sum(sum(map(len, spread.texts(name))) for name in self.text_names)
         return max(1, min(super().batch_rows(), 256 * 2**20 // (characters + 256)))
 

@@ -176,13 +176,25 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         raise PriorlyError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
 
 
-def _split_target(table: Table, wanted: Any) -> tuple[Table, Column, Name]:
+def find_column(table: Table, wanted: Any) -> Name:
+    """The table's own name for a column that the user named."""
     [position] = match_names([wanted], table.names)
     if position < 0 or not isinstance(table, FrameTable):
         raise PriorlyError(f"No column is named {wanted!r}. There are {listing(table.names, 12)}.")
-    target = table.names[position]
-    others = {name: column for name, column in table.columns.items() if name != target}
-    if not others:
-        raise PriorlyError(f"The table has no column but the target, {target!r}.")
+    return table.names[position]
+
+
+def table_without(table: Table, names: list[Name]) -> Table:
+    if not names:
+        return table
+    others = {name: table.column(name) for name in table.names if name not in names}
+    # An array that loses columns keeps the others' numbers, as names.
     container = "polars" if table.container == "numpy" else table.container
-    return FrameTable(others, table.n_rows, container), table.columns[target], target
+    return FrameTable(others, table.n_rows, container)
+
+
+def _split_target(table: Table, wanted: Any) -> tuple[Table, Column, Name]:
+    target = find_column(table, wanted)
+    if len(table.names) == 1:
+        raise PriorlyError(f"The table has no column but the target, {target!r}.")
+    return table_without(table, [target]), table.column(target), target

@@ -95,9 +95,7 @@ def _cell_types(table: Table) -> tuple[CellType, ...]:
 
 
 def _spread(table: Table) -> Table:
-    """Rows from all over the table."""
-    count = min(table.n_rows, _SAMPLE_ROWS)
-    return table.rows(np.linspace(0, table.n_rows - 1, count).astype(np.int64))
+    return table.spread(min(table.n_rows, _SAMPLE_ROWS))
 
 
 def _binary_columns(table: Table) -> set[Name]:

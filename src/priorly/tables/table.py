@@ -96,6 +96,10 @@ class Table(ABC):
             selection = outer.start + selection
         return self.changed(selection=selection, n_rows=n_rows)
 
+    def spread(self, count: int) -> Self:
+        """So many rows, evenly spaced over the table."""
+        return self.rows(np.linspace(0, self.n_rows - 1, count).astype(np.int64))
+
     def pick(self, whole: Array) -> Array:
         """The selected rows of an array that has one entry for each row of the input."""
         if self.selection is None:
