@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint benchmark figures
 
 demo: .venv/installed
-	$(BIN)/priorly compare src/priorly/datasets/penguins.csv --target species
+	$(BIN)/priorly compare src/priorly/data/datasets/penguins.csv --target species
 
 # Each worker has one core, on which BLAS threads would only wait for each other.
 test: .venv/installed

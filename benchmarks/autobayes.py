@@ -84,10 +84,10 @@ def other_tables() -> Tables:
 def quality(model: Any, X: Any, y: np.ndarray) -> tuple[float, float]:
     """Log-loss and accuracy of pooled out-of-fold probabilities."""
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    chances = cross_val_predict(model, X, y, cv=folds, method="predict_proba")
+    probabilities = cross_val_predict(model, X, y, cv=folds, method="predict_proba")
     codes = np.unique(y, return_inverse=True)[1]
-    loss = -np.log(chances[np.arange(len(y)), codes].clip(1e-15)).mean()
-    return loss, (chances.argmax(axis=1) == codes).mean()
+    loss = -np.log(probabilities[np.arange(len(y)), codes].clip(1e-15)).mean()
+    return loss, (probabilities.argmax(axis=1) == codes).mean()
 
 
 def compare_quality(tables: Tables) -> None:

@@ -15,9 +15,9 @@ from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 import priorly
 from benchmarks.timing import Race, header
 from priorly import metrics
-from priorly.distributions import Bernoulli, Categorical, Gaussian
-from priorly.tuning.alpha import ALPHAS
-from priorly.tuning.blend import POOLINGS, SHRINKAGES
+from priorly.model.distributions import Bernoulli, Categorical, Gaussian
+from priorly.training.validation.tune_alpha import ALPHAS
+from priorly.training.validation.tune_regularisation import POOLINGS, SHRINKAGES
 
 close = partial(np.testing.assert_allclose, rtol=1e-7, atol=1e-9)
 
@@ -89,11 +89,14 @@ def many_class_races(rows: int, classes: int) -> Iterator[Race]:
 
 def distribution_races(points: int) -> Iterator[Race]:
     root = np.random.default_rng(0).normal(size=(20, 40))
-    chances, matrix = np.arange(1, 11) / 55, root @ root.T
+    probabilities, matrix = np.arange(1, 11) / 55, root @ root.T
     pairs = {
         "Gaussian": (stats.norm(1, 2), Gaussian(1, 4)),
         "Bernoulli": (stats.bernoulli(0.3), Bernoulli(0.3)),
-        "Categorical": (stats.rv_discrete(values=(range(10), chances)), Categorical(chances)),
+        "Categorical": (
+            stats.rv_discrete(values=(range(10), probabilities)),
+            Categorical(probabilities),
+        ),
     }
     for d in (2, 20):
         parameters = np.ones(d), matrix[:d, :d]

@@ -19,7 +19,7 @@ import psutil
 from benchmarks.inputs import texts
 from benchmarks.timing import Race, best_seconds, header, row
 from priorly import datasets
-from priorly.files import read_table
+from priorly.data.files import read_table
 
 MEGABYTES = int(os.environ.get("PRIORLY_BENCHMARK_MB", 1000))
 PRIORLY = [sys.executable, "-m", "priorly"]
@@ -128,8 +128,8 @@ def race(
         lambda: run(*PRIORLY, "predict", ours, rows or data, "--out", found),
     )
     times = [(peer_seconds(r.peer), best_seconds(r.ours, 2)) for r in (fitting, predicting)]
-    chances = (pl.read_csv(path)[:, 1:].to_numpy() for path in (found, expected))
-    np.testing.assert_allclose(*chances, atol=tolerance)
+    probabilities = (pl.read_csv(path)[:, 1:].to_numpy() for path in (found, expected))
+    np.testing.assert_allclose(*probabilities, atol=tolerance)
     fitting.report(*times[0])
     if rows is None:
         predicting.report(*times[1])
@@ -225,8 +225,8 @@ def fit_on_workers(files: list[Path], workers: int) -> tuple[float, int, int]:
     import dask.dataframe as dd
     from distributed import Client, LocalCluster
 
-    from priorly.dask import fit_dask
-    from priorly.recipes import NaiveBayesRecipe
+    from priorly.training.dask import fit_dask
+    from priorly.training.recipes import NaiveBayesRecipe
 
     def fit(some: list[Path]) -> int:
         fitted = fit_dask(NaiveBayesRecipe(), dd.read_parquet(some), "label")

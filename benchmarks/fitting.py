@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks import inputs
 from benchmarks.peers import PAIRS, agree, predicting_peer
 from benchmarks.timing import Race, best_seconds, header, milliseconds, row
-from priorly._threads import parallel_each, spans
+from priorly._runtime.threads import parallel_each, spans
 
 ROWS, COLUMNS, CLASSES = 1_000_000, 50, 5
 

@@ -18,7 +18,7 @@ WORDS, WORD_LABELS = np.array([[2, 1, 0], [0, 1, 3]]), ["a", "b"]
 each_gaussian = pytest.mark.parametrize("model", [NB, LDA, QDA])
 
 
-def first_chance(model, rows, labels, query, **options):
+def first_probability(model, rows, labels, query, **options):
     """P(first class) at the one row of `query`."""
     return model.fit(rows, labels, **options).predict_proba(query)[0, 0]
 

@@ -14,10 +14,11 @@ from scipy.special import softmax
 from sklearn.utils.estimator_checks import check_estimator
 
 import priorly
-from priorly import AutoBayes, storage
-from priorly._threads import thread_limit
+from priorly import AutoBayes
+from priorly._runtime.threads import thread_limit
 from priorly.autobayes.trees import Trees
 from priorly.errors import LimitError, ModelFileError, Notice, PriorlyError
+from priorly.model import storage
 
 
 def assert_alike(first, second, X, other=None):
@@ -99,8 +100,8 @@ def test_updating_and_merging_equal_counting_all_rows_under_one_structure(custom
     assert_alike(model.merge(model.fit_like(more, labels)), joint, pd.concat([fresh, more]))
     assert_alike(model.partial_fit(more, labels), joint, fresh)
     assert "maybe" in model.classifier_.levels()["first"]
-    chances = model.predict_proba(more)[:, 1]
-    assert chances[labels == "aa"].mean() > 10 * chances[labels != "aa"].mean()
+    probabilities = model.predict_proba(more)[:, 1]
+    assert probabilities[labels == "aa"].mean() > 10 * probabilities[labels != "aa"].mean()
 
 
 def test_different_structures_refuse_to_merge(customers, fitted):
@@ -189,15 +190,15 @@ def test_any_tiny_table_fits_explains_samples_and_saves(tmp_path_factory, drawn)
     X, y = drawn
     kinds = {name: {"level": "categorical", "text": "text"}.get(name, "gaussian") for name in X}
     model = AutoBayes(kinds).partial_fit(X, y, classes=[0, 1, 2, 3])
-    chances = model.predict_proba(X)
-    assert_allclose(chances.sum(axis=1), 1)
-    assert not chances[:, 3].any()
-    assert_allclose(model.explain(X).probabilities, chances, atol=1e-9)
+    probabilities = model.predict_proba(X)
+    assert_allclose(probabilities.sum(axis=1), 1)
+    assert not probabilities[:, 3].any()
+    assert_allclose(model.explain(X).probabilities, probabilities, atol=1e-9)
     assert len(model.sample(5, random_state=0)[0]) == 5
     assert len(model.top_columns()) == len(X)
     path = tmp_path_factory.mktemp("tiny") / "model"
     model.save(path)
-    assert_array_equal(priorly.load(path).predict_proba(X), chances)
+    assert_array_equal(priorly.load(path).predict_proba(X), probabilities)
 
 
 def test_show_says_what_was_chosen(fitted):

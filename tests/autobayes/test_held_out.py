@@ -9,15 +9,15 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from scipy.stats import multivariate_t
 
-from priorly._kernels.mixtures import fill_gaps
+from priorly._runtime.kernels.mixtures import fill_gaps
 from priorly.autobayes import histograms, levels, mixtures, pairs, shared, trees, words
 from priorly.autobayes.block import choose_block
 from priorly.autobayes.grid import cut
-from priorly.autobayes.survey import take_survey
+from priorly.autobayes.planning import take_survey
 from priorly.autobayes.terms import Offer, Setting, centred
 from priorly.autobayes.weights import fit_weights
-from priorly.families.base import Classes
-from priorly.tables import Labels, as_examples, infer_schema
+from priorly.data.tables import Labels, as_examples, infer_schema
+from priorly.model.families.base import Classes
 
 
 def survey_of(X, y):

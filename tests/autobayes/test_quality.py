@@ -9,11 +9,11 @@ from scipy.special import expit, softmax
 from priorly import AutoBayes
 
 
-def excess_loss(X, chances, rows, random):
+def excess_loss(X, probabilities, rows, random):
     """Expected log-loss above the best possible, on the rows after the first `rows`."""
-    y = (random.random(len(X))[:, None] > chances.cumsum(axis=1)).sum(axis=1)
+    y = (random.random(len(X))[:, None] > probabilities.cumsum(axis=1)).sum(axis=1)
     logs = AutoBayes().fit(X[:rows], y[:rows]).predict_log_proba(X[rows:])
-    return (chances[rows:] * (np.log(chances[rows:]) - logs)).sum(axis=1).mean()
+    return (probabilities[rows:] * (np.log(probabilities[rows:]) - logs)).sum(axis=1).mean()
 
 
 def binary(odds):
@@ -56,8 +56,8 @@ def test_copied_rows_do_not_vouch_for_themselves():
 def test_few_possible_rows_still_teach(weight):
     X = np.array([[a, b, c] for a in (0, 1) for b in (0, 1) for c in (0, 1)] * 40)
     y = X.sum(axis=1) % 2
-    chances = AutoBayes().fit(X, y, np.full(320, weight)).predict_proba(X)
-    assert chances[np.arange(320), y].min() > 0.9
+    probabilities = AutoBayes().fit(X, y, np.full(320, weight)).predict_proba(X)
+    assert probabilities[np.arange(320), y].min() > 0.9
 
 
 @pytest.mark.parametrize("shops", [20, 200])
@@ -102,8 +102,8 @@ def test_many_classes():
     random = np.random.default_rng(0)
     means = random.normal(size=(200, 6))
     X = means[random.integers(200, size=7000)] + random.normal(size=(7000, 6))
-    chances = softmax(X @ means.T - (means**2).sum(axis=1) / 2, axis=1)
-    assert excess_loss(X, chances, 6000, random) < 0.25
+    probabilities = softmax(X @ means.T - (means**2).sum(axis=1) / 2, axis=1)
+    assert excess_loss(X, probabilities, 6000, random) < 0.25
 
 
 def test_many_levels():
@@ -126,8 +126,8 @@ def test_a_gap_that_training_never_saw_is_left_out():
     y = random.integers(2, size=4000)
     X = random.normal(size=(4000, 3)) + y[:, None]
     query = np.where([True, False, False], np.nan, X)
-    chances = AutoBayes().fit(X, y).predict_proba(query)[:, 1]
-    assert np.abs(chances - expit(X[:, 1] + X[:, 2] - 1)).mean() < 0.05
+    probabilities = AutoBayes().fit(X, y).predict_proba(query)[:, 1]
+    assert np.abs(probabilities - expit(X[:, 1] + X[:, 2] - 1)).mean() < 0.05
 
 
 def test_losing_the_decisive_columns_leaves_honest_doubt():
@@ -135,8 +135,8 @@ def test_losing_the_decisive_columns_leaves_honest_doubt():
     y = random.integers(2, size=1000)
     model = AutoBayes().fit(random.normal(size=(1000, 3)) + y[:, None] * [0.5, 4, 4], y)
     x = np.linspace(-1.5, 2, 8)
-    chances = model.predict_proba(np.c_[x, np.full((8, 2), np.nan)])[:, 1]
-    assert_allclose(chances, expit(0.5 * x - 0.125), atol=0.12)
+    probabilities = model.predict_proba(np.c_[x, np.full((8, 2), np.nan)])[:, 1]
+    assert_allclose(probabilities, expit(0.5 * x - 0.125), atol=0.12)
 
 
 def test_ten_rows_are_enough():

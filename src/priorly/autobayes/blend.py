@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from priorly import limits
-from priorly._arrays import Array, Flags, Floats, Integers
-from priorly._kernels.cells import UNKNOWN
-from priorly._stored import expect, expect_array, same
+from priorly._runtime.arrays import Array, Flags, Floats, Integers
+from priorly._runtime.display import Section
+from priorly._runtime.kernels.cells import UNKNOWN
+from priorly._runtime.stored import expect, expect_array, same
 from priorly.autobayes.drawing import Sources, draw_rows
 from priorly.autobayes.grid import Grid, Reading
 from priorly.autobayes.histograms import Histograms
@@ -19,15 +20,14 @@ from priorly.autobayes.mixtures import MixtureScorer
 from priorly.autobayes.pairs import PairTables
 from priorly.autobayes.terms import Scorer, Setting, Term, class_places, spread
 from priorly.autobayes.words import Phrases, PhraseScorer
-from priorly.display import Section
+from priorly.data.schema import Level, Name
+from priorly.data.tables import Labels, Table
 from priorly.errors import listing
-from priorly.families.base import Classes, Family, Likelihood
-from priorly.families.categorical import CategoricalFamily
-from priorly.families.text import Words
-from priorly.schema import Level, Name
-from priorly.statistics.base import Statistics
-from priorly.statistics.level_counts import LevelCounts
-from priorly.tables import Labels, Table
+from priorly.model.families.base import Classes, Family, Likelihood
+from priorly.model.families.categorical import CategoricalFamily
+from priorly.model.families.text import Words
+from priorly.model.statistics.base import Statistics
+from priorly.model.statistics.level_counts import LevelCounts
 
 _ROWS_COUNTED, _ROWS_SCORED = 16_384, 4096
 _TERMS_SHOWN = 40
@@ -47,8 +47,8 @@ class Records(Statistics):
     def merge(self, other: Self) -> "Records":
         return Records(tuple(a.merge(b) for a, b in zip(self.parts, other.parts, strict=True)))
 
-    def among(self, positions: Integers, n_classes: int) -> "Records":
-        return Records(tuple(part.among(positions, n_classes) for part in self.parts))
+    def with_classes(self, positions: Integers, n_classes: int) -> "Records":
+        return Records(tuple(part.with_classes(positions, n_classes) for part in self.parts))
 
     def check(self, n_classes: int, n_columns: int) -> None:
         expect(self.parts, "settings and statistics")  # each term checks its own

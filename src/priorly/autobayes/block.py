@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorly._arrays import Flags, Floats, Integers
-from priorly._kernels.cells import BINS, CODES, GAP, UNKNOWN
-from priorly._kernels.mixtures import fill_gaps, integrate_gaps, standardise
-from priorly._stored import Stored, expect, expect_array
+from priorly._runtime.arrays import Flags, Floats, Integers
+from priorly._runtime.kernels.cells import BINS, CODES, GAP, UNKNOWN
+from priorly._runtime.kernels.mixtures import fill_gaps, integrate_gaps, standardise
+from priorly._runtime.stored import Stored, expect, expect_array
 from priorly.autobayes.grid import Grid, Reading, expect_positions
 from priorly.autobayes.histograms import normal_scores
-from priorly.autobayes.survey import Survey
+from priorly.autobayes.planning import Survey
 from priorly.autobayes.terms import centred, spread
-from priorly.statistics.base import ratio
+from priorly.model.statistics.base import ratio
 
 _MOST_AXES, _MOST_DUMMIES = 64, 48
 _ROWS_FOR_DUMMY = 5

@@ -6,10 +6,10 @@ as with two yes-or-no columns or a list of products, taking all alike would leav
 
 import numpy as np
 
-from priorly._arrays import Floats, Integers
+from priorly._runtime.arrays import Floats, Integers
 from priorly.autobayes.grid import sums_by
-from priorly.tables.labels import rows_by_code
-from priorly.tables.levels import number_rows
+from priorly.data.tables.labels import rows_by_code
+from priorly.data.tables.levels import number_rows
 
 # Repeats are draws if this share of them disagree on the class, which copies never do.
 _DISAGREEING = 0.1

@@ -10,18 +10,18 @@ from functools import cached_property
 
 import numpy as np
 
-from priorly._arrays import Array, Floats, Integers
-from priorly._kernels.cells import CODES, GAP, UNKNOWN
+from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.kernels.cells import CODES, GAP, UNKNOWN
 from priorly.autobayes.grid import Grid
 from priorly.autobayes.mixtures import MixtureScorer
 from priorly.autobayes.pairs import PairTables
-from priorly.families.base import draw_by_class
-from priorly.families.counts import share_evidence
-from priorly.families.text import Words
-from priorly.statistics.base import ratio
-from priorly.statistics.level_counts import LevelCounts
-from priorly.statistics.totals import Totals
-from priorly.tables.labels import rows_by_code
+from priorly.data.tables.labels import rows_by_code
+from priorly.model.families.base import draw_by_class
+from priorly.model.families.counts import share_evidence
+from priorly.model.families.text import Words
+from priorly.model.statistics.base import ratio
+from priorly.model.statistics.level_counts import LevelCounts
+from priorly.model.statistics.totals import Totals
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Sources:
         return found
 
     @cached_property
-    def chances(self) -> Floats:
+    def probabilities(self) -> Floats:
         """(columns, codes, classes) for present cells; the code GAP stands for a rare level."""
         counts = self.histograms.reshape(len(self.grid.columns), CODES, -1).copy()
         counts[:, GAP:] = 0
@@ -61,7 +61,7 @@ class Sources:
 
     def information(self, priors: Floats) -> Floats:
         """Each column's mutual information with the class, less what chance would give."""
-        counts = self.histograms.reshape(self.chances.shape)[:, :UNKNOWN]
+        counts = self.histograms.reshape(self.probabilities.shape)[:, :UNKNOWN]
         shares = ratio(counts, counts.sum(axis=1, keepdims=True))
         nats = np.array([share_evidence(column, priors).sum() for column in shares])
         freedom = np.count_nonzero(counts, axis=(1, 2)) - counts.any(axis=2).sum(axis=1)
@@ -76,8 +76,8 @@ def draw_rows(sources: Sources, labels: Integers, random: np.random.Generator) -
         block = mixture.term.block
         ranks[block.sources[: block.n_numbers]] = _joint_ranks(mixture, labels, random).T
     codes = np.empty(ranks.shape, np.int64)
-    for j, chances in enumerate(sources.chances):
-        codes[j], ranks[j] = _invert(chances, labels, ranks[j])
+    for j, probabilities in enumerate(sources.probabilities):
+        codes[j], ranks[j] = _invert(probabilities, labels, ranks[j])
     if sources.pairs:
         _follow_links(sources, codes, labels, random)
     count = len(grid.numbers)
@@ -125,12 +125,14 @@ def _gaussian_cdf(z: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.7978845608 * z * (1 + 0.044715 * z * z))
 
 
-def _invert(chances: Floats, labels: Integers, ranks: Floats) -> tuple[Integers, Floats]:
+def _invert(probabilities: Floats, labels: Integers, ranks: Floats) -> tuple[Integers, Floats]:
     """The code at each rank of its class's distribution, and the rank within that code."""
-    tops = (np.cumsum(chances.T, axis=1) + np.arange(chances.shape[1])[:, None]).ravel()
+    tops = (np.cumsum(probabilities.T, axis=1) + np.arange(probabilities.shape[1])[:, None]).ravel()
     places = labels + ranks.clip(1e-9, 1 - 1e-9)
     found = np.searchsorted(tops, places)
-    return found % CODES, (1 - ratio(tops[found] - places, chances.T.ravel()[found])).clip(0, 1)
+    return found % CODES, (1 - ratio(tops[found] - places, probabilities.T.ravel()[found])).clip(
+        0, 1
+    )
 
 
 def _follow_links(
@@ -141,10 +143,10 @@ def _follow_links(
     term, record = sources.pairs
     squares = term.squares(record.sums)
     for (parent, child), square in zip(term.pairs[: term.n_links], squares, strict=False):
-        chances, groups = sources.chances[child], term.groups[child]
-        of_group = ((groups == groups[:, None]) @ chances).clip(1e-300)
-        table = (square[:, groups] / of_group + 1e-3 * sources.unit) * chances
-        given = term.groups[parent][codes[parent]] * chances.shape[1] + labels
+        probabilities, groups = sources.probabilities[child], term.groups[child]
+        of_group = ((groups == groups[:, None]) @ probabilities).clip(1e-300)
+        table = (square[:, groups] / of_group + 1e-3 * sources.unit) * probabilities
+        given = term.groups[parent][codes[parent]] * probabilities.shape[1] + labels
         codes[child] = draw_by_class(table.swapaxes(0, 1).reshape(CODES, -1), given, random)
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from priorly._arrays import Floats, Integers
-from priorly._kernels.cells import BINS, CODES, GAP, find_bins
-from priorly._stored import Stored, expect, expect_array
-from priorly.schema import Level, Name
-from priorly.tables import Table
-from priorly.tables.levels import Coded, LevelLookup, starts_of
-from priorly.tables.table import LARGEST, refuse_huge
+from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.kernels.cells import BINS, CODES, GAP, find_bins
+from priorly._runtime.stored import Stored, expect, expect_array
+from priorly.data.schema import Level, Name
+from priorly.data.tables import Table
+from priorly.data.tables.levels import Coded, LevelLookup, starts_of
+from priorly.data.tables.table import LARGEST, refuse_huge
 
 # Just off the middle, where rounded data would fall and the units would decide the side.
 _EDGE_PLACE = 0.50031

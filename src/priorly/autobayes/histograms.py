@@ -6,13 +6,13 @@ from functools import cache, partial
 
 import numpy as np
 
-from priorly._arrays import Floats, Integers
-from priorly._kernels.cells import CODES, GAP, UNKNOWN
-from priorly._stored import expect_array
-from priorly._threads import spans
+from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.kernels.cells import CODES, GAP, UNKNOWN
+from priorly._runtime.stored import expect_array
+from priorly._runtime.threads import spans
 from priorly.autobayes.grid import Grid, Reading, expect_positions
+from priorly.autobayes.planning import Survey, Trial
 from priorly.autobayes.singles import Counts, best_of, column_weights
-from priorly.autobayes.survey import Survey, Trial
 from priorly.autobayes.terms import (
     CellScorer,
     CellTerm,
@@ -22,8 +22,8 @@ from priorly.autobayes.terms import (
     Term,
     centred,
 )
-from priorly.statistics.base import Statistics
-from priorly.statistics.totals import Totals
+from priorly.model.statistics.base import Statistics
+from priorly.model.statistics.totals import Totals
 
 # Kernel widths in standard deviations of the bins' normal scores, smoothest first.
 # An infinite one leaves only whether the cell is missing.

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly._arrays import Floats
-from priorly._kernels.cells import BINS
-from priorly._stored import expect, expect_array
+from priorly._runtime.arrays import Floats
+from priorly._runtime.kernels.cells import BINS
+from priorly._runtime.stored import expect, expect_array
 from priorly.autobayes.grid import Grid, Reading
+from priorly.autobayes.planning import Survey, Trial
 from priorly.autobayes.singles import Counts, best_of, column_weights
-from priorly.autobayes.survey import Survey, Trial
 from priorly.autobayes.terms import (
     Offer,
     Scorer,
@@ -18,12 +18,12 @@ from priorly.autobayes.terms import (
     Term,
     centred,
 )
-from priorly.families.categorical import LevelTable
-from priorly.schema import Name
-from priorly.statistics.base import Statistics
-from priorly.statistics.level_counts import LevelCounts
-from priorly.tables import Labels
-from priorly.tables.levels import LevelLookup
+from priorly.data.schema import Name
+from priorly.data.tables import Labels
+from priorly.data.tables.levels import LevelLookup
+from priorly.model.families.categorical import LevelTable
+from priorly.model.statistics.base import Statistics
+from priorly.model.statistics.level_counts import LevelCounts
 
 
 @dataclass(frozen=True)

@@ -11,20 +11,20 @@ from typing import Self
 
 import numpy as np
 
-from priorly._arrays import Array, Floats, Integers
-from priorly._kernels.mixtures import expand_quadratic, nearest_centres
-from priorly._stored import expect, expect_array
-from priorly._threads import spans
+from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.kernels.mixtures import expand_quadratic, nearest_centres
+from priorly._runtime.stored import expect, expect_array
+from priorly._runtime.threads import spans
 from priorly.autobayes.block import Block, Gaps, Points, softened
 from priorly.autobayes.grid import Grid, Reading, expect_positions
+from priorly.autobayes.planning import Survey, Trial
 from priorly.autobayes.shared import cross_products, pooled_covariance
-from priorly.autobayes.survey import Survey, Trial
 from priorly.autobayes.terms import Offer, Scorer, Setting, Term, class_places
-from priorly.statistics.base import Statistics
-from priorly.statistics.cross_products import CrossProducts
-from priorly.statistics.moments import Moments
-from priorly.tables import Labels
-from priorly.tables.labels import rows_by_code
+from priorly.data.tables import Labels
+from priorly.data.tables.labels import rows_by_code
+from priorly.model.statistics.base import Statistics
+from priorly.model.statistics.cross_products import CrossProducts
+from priorly.model.statistics.moments import Moments
 
 _FREEDOM = 6.0
 # The pooled covariance counts for this many rows for each column.
@@ -45,9 +45,9 @@ class Components(Statistics):
     def merge(self, other: Self) -> "Components":
         return Components(self.record.merge(other.record), self.slots)
 
-    def among(self, positions: Integers, n_classes: int) -> "Components":
+    def with_classes(self, positions: Integers, n_classes: int) -> "Components":
         places = (positions[:, None] * self.slots + np.arange(self.slots)).ravel()
-        return Components(self.record.among(places, n_classes * self.slots), self.slots)
+        return Components(self.record.with_classes(places, n_classes * self.slots), self.slots)
 
     def check(self, n_classes: int, n_columns: int) -> None:
         expect(not self.record.pooled, "cross-products")

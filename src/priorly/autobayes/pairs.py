@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly._arrays import Floats, Integers
-from priorly._kernels.cells import BINS, CODES, GAP, UNKNOWN, pair_cells
-from priorly._stored import expect, expect_array
-from priorly._threads import spans
+from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.kernels.cells import BINS, CODES, GAP, UNKNOWN, pair_cells
+from priorly._runtime.stored import expect, expect_array
+from priorly._runtime.threads import spans
 from priorly.autobayes.grid import Grid, Reading, cut, expect_positions
-from priorly.autobayes.survey import Survey, Trial
+from priorly.autobayes.planning import Survey, Trial
 from priorly.autobayes.terms import (
     CellScorer,
     CellTerm,
@@ -22,8 +22,8 @@ from priorly.autobayes.terms import (
     centred,
     tally,
 )
-from priorly.statistics.base import Statistics, ratio
-from priorly.statistics.totals import Totals
+from priorly.model.statistics.base import Statistics, ratio
+from priorly.model.statistics.totals import Totals
 
 _MOST_GROUPS = 16
 _PSEUDO_ROWS = 3.0

@@ -6,28 +6,28 @@ from numbers import Integral
 import numpy as np
 
 from priorly import limits
-from priorly._kernels import prolong_interpreting
-from priorly._kernels.cells import CODES
-from priorly._threads import single_threaded_blas
+from priorly._runtime.compiling import prolong_interpreting
+from priorly._runtime.kernels.cells import CODES
+from priorly._runtime.threads import single_threaded_blas
 from priorly.autobayes.blend import BlendFamily
 from priorly.autobayes.block import choose_block
 from priorly.autobayes.histograms import choose_smoothing, column_counts, offer_histograms
 from priorly.autobayes.levels import offer_levels
 from priorly.autobayes.mixtures import offer_mixture, plan_mixtures
 from priorly.autobayes.pairs import offer_pairs
+from priorly.autobayes.planning import Survey, Trial, take_survey
 from priorly.autobayes.shared import offer_shared
-from priorly.autobayes.survey import Survey, Trial, take_survey
 from priorly.autobayes.terms import Offer
 from priorly.autobayes.trees import offer_trees
 from priorly.autobayes.weights import fit_weights
 from priorly.autobayes.words import offer_phrases
+from priorly.data.tables import Examples, infer_schema
+from priorly.data.tables.kinds import report_identifiers
+from priorly.data.tables.labels import enforce_class_limit
 from priorly.errors import PriorlyError
-from priorly.fitting import Plan, Recipe
-from priorly.priors import Priors
-from priorly.recipes import Kinds
-from priorly.tables import Examples, infer_schema
-from priorly.tables.kinds import report_identifiers
-from priorly.tables.labels import enforce_class_limit
+from priorly.model.fitting import Plan, Recipe
+from priorly.model.priors import Priors
+from priorly.training.recipes import Kinds
 
 _MOST_TRIAL_ROWS = 20_000
 # Held-out scores kept at once, as candidates times classes times rows.

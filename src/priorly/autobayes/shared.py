@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly._arrays import Floats
-from priorly._stored import expect
+from priorly._runtime.arrays import Floats
+from priorly._runtime.stored import expect
 from priorly.autobayes.block import Block, Points, softened
 from priorly.autobayes.grid import Grid, Reading
-from priorly.autobayes.survey import Survey, Trial
+from priorly.autobayes.planning import Survey, Trial
 from priorly.autobayes.terms import Offer, Scorer, Setting, Term
-from priorly.statistics.base import Statistics
-from priorly.statistics.cross_products import CrossProducts
-from priorly.statistics.moments import Moments
-from priorly.tables import Labels
+from priorly.data.tables import Labels
+from priorly.model.statistics.base import Statistics
+from priorly.model.statistics.cross_products import CrossProducts
+from priorly.model.statistics.moments import Moments
 
 
 def cross_products(rows: Floats, labels: Labels, *, pooled: bool) -> CrossProducts:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priorly._arrays import Floats, Integers
-from priorly._kernels.cells import score_cells
+from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.kernels.cells import score_cells
 from priorly.autobayes.grid import sums_by
-from priorly.autobayes.survey import Trial
+from priorly.autobayes.planning import Trial
 from priorly.autobayes.terms import (
     Offer,
     Term,
@@ -16,7 +16,7 @@ from priorly.autobayes.terms import (
     rate_without,
     rates,
 )
-from priorly.statistics.base import ratio
+from priorly.model.statistics.base import ratio
 
 _PSEUDO_ROWS = 0.5
 

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorly._arrays import Array, Floats, Integers
-from priorly._kernels.cells import count_cells, score_cells
-from priorly._stored import Stored, expect
+from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.kernels.cells import count_cells, score_cells
+from priorly._runtime.stored import Stored, expect
 from priorly.autobayes.grid import Grid, Reading
-from priorly.families.base import Classes
-from priorly.schema import Name
-from priorly.statistics.base import Statistics, ratio
-from priorly.statistics.totals import Totals
-from priorly.tables import Labels
+from priorly.data.schema import Name
+from priorly.data.tables import Labels
+from priorly.model.families.base import Classes
+from priorly.model.statistics.base import Statistics, ratio
+from priorly.model.statistics.totals import Totals
 
 
 class Setting(NamedTuple):

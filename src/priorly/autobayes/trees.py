@@ -10,16 +10,16 @@ from functools import cached_property
 
 import numpy as np
 
-from priorly._arrays import Floats, Integers
-from priorly._kernels import trees as kernels
-from priorly._kernels.cells import UNKNOWN, score_cells
-from priorly._stored import expect
-from priorly._threads import parallel_map
+from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.kernels import trees as kernels
+from priorly._runtime.kernels.cells import UNKNOWN, score_cells
+from priorly._runtime.stored import expect
+from priorly._runtime.threads import parallel_map
 from priorly.autobayes.grid import Grid, Reading, expect_positions
-from priorly.autobayes.survey import Survey, Trial
+from priorly.autobayes.planning import Survey, Trial
 from priorly.autobayes.terms import CellTerm, Offer, Scorer, Setting, tally
-from priorly.statistics.base import Statistics, ratio
-from priorly.statistics.totals import Totals
+from priorly.model.statistics.base import Statistics, ratio
+from priorly.model.statistics.totals import Totals
 
 _PSEUDO_ROWS = 0.3
 # Added to P(leaf | class) / P(leaf), so that no one tree can rule a class out.
@@ -31,7 +31,7 @@ _ROWS_WORTH_THREADS = 1000
 
 @dataclass(frozen=True)
 class Trees(CellTerm):
-    """`nodes` are rows of (column, mask, child); see `priorly._kernels.trees`."""
+    """`nodes` are rows of (column, mask, child); see `priorly._runtime.kernels.trees`."""
 
     roots: Integers
     nodes: Integers

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priorly._arrays import Flags, Floats
+from priorly._runtime.arrays import Flags, Floats
 from priorly.autobayes.terms import Offer
-from priorly.tables import Labels
+from priorly.data.tables import Labels
 
 _RIDGE_TRUSTED, _RIDGE_PICKED = 5.0, 8.0
 _ROWS_FOR_HALF_TRUST = 4
@@ -38,50 +38,53 @@ class _Problem:
         if len(x) > self.n_terms:
             logs += x[self.n_terms :, None]
         logs -= logs.max(axis=0)
-        chances = np.exp(logs)
-        totals = chances.sum(axis=0)
+        probabilities = np.exp(logs)
+        totals = probabilities.sum(axis=0)
         losses = np.log(totals) - logs[self.labels.codes, np.arange(len(totals))]
         penalty = self.ridge @ (x - self.centre) ** 2 / 2 + self.lasso @ x
-        return self.labels.row_weights @ losses + penalty, chances / totals
+        return self.labels.row_weights @ losses + penalty, probabilities / totals
 
-    def gradient(self, x: Floats, chances: Floats) -> Floats:
-        errors = chances * self.labels.row_weights
+    def gradient(self, x: Floats, probabilities: Floats) -> Floats:
+        errors = probabilities * self.labels.row_weights
         errors[self.labels.codes, np.arange(errors.shape[1])] -= self.labels.row_weights
         slopes = np.concatenate([np.tensordot(self.scores, errors, 2), errors.sum(axis=1)])
         return slopes[: len(x)] + self.ridge * (x - self.centre) + self.lasso
 
-    def hessian(self, chances: Floats, free: Flags) -> Floats:
+    def hessian(self, probabilities: Floats, free: Flags) -> Floats:
         """Among the free variables: the covariance of their scores under the probabilities."""
         terms, weights = np.flatnonzero(free[: self.n_terms]), self.labels.row_weights
-        count, n_classes = len(terms), len(chances)
+        count, n_classes = len(terms), len(probabilities)
         hessian = np.diag(self.ridge[free])
         step = max(32, _TILE_CELLS // (n_classes * count + 1))
         for start in range(0, len(weights), step):
             rows = slice(start, start + step)
-            tile, roots = self.scores[terms, :, rows], np.sqrt(chances[:, rows] * weights[rows])
-            tile -= np.einsum("tki,ki->ti", tile, chances[:, rows])[:, None]
+            tile, roots = (
+                self.scores[terms, :, rows],
+                np.sqrt(probabilities[:, rows] * weights[rows]),
+            )
+            tile -= np.einsum("tki,ki->ti", tile, probabilities[:, rows])[:, None]
             tile *= roots
             flat = tile.reshape(count, roots.size)
             hessian[:count, :count] += flat @ flat.T
             if len(hessian) > count:
                 hessian[:count, count:] += np.einsum("tki,ki->tk", tile, roots)
         if len(hessian) > count:
-            weighted = chances * weights
+            weighted = probabilities * weights
             hessian[count:, :count] = hessian[:count, count:].T
-            hessian[count:, count:] += np.diag(weighted.sum(axis=1)) - weighted @ chances.T
+            hessian[count:, count:] += np.diag(weighted.sum(axis=1)) - weighted @ probabilities.T
         return hessian
 
     def solve(self, x: Floats, allowed: Flags) -> tuple[Floats, Floats]:
         """Newton's method from x. Also gives what each variable gains, by Wald's statistic."""
         bounded = np.arange(len(x)) < self.n_terms
-        loss, chances = self.loss(x)
+        loss, probabilities = self.loss(x)
         for _ in range(30):
-            gradient = self.gradient(x, chances)
+            gradient = self.gradient(x, probabilities)
             free = allowed & (~bounded | (x > 0) | (gradient < 0))
-            hessian, step = self.hessian(chances, free), np.zeros(len(x))
+            hessian, step = self.hessian(probabilities, free), np.zeros(len(x))
             step[free] = _least_quadratic(hessian, gradient[free], x[free], bounded[free]) - x[free]
             for _ in range(12):
-                new_loss, chances = self.loss(x + step)
+                new_loss, probabilities = self.loss(x + step)
                 if new_loss <= loss + 1e-9:
                     break
                 step /= 2

@@ -6,20 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
-from priorly._arrays import Flags, Floats
-from priorly._kernels.linear import COUNT
-from priorly._stored import expect, expect_array
-from priorly._threads import spans
+from priorly._runtime.arrays import Flags, Floats
+from priorly._runtime.kernels.linear import COUNT
+from priorly._runtime.stored import expect, expect_array
+from priorly._runtime.threads import spans
 from priorly.autobayes.grid import Grid, Reading
-from priorly.autobayes.survey import Survey, Trial
+from priorly.autobayes.planning import Survey, Trial
 from priorly.autobayes.terms import Offer, Scorer, Setting, Term, centred, rate_without, rates
 from priorly.autobayes.weights import gain_alone
-from priorly.families.linear import LinearMap, Reader
-from priorly.families.text import TextFamily
-from priorly.statistics.base import Statistics
-from priorly.statistics.level_counts import LevelCounts
-from priorly.tables import Labels, SparseRows
-from priorly.tables.text import Tokeniser, Vocabulary
+from priorly.data.tables import Labels, SparseRows
+from priorly.data.tables.text import Tokeniser, Vocabulary
+from priorly.model.families.linear import CellReader, LinearMap
+from priorly.model.families.text import TextFamily
+from priorly.model.statistics.base import Statistics
+from priorly.model.statistics.level_counts import LevelCounts
 
 TOKENISER = Tokeniser(ngrams=2, presence=True, punctuation=True, mask_digits=True)
 # Two readings of the same counts, as (pseudo-count, power). The first believes rare words; the
@@ -111,7 +111,7 @@ class PhraseScorer(Scorer):
 def offer_phrases(survey: Survey, trial: Trial, position: int) -> Offer:
     family = TextFamily((survey.grid.texts[position],), tokeniser=TOKENISER)
     terms, found = TOKENISER.count(survey.reading.texts[position])
-    counts = Reader(range(len(terms))).totals(found, survey.labels).sums
+    counts = CellReader(range(len(terms))).totals(found, survey.labels).sums
     scores = _held_out(found, counts, _are_pairs(terms), trial, survey.unit)
 
     def accept(weights: Floats) -> Term:

@@ -49,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: Sequence[str]) -> int:
     from cyclopts import App, CycloptsError, Parameter
 
-    from priorly._kernels import interpreting_small_jobs
+    from priorly._runtime.compiling import interpreting_small_jobs
     from priorly.cli.terminal import printing_notices
 
     app = App(

@@ -47,7 +47,7 @@ def compare(
     as_json
         Print JSON in place of tables.
     """
-    from priorly import comparison
+    from priorly.estimators import comparison
 
     table, target, kinds = columns.table(data, target, files)
     result = comparison.compare(

@@ -5,16 +5,16 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from priorly.classifier import Classifier
 from priorly.cli.models import target_of
 from priorly.cli.options import numbers
 from priorly.cli.terminal import say
-from priorly.decision import Decision
+from priorly.data.files import FileOptions, Reader
+from priorly.data.schema import match_names
 from priorly.errors import PriorlyError
-from priorly.files import FileOptions, Reader
-from priorly.fitting import Recipe
-from priorly.schema import match_names
-from priorly.streaming.files import reader_for
+from priorly.evaluation.decision import Decision
+from priorly.model.classifier import Classifier
+from priorly.model.fitting import Recipe
+from priorly.training.streaming.files import reader_for
 
 _FOLDS = 10
 
@@ -71,9 +71,9 @@ class DecisionOptions:
     def _chosen_threshold(
         self, classifier: Classifier, files: FileOptions, labelled: Reader | None
     ) -> float:
-        from priorly.tables import as_examples
-        from priorly.thresholds import choose_threshold
-        from priorly.validation.out_of_fold import out_of_fold
+        from priorly.data.tables import as_examples
+        from priorly.evaluation.thresholds import choose_threshold
+        from priorly.training.validation.out_of_fold import out_of_fold
 
         if self.choose_on:
             target = labelled.target if labelled else target_of(classifier, None)

@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 from cyclopts import Parameter
 
-from priorly import explanation, ranking, sampling, storage
-from priorly._threads import spans
+from priorly._runtime.display import Section, as_text
+from priorly._runtime.threads import spans
 from priorly.cli.options import AS_FOUND, Files, Format, check_destination
 from priorly.cli.terminal import progress
-from priorly.display import Section, as_text
+from priorly.data.files import Reader, write_table
+from priorly.data.files.habits import Habit
 from priorly.errors import PriorlyError
-from priorly.files import Reader, write_table
-from priorly.files.habits import Habit
-from priorly.model import Model
-from priorly.streaming.files import reader_for
+from priorly.model import explanation, ranking, sampling, storage
+from priorly.model.model import Model
+from priorly.training.streaming.files import reader_for
 
 _ROWS_PRINTED = 10
 _BATCH_CELLS = 1_000_000

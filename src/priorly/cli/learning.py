@@ -5,16 +5,16 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from priorly import storage
-from priorly.classifier import Classifier
+from priorly._runtime.display import cell_text
 from priorly.cli.models import ModelName, recipe_named, target_of, with_priors
 from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files, check_destination
 from priorly.cli.terminal import progress, say
-from priorly.display import cell_text
+from priorly.data.files import Reader
 from priorly.errors import PriorlyError
-from priorly.files import Reader
-from priorly.fitting import Recipe, Summary
-from priorly.streaming.files import count_files, fit_files, reader_for
+from priorly.model import storage
+from priorly.model.classifier import Classifier
+from priorly.model.fitting import Recipe, Summary
+from priorly.training.streaming.files import count_files, fit_files, reader_for
 
 
 def fit(
@@ -120,7 +120,7 @@ def _fit(recipe: Recipe, reader: Reader, scheduler: str | None) -> Classifier:
     if scheduler is None:
         with progress("Fitting", reader.progress):
             return fit_files(recipe, reader)
-    from priorly.dask import files
+    from priorly.training.dask import files
 
     with files.connected(scheduler):
         return files.fit_files(recipe, reader)
@@ -130,7 +130,7 @@ def _count(classifier: Classifier, reader: Reader, scheduler: str | None) -> Sum
     if scheduler is None:
         with progress("Counting", reader.progress):
             return count_files(classifier, reader)
-    from priorly.dask import files
+    from priorly.training.dask import files
 
     with files.connected(scheduler):
         return files.count_files(classifier, reader)
@@ -143,7 +143,7 @@ def _check_model_destination(out: str, reader: Reader | None) -> None:
 
 
 def _save(classifier: Classifier, out: str) -> None:
-    storage.save(classifier.announced(), out)
+    storage.save(classifier.warn_of_notices(), out)
     summary, used = classifier.summary, classifier.schema.used
     say(
         f"Saved {classifier.recipe.estimator} to {out} (rows: {cell_text(summary.weights.sum())}, "

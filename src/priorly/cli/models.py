@@ -4,10 +4,10 @@ import json
 from importlib import import_module
 from typing import Any, Literal, TypeAlias
 
-from priorly.classifier import Classifier
 from priorly.cli.options import numbers, pairs
 from priorly.errors import PriorlyError, listing
-from priorly.fitting import Recipe
+from priorly.model.classifier import Classifier
+from priorly.model.fitting import Recipe
 
 ModelName: TypeAlias = Literal[
     "auto",
@@ -23,15 +23,15 @@ ModelName: TypeAlias = Literal[
 ]
 _RECIPES: dict[ModelName, str] = {
     "auto": "autobayes.AutoRecipe",
-    "naive-bayes": "recipes.NaiveBayesRecipe",
-    "lda": "recipes.LinearRecipe",
-    "qda": "recipes.QuadraticRecipe",
-    "rda": "recipes.RegularizedRecipe",
-    "gaussian": "recipes.GaussianRecipe",
-    "bernoulli": "recipes.BernoulliRecipe",
-    "categorical": "recipes.CategoricalRecipe",
-    "multinomial": "recipes.MultinomialRecipe",
-    "complement": "recipes.ComplementRecipe",
+    "naive-bayes": "training.recipes.NaiveBayesRecipe",
+    "lda": "training.recipes.LinearRecipe",
+    "qda": "training.recipes.QuadraticRecipe",
+    "rda": "training.recipes.RegularizedRecipe",
+    "gaussian": "training.recipes.GaussianRecipe",
+    "bernoulli": "training.recipes.BernoulliRecipe",
+    "categorical": "training.recipes.CategoricalRecipe",
+    "multinomial": "training.recipes.MultinomialRecipe",
+    "complement": "training.recipes.ComplementRecipe",
 }
 
 

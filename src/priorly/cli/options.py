@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, get_args
 import polars as pl
 from cyclopts import Parameter
 
+from priorly.data.files import FileOptions, Reader, Wanted
+from priorly.data.schema import Kind
 from priorly.errors import PriorlyError, listing
-from priorly.files import FileOptions, Reader, Wanted
-from priorly.schema import Kind
-from priorly.streaming.files import chosen_kinds
+from priorly.training.streaming.files import chosen_kinds
 
 Files = Annotated[FileOptions, Parameter(name="*", group="Reading files")]
 Json = Annotated[bool, Parameter(name="--json", negative=())]

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from priorly import storage
-from priorly._arrays import Floats, Integers
-from priorly._threads import spans
+from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.threads import spans
 from priorly.cli.deciding import MOST_PROBABLE, Deciding
 from priorly.cli.models import target_of, with_priors
 from priorly.cli.options import AS_FOUND, Files, Format, Json, check_destination
 from priorly.cli.terminal import print_result, progress
-from priorly.decision import ABSTAIN, Decision
-from priorly.files import Batch, Reader, write_table
-from priorly.files.batch import table_of, with_strings
-from priorly.model import Model
-from priorly.streaming.files import reader_for
+from priorly.data.files import Batch, Reader, write_table
+from priorly.data.files.batch import table_of, with_strings
+from priorly.evaluation.decision import ABSTAIN, Decision
+from priorly.model import storage
+from priorly.model.model import Model
+from priorly.training.streaming.files import reader_for
 
 _BATCH_SCORES = 2_000_000
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files, check_destination
 from priorly.cli.terminal import say
-from priorly.files import Reader
-from priorly.streaming.files import chosen_kinds
+from priorly.data.files import Reader
+from priorly.training.streaming.files import chosen_kinds
 
 # The reader's own notices quote paths and cells, so the page only says what was passed over.
 _SKIPPED = {
@@ -73,8 +73,8 @@ def report(
         The seed of the folds.
     """
     command = _command(dict(locals()))
-    from priorly.reporting.page import Origin, make_report, require_examples
-    from priorly.reporting.study import Settings
+    from priorly.reporting.page.document import Origin, make_report, require_examples
+    from priorly.reporting.page.study import Settings
 
     require_examples(examples)
     reader = columns.reader(data, target, files)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from priorly.display import as_text, printable
+from priorly._runtime.display import as_text, printable
 from priorly.errors import Notice
 
 _QUIET_SECONDS = 1.0

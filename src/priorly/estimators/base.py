@@ -9,18 +9,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from priorly import storage
-from priorly._arrays import Floats
-from priorly._stored import same
-from priorly.classifier import Classifier
+from priorly._runtime.arrays import Floats
+from priorly._runtime.stored import same
+from priorly.data.schema import Kind, Name, Names
+from priorly.data.tables.labels import encode_labels
 from priorly.errors import PriorlyError, listing
 from priorly.estimators.predictor import Predictor
 from priorly.estimators.routing import fit_any, summarise_any
-from priorly.fitting import Recipe
-from priorly.model import Model
-from priorly.priors import plain_setting
-from priorly.schema import Kind, Name, Names
-from priorly.tables.labels import encode_labels
+from priorly.model import storage
+from priorly.model.classifier import Classifier
+from priorly.model.fitting import Recipe
+from priorly.model.model import Model
+from priorly.model.priors import plain_setting
 
 
 class Estimator(Predictor):
@@ -34,7 +34,7 @@ class Estimator(Predictor):
 
         Weights count as frequencies. If anything is refused, the estimator stays as it was.
         """
-        self.classifier_ = fit_any(self.recipe(), X, y, sample_weight, None).announced()
+        self.classifier_ = fit_any(self.recipe(), X, y, sample_weight, None).warn_of_notices()
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -44,7 +44,9 @@ class Estimator(Predictor):
         """
         declared = None if classes is None else encode_labels(classes)[0]
         if not self.__sklearn_is_fitted__():
-            self.classifier_ = fit_any(self.recipe(), X, y, sample_weight, declared).announced()
+            self.classifier_ = fit_any(
+                self.recipe(), X, y, sample_weight, declared
+            ).warn_of_notices()
             return self
         if not same(self.recipe(), self.classifier_.recipe):
             raise PriorlyError(
@@ -64,7 +66,7 @@ class Estimator(Predictor):
     def fit_like(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A new estimator of these rows alone, with this one's structure, so that they merge."""
         summary = summarise_any(self._fitted.plan, X, y, sample_weight)
-        return self._twin(self._fitted.like(summary).announced())
+        return self._twin(self._fitted.like(summary).warn_of_notices())
 
     def merge(self, other: Self) -> Self:
         """A new estimator, equal to one fitted on both sets of rows."""

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Self
 
-from priorly import storage
-from priorly._arrays import Floats
-from priorly.classifier import Classifier
+from priorly._runtime.arrays import Floats
+from priorly.data.tables import Table
+from priorly.data.tables.columns import as_array
 from priorly.estimators.predictor import Predictor
-from priorly.known import known_classifier
-from priorly.metrics.measure import Measure
-from priorly.model import Model
-from priorly.optimal import Population
-from priorly.priors import plain_setting
-from priorly.tables import Table
-from priorly.tables.columns import as_array
+from priorly.evaluation.metrics.measure import Measure
+from priorly.evaluation.optimal import Population
+from priorly.model import storage
+from priorly.model.classifier import Classifier
+from priorly.model.model import Model
+from priorly.model.priors import plain_setting
+from priorly.training.recipes.known import known_classifier
 
 
 class BayesClassifier(Predictor):

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from priorly._arrays import Floats
+from priorly._runtime.arrays import Floats
+from priorly.data.tables import as_examples
 from priorly.errors import PriorlyError
 from priorly.estimators.base import Estimator
 from priorly.estimators.routing import route_of
 from priorly.evaluation.models import split_column
-from priorly.tables import as_examples
-from priorly.validation.out_of_fold import out_of_fold
+from priorly.training.validation.out_of_fold import out_of_fold
 
 
 def cross_val_predict(
@@ -60,7 +60,7 @@ def cross_val_predict(
     if not isinstance(model, Estimator):
         return _with_scikit_learn(model, X, y, cv, groups, sample_weight, log)
     if route_of(X) == "dask":
-        from priorly.dask import out_of_fold_dask
+        from priorly.training.dask import out_of_fold_dask
 
         if groups is not None or sample_weight is not None:
             raise PriorlyError("On Dask, cross_val_predict takes neither groups nor weights.")

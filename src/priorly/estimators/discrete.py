@@ -4,10 +4,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from priorly import recipes
-from priorly._arrays import Array, Floats
+from priorly._runtime.arrays import Array, Floats
+from priorly.data.tables.levels import sorted_places
 from priorly.estimators.base import Estimator
-from priorly.tables.levels import sorted_places
+from priorly.training import recipes
 
 
 class _DiscreteNB(Estimator):
@@ -60,7 +60,7 @@ class _TotalsNB(_DiscreteNB):
 
     @property
     def feature_log_prob_(self) -> Floats:
-        return self._in_table_order(self._block.log_chances.T, self._family.columns)
+        return self._in_table_order(self._block.log_probabilities.T, self._family.columns)
 
 
 class BernoulliNB(_TotalsNB):

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from priorly import recipes
-from priorly._arrays import Floats, Integers
+from priorly._runtime.arrays import Floats, Integers
+from priorly.data.schema import Name
 from priorly.estimators.base import Estimator
-from priorly.families.joint import Discriminant
-from priorly.families.projection import Projection
-from priorly.model import Model
-from priorly.schema import Name
+from priorly.model.families.discriminant.likelihood import Discriminant
+from priorly.model.families.discriminant.projection import Projection
+from priorly.model.model import Model
+from priorly.training import recipes
 
 
 class _DiscriminantAnalysis(Estimator):
@@ -280,7 +280,7 @@ class RegularizedDiscriminantAnalysis(_PerClassAnalysis):
 
     Examples
     --------
-    >>> from priorly.datasets import penguins
+    >>> from priorly.data.datasets import penguins
     >>> model = RegularizedDiscriminantAnalysis().fit(penguins(), "species")
     >>> bool(model.score(penguins(), penguins()["species"]) > 0.98)
     True

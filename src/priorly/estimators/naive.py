@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from priorly._arrays import Floats
+from priorly._runtime.arrays import Floats
 from priorly.estimators.base import Estimator
-from priorly.recipes import GaussianRecipe, NaiveBayesRecipe
+from priorly.training.recipes import GaussianRecipe, NaiveBayesRecipe
 
 
 class NaiveBayes(Estimator):

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from priorly import ranking, sampling
-from priorly._arrays import Array, Floats
-from priorly.decision import Decision
+from priorly._runtime.arrays import Array, Floats
+from priorly.data.tables.arrays import UNNAMED
 from priorly.estimators.routing import predict_any, route_of
+from priorly.evaluation.decision import Decision
+from priorly.evaluation.metrics import accuracy
 from priorly.evaluation.models import split_column
-from priorly.explanation import Explanation, explain
-from priorly.metrics import accuracy
-from priorly.model import Model
-from priorly.tables.arrays import UNNAMED
+from priorly.model import ranking, sampling
+from priorly.model.explanation import Explanation, explain
+from priorly.model.model import Model
 
 
 class Predictor(ClassifierMixin, BaseEstimator):

@@ -6,11 +6,11 @@ from typing import Any
 
 from sklearn.exceptions import DataConversionWarning
 
-from priorly._arrays import Array
-from priorly.classifier import Classifier, fit
-from priorly.fitting import Plan, Recipe, Summary, summarise
-from priorly.model import Model
-from priorly.tables import as_examples
+from priorly._runtime.arrays import Array
+from priorly.data.tables import as_examples
+from priorly.model.classifier import Classifier, fit
+from priorly.model.fitting import Plan, Recipe, Summary, summarise
+from priorly.model.model import Model
 
 
 def route_of(X: Any) -> str:
@@ -24,11 +24,11 @@ def fit_any(recipe: Recipe, X: Any, y: Any, weights: Any, classes: Array | None)
     if not (route := route_of(X)):
         return fit(recipe, as_examples(X, _flat(y), weights), classes)
     if route == "dask":
-        from priorly.dask import fit_dask
+        from priorly.training.dask import fit_dask
 
         fitted = fit_dask(recipe, X, y, weights)
     else:
-        from priorly.streaming import fit_lazy
+        from priorly.training.streaming import fit_lazy
 
         fitted = fit_lazy(recipe, X, y, weights)
     return fitted if classes is None else fitted.declaring(classes)
@@ -42,10 +42,10 @@ def summarise_any(
         examples = as_examples(X, _flat(y), weights)
         return summarise(plan, examples if classes is None else examples.including(classes))
     if route == "dask":
-        from priorly.dask import count_dask
+        from priorly.training.dask import count_dask
 
         return count_dask(plan, X, y, weights)
-    from priorly.streaming import count_lazy
+    from priorly.training.streaming import count_lazy
 
     return count_lazy(plan, X, y, weights)
 
@@ -55,10 +55,10 @@ def predict_any(method: Callable[[Model, Any], Array], model: Model, X: Any) -> 
     if not (route := route_of(X)):
         return method(model, X)
     if route == "dask":
-        from priorly.dask import predict_dask
+        from priorly.training.dask import predict_dask
 
         return predict_dask(model, X, method.__name__)
-    from priorly.streaming import map_lazy
+    from priorly.training.streaming import map_lazy
 
     return map_lazy(lambda frame: method(model, frame), X)
 

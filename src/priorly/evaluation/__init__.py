@@ -1,7 +1,5 @@
-"""How well a fitted model does on labelled rows."""
+"""How well a model does and what to do with its scores: metrics, decisions and thresholds."""
 
-from priorly.evaluation.evaluator import Evaluator
-from priorly.evaluation.models import evaluate, log_probabilities_of
-from priorly.evaluation.result import Evaluation
+import lazy_loader
 
-__all__ = ["Evaluation", "Evaluator", "evaluate", "log_probabilities_of"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,16 +7,23 @@ from typing import Any
 import numpy as np
 
 from priorly import limits
-from priorly._arrays import Floats, Integers
-from priorly._kernels.metrics import count_pairs
-from priorly.decision import ABSTAIN, Decision, cost_matrix
+from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.kernels.metrics import count_pairs
 from priorly.errors import PriorlyError, listing
+from priorly.evaluation.decision import ABSTAIN, Decision, cost_matrix
+from priorly.evaluation.metrics.confusion import Confusion
+from priorly.evaluation.metrics.inputs import (
+    Scored,
+    Truth,
+    as_classes,
+    as_truth,
+    find_positive,
+    require_rows,
+)
+from priorly.evaluation.metrics.losses import infinite_loss_reason, squared_errors, true_class_logs
+from priorly.evaluation.metrics.measure import Measure
+from priorly.evaluation.metrics.running import RunningAuc
 from priorly.evaluation.result import Evaluation
-from priorly.metrics.confusion import Confusion
-from priorly.metrics.inputs import Scored, Truth, as_classes, as_truth, find_positive, require_rows
-from priorly.metrics.losses import infinite_loss_reason, squared_errors, true_class_logs
-from priorly.metrics.measure import Measure
-from priorly.metrics.running import RunningAuc
 
 
 class Evaluator:

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from priorly._arrays import Floats
-from priorly.decision import Decision
+from priorly._runtime.arrays import Floats
+from priorly.data.schema import Name
+from priorly.data.tables import as_examples
 from priorly.errors import PriorlyError
+from priorly.evaluation.decision import Decision
 from priorly.evaluation.evaluator import Evaluator
+from priorly.evaluation.metrics.inputs import as_truth
+from priorly.evaluation.metrics.measure import Measure
 from priorly.evaluation.result import Evaluation
-from priorly.metrics.inputs import as_truth
-from priorly.metrics.measure import Measure
-from priorly.schema import Name
-from priorly.tables import as_examples
 
 
 def evaluate(

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from priorly.display import Displayable, Section
-from priorly.metrics.confusion import RATES, Confusion
-from priorly.metrics.measure import Measure, json_ready
+from priorly._runtime.display import Displayable, Section
+from priorly.evaluation.metrics.confusion import RATES, Confusion
+from priorly.evaluation.metrics.measure import Measure, json_ready
 
 
 @dataclass(frozen=True, repr=False, eq=False)

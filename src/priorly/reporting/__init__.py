@@ -1,5 +1,1 @@
-"""One self-contained HTML page about a table and the models that predict its classes."""
-
-from priorly.reporting.page import Report, report
-
-__all__ = ["Report", "report"]
+"""Figures and the HTML report: the only users of matplotlib."""

@@ -1,0 +1,1 @@
+"""Hot loops, one topic to a file. `priorly._runtime.compiling` says how they are written."""

@@ -1,0 +1,252 @@
+"""Random trees over coded columns.
+
+A node sends a row to `children[node]`, or to the next node if the row's code in
+`columns[node]` is a bit of `masks[node]`. A leaf is its own child, and children follow parents.
+"""
+
+import numpy as np
+
+from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.compiling import inlined, kernel
+
+_GAP, _UNKNOWN = 62, 63
+# This many rows tell a good split from a poor one.
+_ROWS_TO_JUDGE = 400
+
+
+@inlined
+def _below(limit: int, state: Integers) -> int:
+    """A number from Park and Miller's generator, the same compiled or interpreted."""
+    state[0] = state[0] * 48271 % 2147483647
+    return int(state[0]) * limit >> 31
+
+
+@inlined
+def _random_mask(column: Integers, rows: Integers, ordered: bool, state: Integers) -> int:
+    """A set of codes that parts two of the rows, or 0 if they all agree."""
+    one = int(column[rows[_below(len(rows), state)]])
+    other = int(column[rows[_below(len(rows), state)]])
+    for row in rows:
+        if one != other:
+            break
+        other = int(column[row])
+    low, high = min(one, other), max(one, other)
+    if low == high or high == _UNKNOWN:
+        return 0
+    if not ordered:
+        chosen = _below(1 << 31, state) << 31 | _below(1 << 31, state)
+        return (chosen | 1 << high) & ~(1 << low)
+    if high == _GAP:
+        return 1 << _GAP
+    above = (1 << _GAP) - (2 << low + _below(high - low, state))
+    return above | _below(2, state) << _GAP
+
+
+@inlined
+def _is_mixed(labels: Integers, weights: Floats, rows: Integers, totals: Floats) -> bool:
+    """Total the rows by class, and say whether there is more than one."""
+    totals[:] = 0.0
+    mixed = False
+    for row in rows:
+        totals[np.uint32(labels[row])] += weights[row]
+        mixed |= labels[row] != labels[rows[0]]
+    return mixed
+
+
+@inlined
+def _total_sent(
+    column: Integers, mask: int, labels: Integers, weights: Floats, rows: Integers, sent: Floats
+) -> None:
+    """Total by class the rows whose codes are in the mask."""
+    if len(sent) == 2:  # sums in registers need not wait for memory
+        both = second = 0.0
+        for row in rows:
+            weight = weights[row] * (mask >> int(column[row]) & 1)
+            both += weight
+            second += weight * labels[row]
+        sent[0], sent[1] = both - second, second
+    else:
+        sent[:] = 0.0
+        for row in rows:
+            sent[np.uint32(labels[row])] += weights[row] * (mask >> int(column[row]) & 1)
+
+
+@inlined
+def _purity(totals: Floats, sent: Floats) -> float:
+    """The weight of both sides, less their Gini impurity."""
+    right = left = right_squares = left_squares = 0.0
+    for k in range(len(totals)):
+        right += sent[k]
+        left += totals[k] - sent[k]
+        right_squares += sent[k] * sent[k]
+        left_squares += (totals[k] - sent[k]) * (totals[k] - sent[k])
+    return right_squares / right + left_squares / max(left, 1e-9 * right)
+
+
+@inlined
+def _partition(column: Integers, mask: int, rows: Integers, spare: Integers) -> int:
+    """Move the rows whose codes are in the mask to the end, in order; count the others."""
+    kept = moved = 0
+    for row in rows:
+        bit = mask >> int(column[row]) & 1
+        rows[kept] = spare[moved] = row
+        kept += 1 - bit
+        moved += bit
+    for place in range(moved):
+        rows[kept + place] = spare[place]
+    return kept
+
+
+@kernel(cost=2, reorder=False)
+def grow_tree(
+    codes: Integers,
+    n_ordered: int,
+    labels: Integers,
+    n_classes: int,
+    settings: tuple[int, int, int],
+    weights: Floats,
+    rows: Integers,
+    state: Integers,
+    nodes: Integers,
+) -> int:
+    """Fill the zeroed `nodes` (column, mask, child) breadth first; return how many there are.
+
+    Each node takes the purest of some random splits. `rows` come shuffled. `settings` are the
+    splits to try, the fewest rows to split, and the greatest depth.
+    """
+    tries, fewest, deepest = settings
+    spans, spare = np.empty((len(nodes), 3), np.int64), np.empty(len(rows), np.uint32)
+    spans[0, 0], spans[0, 1], spans[0, 2] = 0, len(rows), 0
+    totals, sent = np.empty(n_classes), np.empty(n_classes)
+    count = 1
+    for node in range(len(nodes)):
+        if node == count:
+            break
+        start, stop, depth = spans[node, 0], spans[node, 1], spans[node, 2]
+        nodes[node, 2] = node
+        if stop - start < fewest or depth == deepest or count + 2 > len(nodes):
+            continue
+        judges = rows[start : min(stop, start + max(_ROWS_TO_JUDGE, (stop - start) // 8))]
+        if not _is_mixed(labels, weights, judges, totals):
+            judges = rows[start:stop]  # the others may hold a rare class
+            if len(judges) <= _ROWS_TO_JUDGE or not _is_mixed(labels, weights, judges, totals):
+                continue
+        best, tried = 0.0, 0
+        for _ in range(4 * tries):
+            j = _below(len(codes), state)
+            mask = _random_mask(codes[j], judges, j < n_ordered, state)
+            if mask != 0:
+                _total_sent(codes[j], mask, labels, weights, judges, sent)
+                purity, tried = _purity(totals, sent), tried + 1
+                if purity > best * (1 + 1e-9):  # ties survive rounding
+                    best, nodes[node, 0], nodes[node, 1] = purity, j, mask
+                if tried == tries:
+                    break
+        if best > 0:
+            kept = _partition(codes[nodes[node, 0]], int(nodes[node, 1]), rows[start:stop], spare)
+            spans[count, 0], spans[count, 1] = start, start + kept
+            spans[count + 1, 0], spans[count + 1, 1] = start + kept, stop
+            spans[count, 2] = spans[count + 1, 2] = depth + 1
+            nodes[node, 2], count = count, count + 2
+    return count
+
+
+@kernel(cost=5)
+def descend(codes: Integers, roots: Integers, nodes: Integers, ends: Integers) -> None:
+    """The node where each row ends in each tree: a leaf, or one that asks for an unknown cell.
+
+    Rows advance a level at a time, so that no step waits for another or for a branch.
+    """
+    moving = np.empty(min(512, codes.shape[1]), np.uint32)
+    for t in range(len(roots)):
+        at = ends[t]
+        at[:] = roots[t]
+        for start in range(0, len(at), 512):
+            count = min(512, len(at) - start)
+            for place in range(count):
+                moving[place] = start + place
+            while count:
+                kept = np.uint64(0)
+                for place in range(count):
+                    row = moving[place]
+                    node = np.uint32(at[row])
+                    code = int(codes[np.uint64(nodes[node, 0]), row])
+                    child = nodes[node, 2] + (nodes[node, 1] >> code & 1)
+                    child = child if code != _UNKNOWN else np.int64(node)
+                    at[row] = child
+                    moving[kept] = row
+                    kept += np.uint64(child != node)
+                count = int(kept)
+
+
+@kernel()
+def shrink_to_parents(parents: Integers, counts: Floats, pseudo: float, shares: Floats) -> None:
+    """Total `counts` up the trees in place; give each node's class shares, shrunk downwards."""
+    for node in range(len(parents) - 1, -1, -1):
+        if parents[node] >= 0:
+            for k in range(counts.shape[1]):
+                counts[parents[node], k] += counts[node, k]
+    for node in range(len(parents)):
+        parent, weight = parents[node], 0.0
+        for k in range(counts.shape[1]):
+            weight += counts[node, k]
+        for k in range(counts.shape[1]):
+            if parent < 0:
+                shares[node, k] = counts[node, k] / weight
+            else:
+                shares[node, k] = (counts[node, k] + pseudo * shares[parent, k]) / (weight + pseudo)
+
+
+@kernel(cost=3)
+def multiply_held_out(
+    ends: Integers,
+    labels: Integers,
+    held: Floats,
+    parents: Integers,
+    counts: Floats,
+    pseudo: float,
+    floor: float,
+    products: Floats,
+) -> None:
+    """Multiply in one tree's `floor + share / prior` for each row, counted without the row.
+
+    `counts` are totalled up the trees. A row whose end is negative is passed over.
+    """
+    shares = np.empty(counts.shape[1])
+    for i in range(len(ends)):
+        node, rest = ends[i], 1.0
+        if node < 0:
+            continue
+        shares[:] = 0
+        while True:
+            weight = 0.0
+            for k in range(len(shares)):
+                weight += counts[node, k]
+            if parents[node] < 0:
+                break
+            part = rest / (max(weight - held[i], 0.0) + pseudo)
+            for k in range(len(shares)):
+                shares[k] += part * counts[node, k]
+            shares[labels[i]] -= part * held[i]
+            node, rest = parents[node], part * pseudo
+        for k in range(len(shares)):
+            if counts[node, k] > 0:
+                products[i, k] *= floor + rest + max(shares[k], 0.0) * weight / counts[node, k]
+
+
+@kernel(cost=5)
+def credit_steps(
+    ends: Integers, parents: Integers, columns: Integers, table: Floats, parts: Floats
+) -> None:
+    """Add each step's change in `table` to the column that it asked about.
+
+    `parts` is (rows, columns, classes).
+    """
+    for t in range(len(ends)):
+        for i in range(ends.shape[1]):
+            node = ends[t, i]
+            while parents[node] >= 0:
+                parent = parents[node]
+                for k in range(table.shape[1]):
+                    parts[i, columns[parent], k] += table[node, k] - table[parent, k]
+                node = parent

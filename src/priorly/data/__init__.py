@@ -1,0 +1,1 @@
+"""Any input as typed batches: the schema, tables in memory, and files."""

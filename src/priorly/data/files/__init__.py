@@ -1,0 +1,53 @@
+"""Tables in files: reading them as people save them, and writing results."""
+
+from typing import Any
+
+import polars as pl
+
+from priorly.data.files.batch import Batch
+from priorly.data.files.options import FileOptions, Wanted
+from priorly.data.files.reader import Reader
+from priorly.data.files.sources import Paths
+from priorly.data.files.writing import write_table
+from priorly.data.schema import Schema
+
+__all__ = ["Batch", "FileOptions", "Reader", "Wanted", "read_table", "write_table"]
+
+
+def read_table(
+    paths: Paths,
+    *,
+    kinds: dict[str, str] | None = None,
+    schema: Schema | None = None,
+    **options: Any,
+) -> pl.DataFrame:
+    """Read CSV, TSV, Excel, Parquet or JSON Lines, gzipped or not, into one Polars table.
+
+    Titles, blank rows and a saved index are left out. Numbers and dates may be written in the
+    usual local ways. A cell that fits no reading, or a file that fits two, is an error that
+    names the place and the remedy; no row is dropped silently.
+
+    Parameters
+    ----------
+    paths
+        A file, a pattern such as "2024-*.csv", a list of these, or "-" for standard input.
+    kinds
+        Kinds of columns, as for `NaiveBayes`. "categorical" and "text" take any cell as it is,
+        a numeric kind insists on numbers, and "ignore" leaves the column out.
+    schema
+        A fitted model's schema. Its columns are then read, with the types they had in training.
+    **options
+        `header`, `sheet`, `missing`, `decimal`, `dates`, `encoding`, `separator` and `quote`,
+        which the commands take as `--no-header`, `--sheet` and so on.
+
+    Examples
+    --------
+    >>> from priorly import datasets
+    >>> read_table(datasets.path("penguins")).shape
+    (344, 8)
+    """
+    if isinstance(options.get("missing"), str):
+        options["missing"] = [options["missing"]]
+    reader = Reader(paths, FileOptions(**options), Wanted(kinds=kinds or {}, schema=schema))
+    table = reader.table()
+    return table[[column.name for column in reader.columns if column.kind != "ignore"]]

@@ -1,0 +1,152 @@
+"""CSV, TSV and their relatives, as batches of unnamed columns: strings, or proven floats."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from priorly import limits
+from priorly.data.files.options import FileOptions
+from priorly.data.files.quoting import Dialect, count_of, record_shapes, whole_records
+from priorly.data.files.rows import Rows
+from priorly.data.files.sources import LINE_BYTES, Source, text_blocks
+from priorly.errors import LimitError
+
+_SAMPLE_BYTES = 65_536
+# Polars needs a separator even where there is one column. Text has no use for this one.
+NO_SEPARATOR = "\x1f"
+
+
+def delimited_rows(source: Source, options: FileOptions) -> Iterator[Rows]:
+    line, width = 1, 0
+    for records in _records(source, options):
+        line_count = count_of("\n", records)
+        rows = _regular_rows(records, source, width, line, line_count) if width else None
+        if rows is None:
+            rows, width = _irregular_rows(records, source, line)
+        line += line_count
+        yield rows
+
+
+def _records(source: Source, options: FileOptions) -> Iterator[bytes]:
+    rest = b""
+    for block in text_blocks(source, options.encoding):
+        dialect = source.dialect = source.dialect or _detect_dialect(source, block, options)
+        if dialect.backslash_escapes:
+            quote = dialect.quote.encode()
+            plain = {b"\\\\": b"\\", b"\\" + quote: quote * 2}
+            block = re.sub(rb"\\.", lambda m, plain=plain: plain.get(m[0], m[0]), block)  # type: ignore[misc]
+        records, rest = whole_records(rest + block, dialect, last=False)
+        if len(rest) > LINE_BYTES:
+            raise LimitError(
+                f"{source.name}: the quote mark in {rest[:40]!r} is not closed within "
+                f"{LINE_BYTES:,} bytes. Close it, or give --quote none."
+            )
+        if records:
+            yield records
+    if rest:
+        yield whole_records(rest, source.dialect, last=True)[0]
+
+
+def _detect_dialect(source: Source, block: bytes, options: FileOptions) -> Dialect:
+    separator = "\t" if options.separator in ("tab", "\\t") else options.separator
+    if separator and options.quote:
+        return Dialect(separator, options.quote.replace("none", ""))
+    from clevercsv import Detector
+
+    end = block.rfind(b"\n", 0, _SAMPLE_BYTES) + 1 or _SAMPLE_BYTES
+    sample = block[:end].decode(errors="ignore").replace("\0", "")
+    found = Detector().detect(sample.strip("\r\n") or "\n", delimiters=separator or ",;\t|")
+    if found is None:
+        raise source.error("its separator and quoting are unclear. Give --separator and --quote.")
+    separator = separator or found.delimiter or NO_SEPARATOR
+    if options.quote:
+        return Dialect(separator, options.quote.replace("none", ""))
+    if not found.quotechar and '"' not in sample:
+        return Dialect(separator, '"', assumed=True)
+    return Dialect(separator, found.quotechar, bool(found.quotechar) and found.escapechar == "\\")
+
+
+def _regular_rows(
+    records: bytes, source: Source, width: int, line: int, line_count: int
+) -> Rows | None:
+    """The quick way, for when every record is one line of `width` cells."""
+    dialect, floats = source.dialect, [source.positions[name] for name in source.floats]
+    try:
+        cells = _parse(records, dialect, width, floats)
+    except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+        cells = None
+    if cells is None or _needs_strings(cells.select(pl.col(pl.Float64))):
+        source.floats = frozenset()
+        return None
+    if cells.height != line_count:
+        return None
+    # Polars pads short lines without a word, which would leave gaps in the last column.
+    if cells[:, -1].has_nulls() and (
+        (dialect.quote and dialect.quote.encode() in records)
+        or count_of(dialect.separator, records) != line_count * (width - 1)
+    ):
+        return None
+    return Rows.starting_at(line, cells)
+
+
+def _needs_strings(floats: pl.DataFrame) -> bool:
+    """Only the text can name an infinite cell, or tell a row of NA from a blank one."""
+    columns = floats.get_columns()
+    if not all(math.isfinite(column.sum()) for column in columns):
+        return True
+    if not columns or not all(column.has_nulls() for column in columns):
+        return False
+    return bool(floats.select(pl.all_horizontal(pl.all().is_null()).any()).item())
+
+
+def _irregular_rows(records: bytes, source: Source, line: int) -> tuple[Rows, int]:
+    """The rows with their own lines and widths, and the width that most of them have."""
+    starts, widths = record_shapes(records, source.dialect)
+    widest, usual = int(widths.max()), int(np.median(widths))
+    if widest * len(widths) > max(limits.RECORD_CELLS // 10, 4 * len(records)):
+        where = line + starts[widths.argmax()]
+        raise source.error(f"it has {widest:,} cells where most lines have {usual}.", where)
+    try:
+        cells = _parse(records, source.dialect, widest)
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).partition("\n")[0]
+        raise source.error(f"{reason}. Check --separator and --quote.") from None
+    rows = Rows(cells, pl.Series(line + starts), pl.Series(widths))
+    if source.dialect.assumed and len(starts) < count_of("\n", records):
+        _refuse_swallowed_rows(rows, source, usual)
+    return rows, usual
+
+
+def _refuse_swallowed_rows(rows: Rows, source: Source, width: int) -> None:
+    """Two stray quote marks look like one quoted cell, which then holds whole rows."""
+    breaks = pl.all().str.count_matches("\n", literal=True)
+    separators = pl.all().str.count_matches(source.dialect.separator, literal=True)
+    holds_rows = pl.any_horizontal((breaks > 0) & (separators == breaks * (width - 1)))
+    lines = rows.lines.filter(rows.cells.select(holds_rows).to_series())
+    if width > 1 and len(lines):
+        raise source.error(
+            "a quoted cell holds what look like whole rows. If quote marks are plain text here, "
+            "give --quote none; if not, give --quote '\"'.",
+            lines[0],
+        )
+
+
+def _parse(
+    records: bytes, dialect: Dialect, width: int, floats: Sequence[int] = ()
+) -> pl.DataFrame:
+    # Polars takes text that starts like a zlib stream, such as "x^2", for compressed data.
+    guard = b"\n" if records.startswith((b"x^", b"x\x01")) else b""
+    typed = [str(position) for position in floats if position < width]
+    return pl.read_csv(
+        guard + records,
+        has_header=False,
+        schema=dict.fromkeys(map(str, range(width)), pl.String) | dict.fromkeys(typed, pl.Float64),
+        null_values=dict.fromkeys(typed, "NA") or None,
+        separator=dialect.separator,
+        quote_char=dialect.quote or None,
+        missing_columns="insert",
+        raise_if_empty=False,
+    ).slice(len(guard))

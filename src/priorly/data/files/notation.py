@@ -1,0 +1,121 @@
+"""How one file writes one column, and reading its cells accordingly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import polars as pl
+
+from priorly.data.files.dates import parse_moments, parse_times, parse_uniform_moments
+from priorly.data.files.numbers import finite, parse_booleans, parse_numbers
+from priorly.data.schema import CellType
+
+MISSING = ["NA", "N/A", "n/a", "N/a", "#N/A", "NaN", "nan", "NULL", "Null", "null", "<NA>", "?"]
+# Among words these are levels. Among numbers or dates they can only be gaps.
+PLACEHOLDERS = [
+    "na",
+    "n.a.",
+    "nan",
+    "nat",
+    "none",
+    "nil",
+    "missing",
+    "-",
+    "--",
+    "–",
+    "—",
+    ".",
+    "\\n",
+]
+
+NUMBER_STYLES = (".", ",")
+DATE_STYLES = ("day-first", "month-first")
+STYLES: dict[CellType | None, tuple[str, ...]] = {
+    "integer": NUMBER_STYLES,
+    "float": NUMBER_STYLES,
+    "date": DATE_STYLES,
+    "datetime": DATE_STYLES,
+    "boolean": ("boolean",),
+    "time": ("time",),
+}
+DTYPES: dict[CellType | None, pl.DataType] = {
+    None: pl.Float64(),
+    "integer": pl.Int64(),
+    "float": pl.Float64(),
+    "date": pl.Date(),
+    "datetime": pl.Datetime("us"),
+    "boolean": pl.Boolean(),
+    "time": pl.Time(),
+    "duration": pl.Duration("us"),
+    "string": pl.String(),
+}
+
+
+@dataclass(frozen=True)
+class Notation:
+    # None while every cell seen is missing.
+    type: CellType | None
+    # One of the type's STYLES; empty while every cell seen reads alike in all of them.
+    style: str = ""
+    unit: str = ""
+    # The worth of 1%.
+    percent: float = 1
+
+    def extends(self, earlier: "Notation") -> bool:
+        """Whether the cells read with `earlier` have the same values in this notation."""
+        return self.type == earlier.type and earlier.style in ("", self.style)
+
+
+@lru_cache(maxsize=64)
+def own_type(dtype: pl.DataType) -> CellType | None:
+    """The type of a column that came with one; None for strings, whose meaning is still open."""
+    if dtype.is_numeric():
+        return "integer" if dtype.is_integer() else "float"
+    names = (name for name, own in DTYPES.items() if isinstance(dtype, type(own)))
+    return next((name for name in names if name != "string"), None)
+
+
+def tidied(cells: pl.Series, missing: Sequence[str] | None) -> pl.Series:
+    """Strings without spaces around them, null where missing."""
+    cells = cells.str.strip_chars()
+    gaps = cells.is_in(["", *(MISSING if missing is None else missing)], nulls_equal=True)
+    return cells.set(gaps, None) if gaps.any() else cells
+
+
+def is_placeholder(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().is_in(PLACEHOLDERS)
+
+
+def parse_style(cells: pl.Series, style: str, percent: float = 1) -> pl.Series:
+    """Tidied cells in one style, null where they do not fit it."""
+    if style in NUMBER_STYLES:
+        return parse_numbers(cells, style, percent)
+    if style in DATE_STYLES:
+        return parse_moments(cells, style)
+    return parse_times(cells) if style == "time" else parse_booleans(cells, style == "loose")
+
+
+def parse_plain(cells: pl.Series, notation: Notation) -> pl.Series:
+    """The cells that a program wrote, at full speed. The others come back null."""
+    if notation.type == "float" and notation.style == ".":
+        return finite(cells.cast(pl.Float64, strict=False))
+    if notation.type == "float" and notation.style == ",":
+        swapped = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+        return finite(swapped.cast(pl.Float64, strict=False))
+    if notation.type in ("integer", "float"):
+        return cells.cast(pl.Int64, strict=False).cast(DTYPES[notation.type])
+    if notation.type in ("date", "datetime"):
+        return parse_uniform_moments(cells, notation.style)
+    return pl.Series(cells.name, dtype=DTYPES[notation.type]).clear(len(cells))
+
+
+def parse_written(cells: pl.Series, notation: Notation) -> pl.Series:
+    """Tidied cells, null where they do not fit or where a style not yet chosen would matter."""
+    distinct = cells.unique()
+    bare = distinct.str.strip_suffix(notation.unit).str.strip_chars_end()
+    styles = [notation.style] if notation.style else STYLES.get(notation.type, ())
+    readings = [parse_style(bare, style, notation.percent) for style in styles]
+    if not readings:
+        return pl.Series(cells.name, dtype=DTYPES[notation.type]).clear(len(cells))
+    values = readings[0].zip_with(readings[0] == readings[-1], readings[0].clear(len(bare)))
+    return cells.replace_strict(distinct, values, return_dtype=values.dtype)

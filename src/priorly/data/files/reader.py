@@ -1,0 +1,203 @@
+"""Files as batches of one typed table, in bounded memory.
+
+Types are chosen from the first batch. When a later batch disagrees, all the rows are surveyed
+once and the work starts again, so a value counts the same wherever it first appears.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+import polars as pl
+
+from priorly._runtime.threads import thread_count
+from priorly.data.files.batch import Batch
+from priorly.data.files.column import ColumnReader, Undecided
+from priorly.data.files.formats import source_rows
+from priorly.data.files.naming import Naming
+from priorly.data.files.options import FileOptions, Wanted
+from priorly.data.files.plain import find_plain, read_numbers
+from priorly.data.files.rows import Rows, picked
+from priorly.data.files.sources import Paths, Source, find_sources
+from priorly.data.files.stacks import map_columns, map_stacks
+from priorly.data.schema import CellType
+from priorly.errors import PriorlyError
+
+Result = TypeVar("Result")
+
+
+class Retyped(PriorlyError):
+    """Batches already handed out were misread. Reading again will give the right ones."""
+
+
+class Reader:
+    """The rows of some files, which may be gone through any number of times."""
+
+    def __init__(
+        self, paths: Paths, options: FileOptions | None = None, wanted: Wanted | None = None
+    ) -> None:
+        self.sources = find_sources(paths)
+        self.options, self.wanted = options or FileOptions(), wanted or Wanted()
+        self.naming = Naming(self.options, self.wanted)
+        self.columns: list[ColumnReader] = []
+        self.surveyed = False
+        # False for a copy that sees only some of the rows.
+        self.may_survey = True
+        self._begun: Iterator[Batch] | None = None
+
+    @property
+    def target(self) -> str | None:
+        """The target as the table spells it, once a batch has been read."""
+        return self.naming.target
+
+    def formats(self) -> dict[str, str]:
+        """What a schema should remember about how these files are written."""
+        habits = {c.name: c.learned_habit(place).text() for place, c in enumerate(self.columns)}
+        return {name: text for name, text in habits.items() if text}
+
+    def progress(self) -> tuple[float, float]:
+        """The bytes that the current pass has read, and those of all the files."""
+        done = sum(source.size * source.share_read for source in self.sources)
+        return done, sum(source.size for source in self.sources)
+
+    def peek(self) -> list[ColumnReader]:
+        """The columns, as far as the first batch shows them."""
+        if not self.columns:
+            rest = self._batches()
+            self._begun = chain([next(rest)], rest)
+        return self.columns
+
+    def batches(self) -> Iterator[Batch]:
+        """At least one batch a file. Consume them within `settled` if the work can be redone."""
+        begun, self._begun = self._begun, None
+        return begun or self._batches()
+
+    def _batches(self) -> Iterator[Batch]:
+        started = False
+        for source, rows, kept in _reading_ahead(self._rows()):
+            try:
+                frame = self._typed(source, rows)
+            except Undecided:
+                if not self.may_survey or (self.survey() and started):
+                    raise Retyped(
+                        f"{source.name}: later rows write dates or numbers differently from "
+                        "what the first ones suggested. Give --dates or --decimal."
+                    ) from None
+                frame = self._typed(source, rows)
+            started = True
+            yield Batch(frame, kept)
+
+    def settled(self, work: Callable[[], Result]) -> Result:
+        """Do some work on the batches; again, if late rows changed how a column is read."""
+        try:
+            return work()
+        except Retyped:
+            return work()
+
+    def table(self) -> pl.DataFrame:
+        frames = self.settled(lambda: [batch.frame for batch in self.batches()])
+        return pl.concat(frames, how="vertical_relaxed", rechunk=True)
+
+    def survey(self) -> bool:
+        """Decide from every row, and tell whether any rows already read would now differ."""
+        before = [column.notations for column in self.columns]
+        for column in self.columns:
+            column.evidence, column.notations = {}, {}
+        for source, rows, _ in self._rows():
+            self._observe(source, self._flat(source, rows))
+        self.surveyed = True
+        self._decide(self.sources, choose_types=True)
+        pairs = zip(self.columns, before, strict=True)
+        return not all(
+            c.notations[source].extends(old[source]) for c, old in pairs for source in old
+        )
+
+    def _rows(self) -> Iterator[tuple[Source, Rows, pl.DataFrame]]:
+        for source in self.sources:
+            source.share_read = 0
+        for source in self.sources:
+            names, source.floats, is_hinted = None, frozenset(), False
+            for rows in source_rows(source, self.options, self.wanted):
+                names = names or self.naming.find(source, rows.cells)
+                self.columns = self.columns or list(map(self._column_reader, self.naming.names))
+                places = {own: place for place, own in enumerate(rows.cells.columns)}
+                cells, kept = (
+                    picked(rows.cells, {name: places[own] for name, own in part.items()})
+                    for part in names
+                )
+                yield source, Rows(cells, rows.lines), kept
+                if not is_hinted and (is_hinted := source in self.columns[-1].notations):
+                    plain = {names[0][c.name] for c in self.columns if c.holds_plain_floats(source)}
+                    source.floats = frozenset(plain.difference(names[1].values()))
+            source.share_read = 1
+
+    def _column_reader(self, name: str) -> ColumnReader:
+        schema, is_target = self.wanted.schema, name == self.target
+        kind, cell_type = self.naming.kinds.get(name), self.naming.types.get(name)
+        if is_target and schema:
+            cell_type = _label_type(self.wanted.classes)
+        column = ColumnReader(
+            name, kind or ("label" if is_target else None), self.options, self.wanted
+        )
+        column.is_target = is_target
+        if cell_type:
+            column.fix_type("string" if kind == "text" else cell_type)
+        return column
+
+    def _typed(self, source: Source, rows: Rows) -> pl.DataFrame:
+        columns, cells = self.columns, self._flat(source, rows)
+        if source not in columns[0].evidence:
+            is_first = not columns[0].evidence
+            self._observe(source, cells)
+            self._decide([source], choose_types=is_first)
+        ways = (column.reading(source, own) for column, own in zip(columns, cells, strict=True))
+        numbers = map_stacks(read_numbers, ways, cells)
+
+        def read(place: int) -> pl.Series:
+            if (values := numbers[place]) is not None:
+                return values
+            return columns[place].read(source, cells[place], rows.lines, final=self.surveyed)
+
+        values = map_columns(read, range(len(cells)), len(rows))
+        return pl.DataFrame(dict(zip(self.naming.names, values, strict=True)))
+
+    def _flat(self, source: Source, rows: Rows) -> list[pl.Series]:
+        cells = rows.cells.get_columns()
+        if not source.has_types:
+            return cells
+        return [column.flat(source, own) for column, own in zip(self.columns, cells, strict=True)]
+
+    def _observe(self, source: Source, cells: list[pl.Series]) -> None:
+        plain = map_stacks(find_plain, map(ColumnReader.search, self.columns, cells), cells)
+        each = list(zip(self.columns, cells, plain, strict=True))
+        map_columns(lambda one: one[0].observe(source, *one[1:]), each, len(cells[0]))
+
+    def _decide(self, sources: Sequence[Source], *, choose_types: bool) -> None:
+        for column in self.columns if choose_types else ():
+            column.choose_type()
+        for source in sources:
+            proven = Counter(filter(None, (column.own_style(source) for column in self.columns)))
+            for column in self.columns:
+                column.choose_notation(source, proven, final=self.surveyed)
+        for column in self.columns if choose_types else ():
+            column.refine_type()
+
+
+def _reading_ahead(items: Iterator[Result]) -> Iterator[Result]:
+    """From the third item on, make the next one while the caller works on the last."""
+    yield from islice(items, 2 if thread_count() > 1 else None)
+    with ThreadPoolExecutor(1) as helper:
+        coming = helper.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = helper.submit(next, items, None)
+            yield item
+
+
+def _label_type(classes: Sequence[object]) -> CellType:
+    if not len(classes) or isinstance(classes[0], str):
+        return "string"
+    if isinstance(classes[0], bool):
+        return "boolean"
+    return "integer" if isinstance(classes[0], int | float) else "datetime"

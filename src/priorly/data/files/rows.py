@@ -1,0 +1,70 @@
+"""A batch of rows as a file holds them, before any cell has a meaning."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from priorly.data.schema import match_names
+
+
+@dataclass(frozen=True)
+class Rows:
+    cells: pl.DataFrame
+    # Where each row starts in its file, from 1.
+    lines: pl.Series
+    # How many cells each line spelled out; None when all lines are as wide as `cells`.
+    widths: pl.Series | None = None
+
+    @classmethod
+    def starting_at(cls, line: int, cells: pl.DataFrame) -> "Rows":
+        return cls(cells, pl.int_range(line, line + cells.height, eager=True))
+
+    def __len__(self) -> int:
+        return self.cells.height
+
+    def __getitem__(self, part: slice) -> "Rows":
+        widths = None if self.widths is None else self.widths[part]
+        return Rows(self.cells[part], self.lines[part], widths)
+
+    def where(self, keep: pl.Series) -> "Rows":
+        widths = None if self.widths is None else self.widths.filter(keep)
+        return Rows(self.cells.filter(keep), self.lines.filter(keep), widths)
+
+
+def picked(cells: pl.DataFrame, places: Mapping[str, int]) -> pl.DataFrame:
+    """The columns at some places, under new names."""
+    if list(places.values()) != list(range(cells.width)):
+        return pl.DataFrame({name: cells.to_series(place) for name, place in places.items()})
+    renamed = cells.clone()
+    renamed.columns = list(places)
+    return renamed
+
+
+def is_filled(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float():
+        return cells.is_not_null()
+    return (cells.str.strip_chars() != "").fill_null(False)
+
+
+def filled_counts(cells: pl.DataFrame) -> pl.Series:
+    """How many cells of each row hold more than spaces."""
+    return cells.select(pl.sum_horizontal(pl.all().str.strip_chars() != "")).to_series()
+
+
+def find_columns(needed: Sequence[str], own: Sequence[str]) -> list[int]:
+    """As `match_names`, where body_mass, BodyMass and "Body Mass" are spacings of one name."""
+    places = match_names(needed, own)
+    if min(places, default=0) >= 0:
+        return places
+    keys = [_unspaced(name) for name in own]
+    counts = Counter(keys)
+    by_key = {key: place for place, key in enumerate(keys) if counts[key] == 1}
+    pairs = zip(needed, places, strict=True)
+    return [place if place >= 0 else by_key.get(_unspaced(name), -1) for name, place in pairs]
+
+
+def _unspaced(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).replace("_", " ").split()).casefold()

@@ -1,0 +1,132 @@
+"""One spelling for each level of a column, the same in every batch and file."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import cast
+
+import polars as pl
+
+from priorly import limits
+from priorly.data.files.notation import tidied
+from priorly.data.schema import NameIndex
+from priorly.errors import notify
+
+# Past this many values a column holds identifiers or prose, and is only tidied.
+_MOST_LEVELS = 100_000
+_GUARDED = re.compile("^'(?=[-+=@])")
+
+
+class Spellings:
+    """Maps what a column's cells say to its levels. A model's `known` levels come first."""
+
+    def __init__(
+        self, name: str, missing: Sequence[str] | None, known: Sequence[object] = (), *, prose: bool
+    ) -> None:
+        self.name, self.missing = name, missing
+        self.known = [level for level in known if isinstance(level, str)]
+        self.index = NameIndex(self.known)
+        # None until the first cells show whether they are levels.
+        self.prose: bool | None = prose or (False if self.known else None)
+        self.level_of: dict[str, str | None] = {}
+        # The keys of `level_of` and, unless each stands for itself, its values.
+        self.spelled = pl.Enum([])
+        self.levels: pl.Series | None = None
+        self.by_key: dict[str, str] = {}
+        self.by_letters = {_letters(level): level for level in self.known[:_MOST_LEVELS]}
+        self.told: dict[str, str] = {}
+
+    def apply(self, cells: pl.Series) -> pl.Series:
+        """Each cell's level, as an Enum; plain strings for prose and very many levels."""
+        if self.prose is None and cells.count():
+            self.prose = _is_prose(cells.drop_nulls())
+        if not self.prose:
+            coded = cells.cast(self.spelled, strict=False)
+            if coded.null_count() > cells.null_count():
+                self._learn(cells.filter(coded.is_null()).drop_nulls())
+                coded = cells.cast(self.spelled, strict=False)
+        if self.prose:
+            self._check_length(cells)
+            changes = {cell: level for cell, level in self.level_of.items() if cell != level}
+            return _composed(tidied(cells.replace(changes) if changes else cells, self.missing))
+        return coded if self.levels is None else self.levels.gather(coded.to_physical())
+
+    def adopt(self, by_key: dict[str, str]) -> bool:
+        """Take on the levels that a copy has chosen, and tell whether they agree with these."""
+        agreed = [self.by_key.setdefault(key, level) == level for key, level in by_key.items()]
+        return all(agreed)
+
+    def _check_length(self, cells: pl.Series) -> None:
+        if (cells.str.len_bytes() > limits.CELL_CHARACTERS).any():
+            limits.enforce(
+                cast(int, cells.str.len_chars().max()),
+                limits.CELL_CHARACTERS,
+                f"Characters in one cell of column {self.name!r}",
+                "Shorten the cell, or look for a quote mark that is never closed.",
+            )
+
+    def _learn(self, cells: pl.Series) -> None:
+        """Of several new spellings the commonest stands, so that one slip never names a level."""
+        counted = cells.rename("cell").value_counts(name="rows")
+        self._check_length(counted["cell"])
+        if len(self.level_of) + len(counted) > _MOST_LEVELS:
+            self.prose = True
+            return
+        tidy = tidied(counted["cell"], self.missing).to_list()
+        texts = [unicodedata.normalize("NFC", text or "") for text in tidy]
+        totals: Counter[str] = Counter()
+        for text, rows in zip(texts, counted["rows"].to_list(), strict=True):
+            totals[text] += rows
+        # Ties go to the plainest: no wide letters, then lower case before Title before UPPER.
+        pairs = zip(texts, counted["cell"].to_list(), strict=True)
+        ranked = sorted(((totals[t], -len(t.encode()), t, cell) for t, cell in pairs), reverse=True)
+        for *_, text, cell in ranked:
+            self.level_of[cell] = self._level(text) if text else None
+        self.spelled, levels = pl.Enum(list(self.level_of)), list(self.level_of.values())
+        if levels != list(self.level_of):
+            distinct = [level for level in dict.fromkeys(levels) if level is not None]
+            self.levels = pl.Series(levels, dtype=pl.Enum(distinct))
+
+    def _level(self, text: str) -> str:
+        spaced = " ".join(unicodedata.normalize("NFKC", text).split())
+        matches = self.index.find([text, spaced, _GUARDED.sub("", text)]) if self.known else []
+        if found := [self.known[position] for position in matches if position >= 0]:
+            return found[0]
+        level = self.by_key.setdefault(_key(spaced), text)
+        if level != text:
+            self._tell("joined", f"{text!r} is read as {level!r}, and so are like spellings.")
+        elif (alike := self.by_letters.setdefault(_letters(spaced), text)) != text:
+            self._tell("apart", f"{alike!r} and {text!r} look alike but stay different values.")
+        return level
+
+    def _tell(self, topic: str, message: str) -> None:
+        if topic not in self.told:
+            self.told[topic] = f"In column {self.name!r}, {message}"
+            notify(self.told[topic])
+
+
+def _key(text: str) -> str:
+    """The lower, Title and UPPER forms of a word share a key. Aa and aa, hid and hId do not."""
+    lower = text.lower()
+    is_word = lower == "no" or sum(map(str.isalpha, text)) >= 3
+    is_usual = text in (lower, lower.title(), lower.capitalize()) or text.isupper()
+    return lower if is_word and is_usual else text
+
+
+def _letters(text: str) -> str:
+    return text.casefold().rstrip(".") or text
+
+
+def _composed(cells: pl.Series) -> pl.Series:
+    """Accents as one character each, however the file stored them."""
+    is_ascii = cells.str.len_bytes().sum() == cells.str.len_chars().sum()
+    return cells if is_ascii else cells.str.normalize("NFC")
+
+
+def _is_prose(cells: pl.Series) -> bool:
+    sample = cells.gather_every(len(cells) // 50_000 + 1)
+    if (distinct := sample.n_unique()) <= 50:
+        return False
+    is_long = sample.str.len_chars().sum() > 40 * len(sample)
+    return distinct > (200 if is_long else 0.8 * len(sample))

@@ -1,0 +1,175 @@
+"""Deciding what kind of column each one is."""
+
+import re
+from collections.abc import Mapping
+from itertools import compress
+from typing import get_args
+
+import numpy as np
+
+from priorly.data.schema import CellType, Kind, Name, Schema, match_names
+from priorly.data.tables.arrays import UNNAMED, ArrayTable, SparseTable
+from priorly.data.tables.inputs import Examples
+from priorly.data.tables.levels import CellTypeError
+from priorly.data.tables.table import Table
+from priorly.data.tables.text import UNSPACED
+from priorly.errors import PriorlyError, listing
+
+_SAMPLE_ROWS = 1000
+# Among fewer rows, being distinct says little.
+_ROWS_TO_JUDGE_STRINGS = 20
+_ID_NAME = re.compile(
+    r"(?i:^(|index|idx|row|row.?(no|num|number|names?|nr)|unnamed.*|__index_level_\d+__|#)$"
+    r"|(^|[\W_])(id|uid|uuid|guid|key)$|^id[\W_])|[a-z](Id|ID)$"
+)
+
+
+def uniform_schema(examples: Examples, kind: Kind) -> Schema:
+    """Every column of one kind."""
+    table = examples.table
+    kinds = (kind,) * len(table.names)
+    return Schema(table.names, kinds, _cell_types(table), table.container, examples.target)
+
+
+def infer_schema(
+    examples: Examples, kinds: Mapping[Name, Kind] | None = None, *, bits: bool = True
+) -> Schema:
+    """Infer the kinds not given. Without `bits`, columns of 0 and 1 stay Gaussian."""
+    table = examples.table
+    given = _check_kinds(table, kinds or {})
+    types = _cell_types(table)
+    binary = _binary_columns(table) if bits else set()
+    inferred: list[Kind] = []
+    for name, cell_type in zip(table.names, types, strict=True):
+        if name not in given:
+            is_bit = name in binary or (bits and cell_type == "boolean")
+            inferred.append(_infer_kind(table, name, cell_type, is_bit))
+        elif given[name] == "bernoulli" and cell_type == "string":
+            inferred.append("categorical")  # the same model, for two levels of any spelling
+        else:
+            inferred.append(given[name])
+    schema = Schema(table.names, tuple(inferred), types, table.container, examples.target)
+    if not schema.used:
+        raise PriorlyError(
+            f"No column is left to learn from: {listing(table.names)} are ignored or look like "
+            "identifiers. Give one a kind, such as 'text' or 'categorical'."
+        )
+    return schema
+
+
+def report_identifiers(schema: Schema, kinds: Mapping[Name, Kind] | None) -> tuple[str, ...]:
+    """A notice of the columns that were ignored unasked, if any."""
+    asked = set(match_names(kinds or (), schema.names)) if kinds else set()
+    ignored = [n for n in schema.of_kind("ignore") if schema.positions[n] not in asked]
+    if not ignored:
+        return ()
+    return (f"Left out as identifiers: {listing(ignored, 20)}. Give a column a kind to use it.",)
+
+
+def _check_kinds(table: Table, kinds: Mapping[Name, Kind]) -> dict[Name, Kind]:
+    if not isinstance(kinds, Mapping):
+        raise PriorlyError(f"kinds is {kinds!r}, but must be a dict from column to kind.")
+    positions = match_names(kinds, table.names) if kinds else []
+    for (name, kind), position in zip(kinds.items(), positions, strict=True):
+        if kind not in get_args(Kind):
+            raise PriorlyError(f"{kind!r} is no kind. Choose from {listing(get_args(Kind), 9)}.")
+        if position < 0:
+            raise PriorlyError(
+                f"A kind is given for {name!r}, but the columns are {listing(table.names, 12)}."
+            )
+    return {table.names[p]: kind for p, kind in zip(positions, kinds.values(), strict=True)}
+
+
+def _cell_types(table: Table) -> tuple[CellType, ...]:
+    types = table.cell_types()
+    if table.container != "pandas":
+        return types
+    floats = tuple(name for name, kind in zip(table.names, types, strict=True) if kind == "float")
+    if not floats:
+        return types
+    sample = _spread(table).numbers(floats)
+    gaps = np.isnan(sample)
+    is_whole = (gaps | (sample == np.floor(sample))).all(0) & gaps.any(0) & ~gaps.all(0)
+    whole = {floats[position] for position in np.flatnonzero(is_whole)}
+    return tuple("whole" if n in whole else t for n, t in zip(table.names, types, strict=True))
+
+
+def _spread(table: Table) -> Table:
+    return table.evenly_spaced(min(table.n_rows, _SAMPLE_ROWS))
+
+
+def _binary_columns(table: Table) -> set[Name]:
+    """Columns that hold both 0 and 1 and nothing else."""
+    types = zip(table.names, table.cell_types(), strict=True)
+    names = tuple(name for name, cell_type in types if cell_type in ("float", "integer"))
+    seen = np.zeros((2, len(names)), bool)
+    start, step = 0, 32  # a short first look rules out most columns
+    while names and start < table.n_rows:
+        block = table.rows(slice(start, start + step)).numbers(names)
+        zeros, ones = block == 0, block == 1
+        binary = (zeros | ones | np.isnan(block)).all(axis=0)
+        seen = (seen | [zeros.any(axis=0), ones.any(axis=0)])[:, binary]
+        names = tuple(compress(names, binary))
+        start, step = start + step, table.batch_rows()
+    return set(compress(names, seen[0] & seen[1]))
+
+
+def _infer_kind(table: Table, name: Name, cell_type: CellType, is_bit: bool) -> Kind:
+    if table.container == "strings":
+        return "text"
+    if cell_type == "string":
+        return _string_kind(table, name)
+    if not isinstance(table, ArrayTable | SparseTable) and table.column(name).declared:
+        return "categorical"
+    if is_bit:
+        return "bernoulli"
+    return "ignore" if _is_serial_number(table, name, cell_type) else "gaussian"
+
+
+def _is_serial_number(table: Table, name: Name, cell_type: CellType) -> bool:
+    if table.container in UNNAMED or not isinstance(name, str):
+        return False
+    surely = _ID_NAME.search(name.strip())
+    if not (surely or name.strip().lower().endswith("id")):
+        return False
+    values = table.numbers((name,)).ravel()
+    values = values[~np.isnan(values)]
+    whole = cell_type in ("integer", "float", "whole") and (values == np.floor(values)).all()
+    if not (whole and 1 < len(values) == len(np.unique(values))):
+        return False
+    # "userid" may as well be "paid", so its numbers must also be close to a count of the rows.
+    return bool(surely or np.ptp(values) < 2 * len(values))
+
+
+def _string_kind(table: Table, name: Name) -> Kind:
+    column = table.column(name)
+    rows = _spread(table).selection
+    assert isinstance(rows, np.ndarray)
+    head = column.head(rows)
+    try:
+        sample = [text for text in head.texts if text]
+    except CellTypeError as error:
+        raise CellTypeError(f"Column {name!r}: {error}") from None
+    if any(isinstance(cell, float) and cell % 1 > 0 for cell in head.array()):
+        words = (level for level in column.coded[0] if isinstance(level, str))
+        raise PriorlyError(
+            f"Column {name!r} mixes measurements with {listing(words, 3)}. Make those cells "
+            "missing values, or give the column the kind 'categorical'."
+        )
+    distinct = set(sample)
+    if not sample:
+        return "categorical"
+    length = sum(_word_count(text[:1000]) for text in distinct) / len(distinct)
+    varied = len(distinct) > min(len(sample) / 2, 50)
+    if not column.declared and length > (2.25 if varied else 8):
+        return "text"
+    if len(sample) < _ROWS_TO_JUDGE_STRINGS or len(distinct) < 0.9 * len(sample):
+        return "categorical"
+    codes = table.coded((name,)).codes.ravel()
+    codes = codes[codes >= 0]
+    return "ignore" if np.count_nonzero(np.bincount(codes)) >= 0.9 * len(codes) else "categorical"
+
+
+def _word_count(text: str) -> float:
+    # Scripts without spaces take about two characters a word.
+    return max(len(text.split()), 0 if text.isascii() else len(UNSPACED.findall(text)) / 2)

@@ -1,0 +1,219 @@
+"""A mixed table as one matrix of numbers, on scales learned from the training rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from priorly._runtime.arrays import Flags, Floats
+from priorly.data.schema import Level, Name, Names, Schema
+from priorly.data.tables import Examples, SparseRows, Table
+from priorly.data.tables.levels import Coded, LevelLookup, sort_key, starts_of
+from priorly.data.tables.table import refuse_huge
+from priorly.data.tables.text import Tokeniser, Vocabulary
+from priorly.model.statistics.level_counts import LevelCounts
+
+# With more dummies than this the matrix is kept sparse.
+_MOST_DENSE_DUMMIES = 300
+_TOKENISER = Tokeniser()
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Centred and scaled numbers. A gap is the mean, and is flagged if training had gaps there."""
+
+    columns: Names
+    # Measuring from a training value first keeps the digits of large numbers such as times.
+    origin: Floats
+    mean: Floats
+    scale: Floats
+    has_missing: Flags
+
+    @classmethod
+    def learn(cls, columns: Names, examples: Examples, standardise: bool) -> "Numbers":
+        X, weights = _checked_numbers(examples.table, columns), examples.labels.row_weights
+        present = ~np.isnan(X)
+        origin = np.nan_to_num(np.fmin.reduce(X, axis=0))
+        totals = np.maximum(weights @ present, np.finfo(float).tiny)
+        mean = weights @ np.nan_to_num(X - origin) / totals
+        spread = np.sqrt(weights @ np.nan_to_num(X - origin - mean) ** 2 / totals)
+        # A constant column says nothing, whatever it holds later.
+        scale = np.where(spread > 0, spread if standardise else 1, np.inf)
+        return cls(columns, origin, mean, scale, _partly(~present))
+
+    @property
+    def names(self) -> list[str]:
+        flagged = [name for name, gaps in zip(self.columns, self.has_missing, strict=True) if gaps]
+        return [*map(str, self.columns), *(f"{name} is missing" for name in flagged)]
+
+    def encode(self, table: Table) -> Floats:
+        X = _checked_numbers(table, self.columns) - self.origin
+        X -= self.mean
+        X /= self.scale
+        gaps = np.isnan(X)
+        X[gaps] = 0
+        return np.hstack([X, gaps[:, self.has_missing]]) if self.has_missing.any() else X
+
+
+@dataclass(frozen=True)
+class SparseNumbers:
+    """Sparse numbers over their root mean square where not zero. Centring would fill them in."""
+
+    columns: Names
+    factors: Floats
+
+    @classmethod
+    def learn(cls, columns: Names, examples: Examples, standardise: bool) -> "SparseNumbers":
+        X, weights = _sparse_numbers(examples.table, columns), examples.labels.row_weights
+        squares, counts = weights @ X.power(2), weights @ (X != 0)
+        factors = np.sqrt(counts / np.where(squares > 0, squares, np.inf))
+        return cls(columns, factors if standardise else np.ones(len(columns)))
+
+    @property
+    def names(self) -> list[str]:
+        return list(map(str, self.columns))
+
+    def encode(self, table: Table) -> Any:
+        return _sparse_numbers(table, self.columns) @ sparse.diags_array(self.factors)
+
+
+@dataclass(frozen=True)
+class Dummies:
+    """A 0/1 column for each level, and for gaps if training had any. An unseen level has none."""
+
+    columns: Names
+    levels: tuple[tuple[Level, ...], ...]
+    has_missing: Flags
+    # Whether each column's first level goes without a dummy, as in R.
+    baselines: bool
+
+    @classmethod
+    def learn(cls, columns: Names, examples: Examples, baselines: bool) -> "Dummies":
+        coded = examples.table.coded(columns)
+        seen = Coded(coded.codes, coded.levels, (False,) * len(columns))
+        levels = LevelCounts.of(seen, examples.labels).levels
+        ordered = tuple(tuple(sorted(column, key=sort_key)) for column in levels)
+        return cls(columns, ordered, _partly(coded.codes < 0), baselines)
+
+    @property
+    def names(self) -> list[str]:
+        pairs = zip(self.columns, self.levels, strict=True)
+        names = [f"{name}={level}" for name, levels in pairs for level in levels]
+        names += [f"{name} is missing" for name in self.columns]
+        return [name for name, kept in zip(names, self._kept, strict=True) if kept]
+
+    @cached_property
+    def _kept(self) -> Flags:
+        firsts = [place == 0 for levels in self.levels for place in range(len(levels))]
+        return np.concatenate([~(np.array(firsts, bool) & self.baselines), self.has_missing])
+
+    @cached_property
+    def _lookup(self) -> LevelLookup:
+        return LevelLookup(self.levels)
+
+    def encode(self, table: Table) -> Any:
+        coded, width = table.coded(self.columns), int(self._kept.sum())
+        gap_places = starts_of(self.levels)[-1] + np.arange(len(self.columns))
+        places = np.where(coded.codes < 0, gap_places, self._lookup.rows(coded))
+        places = np.append(np.where(self._kept, np.cumsum(self._kept) - 1, -1), -1)[places]
+        starts = np.append(0, np.cumsum((places >= 0).sum(axis=1)))
+        matrix = _as_csr(SparseRows(starts, places[places >= 0], np.ones(starts[-1])), width)
+        return matrix.toarray() if width <= _MOST_DENSE_DUMMIES else matrix
+
+
+@dataclass(frozen=True)
+class Words:
+    """Tf-idf with logarithmic counts, each text scaled to length 1."""
+
+    column: Name
+    words: tuple[str, ...]
+    rarity: Floats
+
+    @classmethod
+    def learn(cls, column: Name, examples: Examples) -> "Words":
+        words, counts = _TOKENISER.count(examples.table.texts(column))
+        weights = examples.labels.row_weights
+        texts_with = weights @ _as_csr(counts, len(words)).sign()
+        return cls(column, words, 1 + np.log((1 + weights.sum()) / (1 + texts_with)))
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.column}: {word}" for word in self.words]
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.words)
+
+    def encode(self, table: Table) -> Any:
+        counts = _TOKENISER.count_known(table.texts(self.column), self._vocabulary)
+        matrix = _as_csr(counts, len(self.words))
+        matrix.data = (1 + np.log(matrix.data)) * self.rarity[matrix.indices]
+        return normalize(matrix) if matrix.nnz else matrix
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Numbers, then dummies, then words."""
+
+    schema: Schema
+    parts: tuple[Numbers | SparseNumbers | Dummies | Words, ...]
+
+    @classmethod
+    def learn(
+        cls,
+        schema: Schema,
+        examples: Examples,
+        *,
+        standardise: bool = True,
+        baselines: bool = False,
+    ) -> "Encoding":
+        examples, parts = examples.aligned(schema), list[Any]()
+        if numbers := schema.of_kind("gaussian", "bernoulli", "poisson", "kernel", "binned"):
+            part = SparseNumbers if schema.container == "sparse" else Numbers
+            parts.append(part.learn(numbers, examples, standardise))
+        if levels := schema.of_kind("categorical"):
+            parts.append(Dummies.learn(levels, examples, baselines))
+        parts += [Words.learn(name, examples) for name in schema.of_kind("text")]
+        return cls(schema, tuple(parts))
+
+    @property
+    def names(self) -> list[str]:
+        return [name for part in self.parts for name in part.names]
+
+    def encode(self, table: Table) -> Any:
+        """A dense or a CSR matrix of at least one column."""
+        table = table.aligned(self.schema)
+        blocks = [block for part in self.parts if (block := part.encode(table)).shape[1]]
+        if any(map(sparse.issparse, blocks)):
+            return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr")
+        return np.hstack(blocks) if blocks else np.zeros((table.n_rows, 1))
+
+
+def _partly(flags: Flags) -> Flags:
+    return np.asarray(flags.any(axis=0) & ~flags.all(axis=0))
+
+
+def _checked_numbers(table: Table, columns: Names) -> Floats:
+    X = table.numbers(columns).astype(np.float64, copy=False)
+    refuse_huge(X, columns)
+    return X
+
+
+def _sparse_numbers(table: Table, columns: Names) -> Any:
+    cells = table.counts(columns, summed=True)
+    refuse_huge(cells, columns)
+    matrix = (
+        _as_csr(cells, len(columns)) if isinstance(cells, SparseRows) else sparse.csr_array(cells)
+    )
+    matrix.data = np.nan_to_num(matrix.data.astype(np.float64))
+    return matrix
+
+
+def _as_csr(cells: SparseRows, width: int) -> Any:
+    # scikit-learn's solvers take 32-bit positions only.
+    rows, columns, values = cells.entries()
+    places = rows.astype(np.int32), columns.astype(np.int32)
+    return sparse.csr_array((values, places), shape=(len(cells.starts) - 1, width))

@@ -1,0 +1,164 @@
+"""Logistic regression, with a tuned penalty or none."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.linalg import LinAlgWarning
+from scipy.special import log_softmax
+from sklearn import linear_model
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from priorly._runtime.arrays import Floats, Integers
+from priorly.data.tables import Labels
+from priorly.errors import PriorlyError, notify
+from priorly.estimators.baselines.base import Baseline
+from priorly.estimators.baselines.coefficients import Coefficients, Curvature, coefficient_table
+
+_STRENGTHS = 10 ** np.arange(-3, 4.1, 0.5)
+_INNER_FOLDS = 4
+# Inner folds are tried until this many rows have been held out.
+_ROWS_TO_HOLD_OUT = 1000
+_MOST_TUNING_ROWS = 50_000
+_MOST_NEWTON_PARAMETERS = 300
+_MOST_TABULATED_PARAMETERS = 2000
+
+
+class LogisticRegression(Baseline):
+    """Multinomial logistic regression on standardised numbers, dummies and tf-idf words.
+
+    It minimises the summed log loss plus |coefficients|^2 / (2 C).
+
+    Parameters
+    ----------
+    C
+        "auto" chooses it by the log loss on folds of the training rows. None or infinity gives
+        plain maximum likelihood, with each column's first level as its baseline, as R's `glm`.
+    kinds
+        As for `NaiveBayes`.
+
+    Attributes
+    ----------
+    C_
+        The value that was used.
+
+    Examples
+    --------
+    >>> from priorly import datasets
+    >>> table = datasets.default().select("balance", "default")
+    >>> found = LogisticRegression(C=None).fit(table, "default").coefficients()
+    >>> found.terms, found.estimates.round(4).tolist()
+    (['(intercept)', 'balance'], [-10.6513, 0.0055])
+    """
+
+    def __init__(self, C: float | str | None = "auto", *, kinds: Any = None) -> None:
+        self.C = C
+        self.kinds = kinds
+
+    def coefficients(self) -> Coefficients:
+        """Estimates in the columns' own units, with Wald errors. They need an unpenalised fit."""
+        check_is_fitted(self, "classes_")
+        if self.curvature_ is None:
+            raise PriorlyError(
+                "A coefficient table needs a fit with C=None, two classes or more, and at most "
+                f"{_MOST_TABULATED_PARAMETERS:,} coefficients."
+            )
+        return coefficient_table(self.weights_, self.curvature_, self.encoding_, self.classes_)
+
+    @property
+    def _is_unpenalised(self) -> bool:
+        return self.C is None or math.inf == self.C
+
+    def _encoding_options(self) -> dict[str, bool]:
+        return {"baselines": self._is_unpenalised}
+
+    def _fit_encoded(self, X: Any, labels: Labels) -> None:
+        if self._is_unpenalised:
+            strength = math.inf
+        elif self.C == "auto":
+            strength = _tuned_strength(X, labels)
+        elif isinstance(self.C, Real) and float(self.C) > 0:
+            strength = float(self.C)
+        else:
+            raise PriorlyError(f"C is {self.C!r}. Give 'auto', a positive number, or None.")
+        solver = _solver(X, labels, 1e-12 if self._is_unpenalised else 1e-6, 2000)
+        self.C_, self.weights_ = strength, _solve(solver, strength, X, labels)
+        if np.max(getattr(solver, "n_iter_", 0)) >= solver.max_iter:
+            notify("Logistic regression stopped before it converged. A smaller C would help.")
+        size = (len(labels.classes) - 1) * (X.shape[1] + 1)
+        self.curvature_ = None
+        if self._is_unpenalised and 0 < size <= _MOST_TABULATED_PARAMETERS:
+            self.curvature_ = Curvature.at(self._log_probabilities(X), X, labels)
+
+    def _log_probabilities(self, X: Any) -> Floats:
+        return _log_probabilities(self.weights_, X)
+
+
+def _log_probabilities(weights: Floats, X: Any) -> Floats:
+    return log_softmax(X @ weights[:, 1:].T + weights[:, 0], axis=1)
+
+
+def _solver(X: Any, labels: Labels, tolerance: float, steps: int) -> Any:
+    rows = len(labels.classes) if len(labels.classes) > 2 else 1
+    method = "newton-cholesky" if rows * X.shape[1] <= _MOST_NEWTON_PARAMETERS else "lbfgs"
+    return linear_model.LogisticRegression(
+        solver=method, tol=tolerance, max_iter=steps, warm_start=True
+    )
+
+
+def _solve(solver: Any, strength: float, X: Any, labels: Labels) -> Floats:
+    """(classes, 1 + columns), intercept first. A class without rows is impossible."""
+    weights = np.zeros((len(labels.classes), 1 + X.shape[1]))
+    present = np.flatnonzero(labels.class_weights)
+    weights[labels.class_weights == 0, 0] = -np.inf
+    if len(present) > 1:
+        with warnings.catch_warnings():
+            # These announce a change of solver; the caller checks whether that one converged.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.simplefilter("ignore", LinAlgWarning)
+            solver.set_params(**_penalty(solver, strength)).fit(X, labels.codes, labels.weights)
+        weights[present[-len(solver.coef_) :]] = np.column_stack([solver.intercept_, solver.coef_])
+    return weights
+
+
+def _penalty(solver: Any, strength: float) -> dict[str, float]:
+    # scikit-learn 1.10 replaces C by its inverse.
+    return {"alpha": 1 / strength} if hasattr(solver, "alpha") else {"C": strength}
+
+
+def _tuned_strength(X: Any, labels: Labels) -> float:
+    """Weaken the penalty, each fit starting from the last, until the held-out loss rises."""
+    folds = [
+        (_solver(X, labels, 1e-5, 200), X[train], labels.rows(train), X[test], labels.rows(test))
+        for train, test in _inner_folds(labels)
+    ]
+    best, least = 1.0, math.inf
+    for strength in _STRENGTHS if folds else ():
+        loss = sum(_held_out_loss(strength, *fold) for fold in folds)
+        if loss > 1.02 * least:
+            break
+        if loss < least:
+            best, least = float(strength), loss
+    return best
+
+
+def _held_out_loss(
+    strength: float, solver: Any, X: Any, labels: Labels, held_X: Any, held: Labels
+) -> float:
+    logs = _log_probabilities(_solve(solver, strength, X, labels), held_X)
+    return -float(logs[np.arange(len(logs)), held.codes] @ held.row_weights)
+
+
+def _inner_folds(labels: Labels) -> Iterator[tuple[Integers, Integers]]:
+    """Stratified folds in which a class's only row is never held out."""
+    rows = np.random.default_rng(0).permutation(len(labels.codes))[:_MOST_TUNING_ROWS]
+    rows = rows[np.argsort(labels.codes[rows], kind="stable")]
+    folds = np.arange(len(rows)) % _INNER_FOLDS
+    folds[np.bincount(labels.codes[rows])[labels.codes[rows]] == 1] = -1
+    for fold in range(min(_INNER_FOLDS, math.ceil(_INNER_FOLDS * _ROWS_TO_HOLD_OUT / len(rows)))):
+        if (folds == fold).any():
+            yield rows[folds != fold], rows[folds == fold]

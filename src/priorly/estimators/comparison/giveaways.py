@@ -1,0 +1,55 @@
+"""Finding columns that are the label in disguise."""
+
+import numpy as np
+
+from priorly._runtime.arrays import Array, Integers
+from priorly.data.schema import Name, Schema
+from priorly.data.tables import Examples
+
+_SAMPLE_ROWS = 5000
+# With fewer rows outside the largest class, a perfect column may be luck.
+_FEWEST_MISTAKES = 10
+# A giveaway leaves at most this share of the mistakes that guessing the largest class makes.
+_SHARE_LEFT = 0.02
+
+
+def find_giveaways(examples: Examples, schema: Schema) -> list[Name]:
+    """The number and level columns that, each alone, give almost every label."""
+    if schema.container == "sparse":
+        return []
+    sample = examples.rows(_sample_rows(examples.labels.codes))
+    table, codes = sample.table.aligned(schema), sample.labels.codes
+    guessing = len(codes) - np.bincount(codes).max()
+    if guessing < _FEWEST_MISTAKES:
+        return []
+    found = []
+    for name, kind in zip(schema.names, schema.kinds, strict=True):
+        if kind not in ("text", "ignore"):
+            is_level = kind == "categorical"
+            values = table.coded((name,)).codes if is_level else table.numbers((name,))
+            if _mistakes(values[:, 0], codes, ordered=not is_level) <= _SHARE_LEFT * guessing:
+                found.append(name)
+    return found
+
+
+def _sample_rows(codes: Integers) -> Integers:
+    """A bounded sample, in which the largest class cannot crowd out the others."""
+    rows = np.random.default_rng(0).permutation(len(codes))
+    common = codes[rows] == np.bincount(codes).argmax()
+    return np.sort(np.append(rows[common][: _SAMPLE_ROWS // 2], rows[~common][: _SAMPLE_ROWS // 2]))
+
+
+def _mistakes(values: Array, codes: Integers, *, ordered: bool) -> float:
+    """Rows outvoted among those of their value, plus a charge for rules that fit one row each.
+
+    A gap counts as a value: being filled in for one class only is a common leak.
+    """
+    _, places, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    classes = int(codes.max()) + 1
+    pairs, votes = np.unique(places * classes + codes, return_counts=True)
+    winners = np.lexsort([votes, pairs // classes])[np.cumsum(np.bincount(pairs // classes)) - 1]
+    outvoted = len(codes) - votes[winners].sum()
+    if not ordered:
+        return outvoted + np.count_nonzero(sizes == 1) / 2
+    runs = 1 + int(np.count_nonzero(np.diff(pairs[winners] % classes)))
+    return outvoted + max(0, runs - len(np.unique(codes))) / 2

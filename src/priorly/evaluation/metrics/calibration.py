@@ -1,0 +1,93 @@
+"""Whether things given a probability of 80% happen 80% of the time."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+
+from priorly._runtime.arrays import Flags, Floats
+from priorly._runtime.display import Displayable, Section
+from priorly._runtime.kernels.metrics import sum_bins
+from priorly.errors import PriorlyError
+from priorly.evaluation.metrics.inputs import Scored, as_scored
+from priorly.evaluation.metrics.losses import checked_vector, judged
+
+_MOST_BINS = 1_000_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Calibration(Displayable):
+    """The mean probability, the observed frequency and the rows of each bin that has any."""
+
+    predicted: Floats
+    observed: Floats
+    rows: Floats
+    positive: Any
+
+    @property
+    def error(self) -> float:
+        """The expected calibration error: the mean of |predicted - observed| over rows."""
+        return float(np.average(np.abs(self.predicted - self.observed), weights=self.rows))
+
+    def sections(self) -> list[Section]:
+        subject = "the most probable class" if self.positive is None else repr(self.positive)
+        rows = np.column_stack([self.predicted, self.observed, self.rows]).tolist()
+        remarks = [f"Expected calibration error: {self.error:.4g}."]
+        title = f"Calibration for {subject}"
+        return [Section(title, ["predicted", "observed", "rows"], rows, remarks)]
+
+
+def calibration_curve(
+    y: Any,
+    probabilities: Any,
+    *,
+    bins: int = 10,
+    strategy: Literal["uniform", "quantile"] = "uniform",
+    positive: object = None,
+    classes: Any = None,
+    sample_weight: Any = None,
+) -> Calibration:
+    """Group rows by probability, and set each group's mean beside how often the class occurred.
+
+    With more than two classes and no positive one, each row is judged on its most probable
+    class. The other arguments are those of `cross_entropy`.
+
+    Parameters
+    ----------
+    bins, strategy
+        How many bins, of equal width ("uniform") or holding equally many rows ("quantile").
+        A bin includes its upper edge.
+
+    Examples
+    --------
+    >>> curve = calibration_curve([0, 0, 1, 1], [0.25, 0.75, 0.75, 0.75], bins=2)
+    >>> curve.predicted.tolist(), curve.observed.round(3).tolist()
+    ([0.25, 0.75], [0.0, 0.667])
+    """
+    if not isinstance(bins, Integral) or not 1 <= bins <= _MOST_BINS:
+        raise PriorlyError(f"bins is {bins!r}. Give a whole number from 1 to {_MOST_BINS:,}.")
+    scored = as_scored(y, probabilities, positive, classes, sample_weight)
+    probabilities, hits = _forecasts(scored)
+    weights, sums = scored.truth.weights, np.zeros((bins, 3))
+    sum_bins(probabilities, hits, weights, _edges(probabilities, weights, bins, strategy), sums)
+    rows, predicted, observed = sums[sums[:, 0] > 0].T
+    return Calibration(predicted / rows, observed / rows, rows, scored.positive_label)
+
+
+def _forecasts(scored: Scored) -> tuple[Floats, Flags]:
+    if scored.scores.ndim == 2 and scored.positive is None:
+        judged(scored.scores, scored.truth)
+        top = scored.scores.argmax(axis=1)
+        return scored.scores[np.arange(len(top)), top], top == scored.truth.codes
+    probabilities, positive = checked_vector(scored)
+    return probabilities, scored.truth.codes == positive
+
+
+def _edges(probabilities: Floats, weights: Floats | None, bins: int, strategy: str) -> Floats:
+    shares = np.arange(bins + 1) / bins
+    if strategy == "uniform":
+        return shares
+    if strategy != "quantile":
+        raise PriorlyError(f"strategy is {strategy!r}. Use 'uniform' or 'quantile'.")
+    return np.quantile(probabilities, shares, weights=weights, method="inverted_cdf")

@@ -1,0 +1,152 @@
+"""Independent columns of named levels."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priorly import limits
+from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.display import Section
+from priorly._runtime.kernels.codes import score_levels
+from priorly._runtime.stored import expect
+from priorly.data.schema import Level, Name, Names
+from priorly.data.tables import Labels, Table
+from priorly.data.tables.frames import FrameTable
+from priorly.data.tables.levels import Coded, LevelLookup, sorted_places, starts_of
+from priorly.model.families.base import Classes, Family, Likelihood, by_class_section, draw_by_class
+from priorly.model.families.counts import Alpha, log_shares, share_evidence
+from priorly.model.statistics.base import Statistics
+from priorly.model.statistics.level_counts import LevelCounts
+
+
+@dataclass(frozen=True)
+class CategoricalFamily(Family):
+    """P(level | class) = (count + alpha) / (present + alpha * levels)."""
+
+    alpha: Alpha = 1.0
+    # For each column, how many of the codes 0, 1, ... are levels even if never seen.
+    least_levels: tuple[int, ...] = ()
+
+    record = LevelCounts
+
+    def coded(self, batch: Table) -> Coded:
+        return batch.coded(self.columns)
+
+    def summarise(self, batch: Table, labels: Labels) -> LevelCounts:
+        return LevelCounts.of(self.coded(batch), labels)
+
+    def completed(self, statistics: LevelCounts) -> LevelCounts:
+        """With the levels that the settings declare."""
+        if not self.least_levels:
+            return statistics
+        declared = tuple(tuple(range(count)) for count in self.least_levels)
+        empty = np.zeros((sum(self.least_levels), statistics.counts.shape[1]))
+        return LevelCounts(declared, empty).merge(statistics)
+
+    def estimate(self, statistics: LevelCounts, classes: Classes) -> "LevelTable":
+        statistics = self.completed(statistics)
+        sizes = np.diff(statistics.starts)
+        alphas = np.broadcast_to(self.alpha, sizes.shape).astype(float)[:, None]
+        totals = statistics.by_column() + alphas * sizes[:, None]
+        # No value and no smoothing: the uniform distribution.
+        counts = statistics.counts + np.repeat(totals == 0, sizes, axis=0)
+        totals = np.where(totals == 0, sizes[:, None], totals)
+        logs, never = log_shares(counts, alphas.repeat(sizes, 0), totals.repeat(sizes, 0))
+        zeros = None
+        if never is not None:
+            zeros = LevelTable(self.columns, self.coded, statistics.levels, never)
+        return LevelTable(self.columns, self.coded, statistics.levels, logs, zeros)
+
+    def record_cells(self, table: Table, n_classes: int) -> int:
+        if not isinstance(table, FrameTable):
+            return 16 * n_classes * len(self.columns)
+        return n_classes * sum(len(table.column(name).coded[0]) for name in self.columns)
+
+    def batch_rows(self, table: Table) -> int:
+        return max(1024, table.batch_rows())  # each column of each batch costs a Python step
+
+    def enforce_limits(self, statistics: LevelCounts) -> None:
+        if len(statistics.counts) > limits.LEVELS:
+            for name, levels in zip(self.columns, statistics.levels, strict=True):
+                limits.enforce_levels(name, len(levels))
+        super().enforce_limits(statistics)
+
+    def check(self, statistics: Statistics, n_classes: int) -> None:
+        super().check(statistics, n_classes)
+        expect(
+            np.size(self.alpha) in (1, len(self.columns)) and np.min(self.alpha) >= 0, "settings"
+        )
+        expect(len(self.least_levels) in (0, len(self.columns)), "settings")
+        expect(all(0 <= count <= limits.LEVELS for count in self.least_levels), "settings")
+
+
+@dataclass(frozen=True)
+class LevelTable(Likelihood):
+    """A stacked table of (levels, classes) scores. An unseen level counts as missing."""
+
+    columns: Names
+    coded: Callable[[Table], Coded]
+    levels: tuple[tuple[Level, ...], ...]
+    table: Floats
+    zeros: "LevelTable | None" = None
+
+    @cached_property
+    def lookup(self) -> LevelLookup:
+        return LevelLookup(self.levels)
+
+    @cached_property
+    def log_probabilities(self) -> list[Floats]:
+        """For each column, (levels, classes)."""
+        logs = self.table if self.zeros is None else np.where(self.zeros.table, -np.inf, self.table)
+        return np.split(logs, starts_of(self.levels)[1:-1])
+
+    def add_scores(self, batch: Table, scores: Floats) -> Mapping[Name, int] | None:
+        return self.add_coded(self.coded(batch), scores)
+
+    def add_coded(self, coded: Coded, scores: Floats) -> Mapping[Name, int] | None:
+        unseen = np.zeros(len(self.columns), np.int64)
+        if score_levels(coded.codes, *self.lookup.prepare(coded), self.table, unseen, scores):
+            return {self.columns[j]: int(unseen[j]) for j in np.flatnonzero(unseen)}
+        return None
+
+    def contributions(self, batch: Table) -> Floats:
+        with_gap = np.vstack([self.table, np.zeros(self.table.shape[1])])
+        return with_gap[self.lookup.rows(self.coded(batch))].swapaxes(1, 2)
+
+    def information(self, priors: Floats) -> Floats:
+        return np.array(
+            [share_evidence(np.exp(logs), priors).sum() for logs in self.log_probabilities]
+        )
+
+    def sample(self, labels: Integers, random: np.random.Generator) -> Array:
+        columns = self.sorted_columns()
+        small = all(levels and all(_is_small_whole(v) for v in levels) for levels, _ in columns)
+        draws = np.empty((len(columns), len(labels)), np.int64 if small else object)
+        for drawn, (levels, logs) in zip(draws, columns, strict=True):
+            if levels:
+                drawn[:] = np.array(levels, draws.dtype)[
+                    draw_by_class(np.exp(logs), labels, random)
+                ]
+        return draws.T
+
+    def sections(self, labels: Array) -> Sequence[Section]:
+        return [
+            by_class_section(
+                f"{name}: probability of each level", "level", levels, np.exp(logs), labels
+            )
+            for name, (levels, logs) in zip(self.columns, self.sorted_columns(), strict=True)
+        ]
+
+    def sorted_columns(self) -> list[tuple[list[Level], Floats]]:
+        """Each column's levels and log probabilities, in an order that batching cannot change."""
+        result = []
+        for levels, logs in zip(self.levels, self.log_probabilities, strict=True):
+            order = sorted_places(levels)
+            result.append(([levels[position] for position in order], logs[order]))
+        return result
+
+
+def _is_small_whole(level: Level) -> bool:
+    return type(level) is int and abs(level) < 2**53

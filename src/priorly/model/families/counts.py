@@ -1,0 +1,126 @@
+"""What the families of bits, counts and words share: a likelihood linear in the cells."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.display import Section
+from priorly._runtime.kernels.linear import COUNT
+from priorly._runtime.kernels.shares import fill_log_shares
+from priorly._runtime.stored import expect
+from priorly._runtime.threads import parallel_each, spans
+from priorly.data.schema import Name, Names
+from priorly.data.tables import Labels, Table
+from priorly.model.families.base import Family, Likelihood
+from priorly.model.families.linear import CellReader, LinearMap, missing_cells
+from priorly.model.statistics.base import Statistics
+from priorly.model.statistics.totals import Totals
+
+# One pseudo-count for all columns, or one for each.
+Alpha: TypeAlias = float | tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class TotalsFamily(Family):
+    """A family whose statistics are column totals."""
+
+    alpha: Alpha = 1.0
+
+    record = Totals
+
+    @cached_property
+    def reader(self) -> CellReader:
+        return CellReader(self.columns)
+
+    @property
+    def alphas(self) -> Floats:
+        """Shaped to add to an array of (columns, classes)."""
+        return np.asarray(self.alpha, float).reshape(-1, 1)
+
+    def summarise(self, batch: Table, labels: Labels) -> Totals:
+        return self.reader.totals(self.reader.cells(batch), labels)
+
+    def batch_rows(self, table: Table) -> int:
+        return self.reader.batch_rows(table)
+
+    def check(self, statistics: Statistics, n_classes: int) -> None:
+        super().check(statistics, n_classes)
+        expect(len(self.alphas) in (1, len(self.columns)) and self.alphas.min() >= 0, "settings")
+
+
+@dataclass(frozen=True)
+class LinearLikelihood(Likelihood):
+    """A present cell adds `reading * slopes + bases`; both are (columns, classes)."""
+
+    reader: CellReader
+    slopes: Floats
+    bases: Floats | None = None
+    zeros: Likelihood | None = None
+
+    @property
+    def columns(self) -> Names:  # type: ignore[override]
+        return self.reader.columns
+
+    @cached_property
+    def map(self) -> LinearMap:
+        no_base = np.zeros(self.slopes.shape[1])
+        return LinearMap(self.slopes, no_base if self.bases is None else self.bases.sum(axis=0))
+
+    @cached_property
+    def _gap_map(self) -> LinearMap:
+        assert self.bases is not None
+        return LinearMap(-self.bases, np.zeros(self.slopes.shape[1]))
+
+    def add_scores(self, batch: Table, scores: Floats) -> Mapping[Name, int] | None:
+        reader = self.reader
+        cells = reader.cells(batch)
+        state = self.map.add(cells, reader.rule, reader.pivots, scores)
+        if state and reader.has_missing(state, cells) and self.bases is not None:
+            self._gap_map.add(missing_cells(cells), COUNT, np.zeros(len(self.slopes)), scores)
+        return None
+
+    def contributions(self, batch: Table) -> Floats:
+        terms = self.reader.dense(batch)[:, None, :] * self.slopes.T
+        if self.bases is not None:
+            terms += self.bases.T
+        return np.nan_to_num(terms, copy=False)
+
+    def sections(self, labels: Array) -> Sequence[Section]:
+        return []
+
+    def batch_rows(self, table: Table) -> int:
+        return self.reader.batch_rows(table)
+
+
+def log_shares(counts: Floats, alphas: Floats, totals: Floats) -> tuple[Floats, Floats | None]:
+    """log((counts + alphas) / totals), and 1 where that share is exactly 0, or None if nowhere.
+
+    A zero share is given as 1 / total, its limit over alpha as alpha goes to 0.
+    `alphas` is a column. Every total must be positive.
+    """
+    shares, totals = np.empty(counts.shape), totals.reshape(-1, counts.shape[1])
+    zeros = None if alphas.all() else (counts + alphas == 0).astype(float)
+
+    def fill(rows: slice) -> None:
+        fill_log_shares(counts, alphas, totals, rows.start, shares[rows])
+
+    parallel_each(fill, spans(len(counts), 2**16 // counts.shape[1]))
+    return shares, zeros if zeros is not None and zeros.any() else None
+
+
+def share_evidence(shares: Floats, priors: Floats) -> Floats:
+    """Terms (outcomes, classes) that sum to the mutual information of outcome and class."""
+    overall = shares @ priors
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.nan_to_num(priors * shares * np.log(shares / overall[:, None]))
+
+
+def sparse_draws(rows: Integers, columns: Integers, shape: tuple[int, int]) -> Any:
+    """A CSR matrix that counts the given cells."""
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)

@@ -1,0 +1,1 @@
+"""Jointly Gaussian columns: linear, quadratic and regularised discriminant analysis."""

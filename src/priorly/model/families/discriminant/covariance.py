@@ -1,0 +1,160 @@
+"""Covariances from cross-products, with the policy for singular ones (docs/mathematics.md)."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from priorly._runtime.arrays import Flags, Floats
+from priorly.model.statistics.base import ratio
+from priorly.model.statistics.cross_products import CrossProducts
+
+Shrinkage: TypeAlias = float | Literal["auto"]
+
+# An eigenvalue below this on the correlation scale counts as zero.
+SINGULAR = 1e-10
+
+
+@dataclass(frozen=True)
+class Covariances:
+    """One matrix, or one for each class, and what it took to make them regular."""
+
+    matrices: Floats
+    # Given only if some columns are exact combinations of others; the matrices are then singular.
+    total: Floats | None
+    shrinkage: float
+    forced_shrinkage: bool
+    borrowing: Flags
+
+
+def estimate_covariances(
+    record: CrossProducts, pooling: float, shrinkage: Shrinkage, unbiased: bool
+) -> Covariances:
+    """Friedman's (1989) blend of class and pooled covariances. No column may be constant."""
+    pooled = _pooled(record, unbiased=False)
+    rows = record.moments.overall.weight.max(initial=0)
+    amount = float(oas_shrinkage(pooled, rows) if shrinkage == "auto" else shrinkage)
+    total, forced = None, 0.0
+    if amount < 1e-6 and not is_regular(pooled):
+        total = _redundant_total(record, pooled)
+        forced = float(oas_shrinkage(pooled, rows)) if total is None else 0.0
+    borrowing = np.zeros(len(record.moments.weight), bool)
+    if record.pooled:
+        shared = shrunk(_pooled(record, unbiased) if unbiased else pooled, forced or amount)
+        return Covariances(shared[None], total, forced or amount, bool(forced), borrowing)
+    shared, own, sizes = pooled_and_own(record, unbiased)
+    shares = blend_shares(pooling, sizes)[:, None, None]
+    matrices = (1 - shares) * own + shares * shrunk(shared, forced) if pooling else own.copy()
+    if shrinkage == "auto":
+        matrices = shrunk(matrices, oas_shrinkage(matrices, sizes)[:, None, None])
+    elif amount:
+        matrices = (1 - amount) * matrices + amount * np.diag(shared.diagonal())
+    fill = 0 if total is None else redundancy_fill(total, pooled)
+    pooled = shrunk(pooled, forced or amount)
+    for k, count in enumerate(record.moments.weight.max(axis=1, initial=0)):
+        if not (matrices[k].diagonal().all() and is_regular(matrices[k] + fill)):
+            matrices[k] = (own[k] * sizes[k] + pooled) / max(count, 1)
+            borrowing[k] = count > 0
+    return Covariances(matrices, total, forced or amount, bool(forced), borrowing)
+
+
+def pooled_and_own(record: CrossProducts, unbiased: bool) -> tuple[Floats, Floats, Floats]:
+    """The pooled covariance, each class's own (perhaps singular), and their degrees of freedom."""
+    scatter, weight = record.scatter()
+    freedom = np.maximum(weight - unbiased, 0)
+    own = ratio(scatter, freedom) * (freedom > 0)
+    if record.pairs:
+        moments = record.moments
+        for k, matrix in enumerate(own):
+            variances = np.where(moments.squares[k] > 0, matrix.diagonal(), 0)
+            np.fill_diagonal(matrix, np.where(moments.weight[k], variances, moments.total_variance))
+            own[k] = _repaired(matrix, weight[k])
+    return _pooled(record, unbiased), own, freedom.max(axis=(1, 2), initial=0)
+
+
+def blend_shares(pooling: float, sizes: Floats) -> Floats:
+    """The pooled covariance's share in each class's blend; small classes lean on it more."""
+    return ratio(pooling * sizes.sum(), (1 - pooling) * sizes + pooling * sizes.sum())
+
+
+def correlation(covariances: Floats) -> tuple[Floats, Floats]:
+    """Correlations and standard deviations; a column without spread is given unit spread."""
+    spread = np.sqrt(covariances.diagonal(axis1=-2, axis2=-1))
+    spread = np.where(spread > 0, spread, 1)
+    return covariances / spread[..., :, None] / spread[..., None, :], spread
+
+
+def is_regular(covariance: Floats, least: float = SINGULAR) -> bool:
+    """Whether every eigenvalue on the correlation scale is above `least`."""
+    try:
+        np.linalg.cholesky(correlation(covariance)[0] - least * np.eye(len(covariance)))
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+def shrunk(covariances: Floats, amount: float | Floats) -> Floats:
+    """Towards the diagonal; a multiple of the identity would add metres to grams."""
+    return covariances * (1 - amount * (1 - np.eye(covariances.shape[-1])))
+
+
+def oas_shrinkage(covariances: Floats, rows: float | Floats) -> Floats:
+    """Chen and others' (2010) oracle approximating amount, on the correlation scale."""
+    width = covariances.shape[-1]
+    squares = (correlation(covariances)[0] ** 2).sum(axis=(-2, -1))
+    room = (np.maximum(rows, 1) + 1) * (squares - width)
+    wanted = squares + width**2
+    return np.clip(ratio(wanted, np.maximum(room, wanted)), 1e-6, 1)
+
+
+def redundancy_fill(total: Floats, within: Floats) -> Floats:
+    """A covariance of unit spread along each direction in which the rows never vary.
+
+    Added to every class alike, it makes their matrices regular and changes no posterior, and
+    unlike dropping a column it does not depend on column order.
+    """
+    correlations, spread = correlation(total)
+    values, vectors = np.linalg.eigh(correlations)
+    scale = np.sqrt(within.diagonal())[:, None]
+    directions = np.linalg.qr(vectors[:, values < SINGULAR] / spread[:, None] * scale).Q * scale
+    return directions @ directions.T
+
+
+def _redundant_total(record: CrossProducts, pooled: Floats) -> Floats | None:
+    """The total covariance, if redundant columns alone make the pooled one singular."""
+    moments = record.moments.filled
+    weights = moments.weight.max(axis=1)
+    if 0 < weights.sum() - np.count_nonzero(weights) < len(pooled):
+        return None
+    means = moments.distance_from(moments.overall) * np.sqrt(weights / weights.sum())[:, None]
+    total = pooled + means.T @ means
+    return total if is_regular(pooled + redundancy_fill(total, pooled)) else None
+
+
+def _pooled(record: CrossProducts, unbiased: bool) -> Floats:
+    """The covariance inside classes, with a positive diagonal."""
+    scatter, weight = record.scatter()
+    rows = weight.sum(axis=0)
+    pooled = ratio(scatter.sum(axis=0), rows)
+    np.fill_diagonal(pooled, record.moments.pooled_variance)
+    if unbiased:
+        freedom = np.maximum(weight - 1, 0).sum(axis=0)
+        pooled *= np.where(freedom > 0, ratio(rows, freedom), 1)
+    return _repaired(pooled, rows) if record.pairs else pooled
+
+
+def _repaired(covariance: Floats, rows: Floats) -> Floats:
+    """Entries that come from different rows disagree, which can leave an eigenvalue near or below
+    0 by chance. None stays below that noise along its axis, nor below the most negative in size."""
+    inverse = 1 / np.maximum(rows, 1)
+    disagreement = inverse - np.minimum.outer(inverse.diagonal(), inverse.diagonal())
+    if is_regular(covariance, np.sqrt(2 * disagreement.max(initial=0)) - SINGULAR):
+        return covariance
+    values, vectors = np.linalg.eigh(correlation(covariance)[0])
+    noise = np.sqrt(2 * np.abs((disagreement @ vectors**2 * vectors**2).sum(axis=0)))
+    floors = np.maximum(noise, -values[0])
+    if (values > floors - SINGULAR).all():
+        return covariance
+    lifted = correlation((vectors * np.maximum(values, floors)) @ vectors.T)[0]
+    spread = np.sqrt(covariance.diagonal())
+    return lifted * spread[:, None] * spread

@@ -1,0 +1,142 @@
+"""Discriminant analysis: jointly Gaussian numbers and, if asked, dummy-coded levels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorly import limits
+from priorly._runtime.stored import expect
+from priorly.data.schema import Level, Names
+from priorly.data.tables import Labels, Table
+from priorly.data.tables.frames import FrameTable
+from priorly.data.tables.levels import Coded, LevelLookup, sort_key
+from priorly.errors import listing
+from priorly.model.families.base import Classes, Family
+from priorly.model.families.discriminant.covariance import (
+    Covariances,
+    Shrinkage,
+    estimate_covariances,
+)
+from priorly.model.families.discriminant.design import Design
+from priorly.model.families.discriminant.full_gaussian import FullGaussian
+from priorly.model.families.discriminant.likelihood import BATCH_CELLS, Discriminant
+from priorly.model.families.gaussian import checked_moments, spread_notices
+from priorly.model.statistics.base import Statistics
+from priorly.model.statistics.cross_products import CrossProducts, has_missing
+from priorly.model.statistics.dummy_products import DummyProducts, dummy_width, with_dummies
+from priorly.model.statistics.level_counts import LevelCounts
+
+# A baseline that no cell has.
+_NO_LEVEL = "\0"
+
+
+@dataclass(frozen=True)
+class DiscriminantFamily(Family):
+    """`pooling` 1 is LDA and 0 is QDA. The last `n_categorical` columns are dummy-coded."""
+
+    pooling: float = 1.0
+    shrinkage: Shrinkage = 0.0
+    unbiased: bool = False
+    n_categorical: int = 0
+
+    record = DummyProducts
+
+    @property
+    def numeric(self) -> Names:
+        return self.columns[: len(self.columns) - self.n_categorical]
+
+    @property
+    def categorical(self) -> Names:
+        return self.columns[len(self.columns) - self.n_categorical :]
+
+    def summarise(self, batch: Table, labels: Labels) -> DummyProducts:
+        X, names = batch.numbers(self.numeric), self.numeric
+        levels: tuple[tuple[Level, ...], ...] = ()
+        if self.n_categorical:
+            coded = batch.coded(self.categorical)
+            used = Coded(coded.codes, coded.levels, (False,) * self.n_categorical)
+            levels = LevelCounts.of(used, labels).levels
+        width, n_classes = X.shape[1] + dummy_width(levels), len(labels.classes)
+        self._enforce_size(width, 1 if self.pooling == 1 else n_classes)
+        X = with_dummies(X, coded, LevelLookup(levels)) if levels else X
+        moments = checked_moments(X, labels, names)
+        if has_missing(moments, labels.class_weights):
+            self._enforce_size(width, 3 * n_classes)
+        return DummyProducts(levels, CrossProducts.of(X, labels, moments, pooled=self.pooling == 1))
+
+    def estimate(self, statistics: DummyProducts, classes: Classes) -> Discriminant:
+        """The first level is the baseline and has no dummy, as in R. Shrinking would make that
+        choice matter, so there every one of three or more levels gets a dummy."""
+        levels = tuple(tuple(sorted(column, key=sort_key)) for column in statistics.levels)
+        every = tuple((_NO_LEVEL, *column) if len(column) > 2 else column for column in levels)
+        if not self.shrinkage:
+            plain = self._estimate(statistics, classes, levels)
+            if not plain.shrinkage or every == levels:
+                return plain
+        return self._estimate(statistics, classes, every)
+
+    def _estimate(
+        self, statistics: DummyProducts, classes: Classes, levels: tuple[tuple[Level, ...], ...]
+    ) -> Discriminant:
+        record = statistics.laid_out(tuple(column[1:] for column in levels), blanks=False)
+        design = Design(self.numeric, self.categorical, levels)
+        moments = record.moments.filled
+        kept = np.flatnonzero(moments.total_variance[0] > 0)
+        found = estimate_covariances(
+            record.take_columns(kept), self.pooling, self.shrinkage, self.unbiased
+        )
+        centre = (moments.overall.origin + moments.overall.offset)[0]
+        means = (moments.origin - centre) + moments.offset
+        gaussian = FullGaussian(centre[kept], means[:, kept], found.matrices, found.total)
+        centre[moments.overall.weight[0] == 0] = np.nan
+        notices = spread_notices(record.moments, design.names, classes) + _notices(found, classes)
+        textbook = (
+            self.pooling in (0, 1)
+            and not (found.shrinkage or found.borrowing.any() or record.pairs)
+            and bool(moments.squares[:, kept].any(axis=0).all())
+        )
+        return Discriminant(design, kept, centre, gaussian, found.shrinkage, textbook, notices)
+
+    def record_cells(self, table: Table, n_classes: int) -> int:
+        return self._width(table) ** 2 * (1 if self.pooling == 1 else n_classes)
+
+    def batch_rows(self, table: Table) -> int:
+        return max(1, min(table.batch_rows(), BATCH_CELLS // self._width(table)))
+
+    def enforce_limits(self, statistics: DummyProducts) -> None:
+        self._enforce_size(statistics.record.products.shape[1], len(statistics.record.products))
+
+    def check(self, statistics: Statistics, n_classes: int) -> None:
+        super().check(statistics, n_classes)
+        assert isinstance(statistics, DummyProducts)
+        expect(len(statistics.levels) == self.n_categorical <= len(self.columns), "columns")
+        expect(statistics.record.pooled == (self.pooling == 1), "settings and statistics")
+        amount = 0 if self.shrinkage == "auto" else self.shrinkage
+        expect(0 <= self.pooling <= 1 and 0 <= amount <= 1, "settings")
+
+    def _width(self, table: Table) -> int:
+        framed = self.categorical if isinstance(table, FrameTable) else ()
+        return len(self.columns) + sum(len(table.column(name).coded[0]) for name in framed)
+
+    def _enforce_size(self, width: int, matrices: int) -> None:
+        what = "Columns in a covariance, counting a dummy for each level"
+        remedy = "Drop columns with many levels, or use naive Bayes."
+        limits.enforce(width, limits.COVARIANCE_COLUMNS, what, remedy)
+        limits.enforce_record(matrices * width**2)
+
+
+def _notices(found: Covariances, classes: Classes) -> tuple[str, ...]:
+    notices = []
+    if found.total is not None:
+        notices.append("Some columns are exact combinations of others; they count once.")
+    if found.forced_shrinkage:
+        notices.append(
+            "The pooled covariance is singular (too few rows, or a combination of columns "
+            f"separates the classes), so it is shrunk to its diagonal by {found.shrinkage:.3g}."
+        )
+    if found.borrowing.any():
+        notices.append(
+            f"The covariances of classes {listing(classes.labels[found.borrowing].tolist())} are "
+            "singular, so each borrows one degree of freedom from the pooled covariance."
+        )
+    return tuple(notices)

@@ -1,0 +1,212 @@
+"""Gaussian classes with full covariances, as functions of a matrix of rows."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from priorly._runtime.arrays import Flags, Floats, Integers
+from priorly._runtime.kernels.gaussian import integrate_gaps, subtract_squares
+from priorly._runtime.kernels.linear import BAD, CENTRED, CLEAN, GAPS
+from priorly._runtime.threads import single_threaded_blas
+from priorly.data.tables.labels import rows_by_code
+from priorly.data.tables.levels import number_rows
+from priorly.model.families.discriminant.covariance import correlation, redundancy_fill
+from priorly.model.families.linear import LinearMap, read_cells
+
+_TILE_CELLS = 2**17
+# Rows of one pattern of gaps get a marginal of their own once they need this many steps.
+_STEPS_WORTH_A_MARGINAL = 2e5
+_FEW_GAPS = 12
+
+
+@dataclass(frozen=True)
+class FullGaussian:
+    """`means` (classes, columns) are measured from `centre`. One covariance is a shared one."""
+
+    centre: Floats
+    means: Floats
+    covariances: Floats
+    # The total covariance, if it shows some columns to be exact combinations of others.
+    total: Floats | None = None
+
+    @property
+    def is_linear(self) -> bool:
+        return len(self.covariances) == 1
+
+    @cached_property
+    def regular(self) -> Floats:
+        if self.total is None:
+            return self.covariances
+        return self.covariances + redundancy_fill(self.total, self.covariances.mean(axis=0))
+
+    @cached_property
+    def whitening(self) -> Floats:
+        """Lower triangular matrices A, with A @ covariance @ A.T the identity."""
+        correlations, spread = correlation(self.regular)
+        return np.tril(np.linalg.inv(np.linalg.cholesky(correlations))) / spread[:, None, :]
+
+    @cached_property
+    def log_norms(self) -> Floats:
+        logs = np.log(self.whitening.diagonal(axis1=1, axis2=2))
+        return (logs - 0.5 * np.log(2 * np.pi)).sum(axis=1)
+
+    @cached_property
+    def precisions(self) -> Floats:
+        return self.whitening.swapaxes(1, 2) @ self.whitening
+
+    @cached_property
+    def pulls(self) -> Floats:
+        """Each class's precision times its mean: the slopes of the linear discriminants."""
+        if not self.is_linear:
+            return (self.precisions @ self.means[:, :, None])[:, :, 0]
+        correlations, spread = correlation(self.regular[0])
+        return np.ascontiguousarray(
+            np.linalg.solve(correlations, (self.means / spread).T).T / spread
+        )
+
+    @cached_property
+    def discriminants(self) -> LinearMap:
+        return LinearMap(self.pulls.T, -0.5 * (self.pulls * self.means).sum(axis=1))
+
+    def about(self, centre: Floats) -> "FullGaussian":
+        """The same classes, measured from another point."""
+        return replace(self, centre=centre, means=self.means + (self.centre - centre))
+
+    def marginal(self, columns: Flags) -> "FullGaussian":
+        total = None if self.total is None else self.total[columns][:, columns]
+        covariances = self.covariances[:, columns][:, :, columns]
+        return FullGaussian(self.centre[columns], self.means[:, columns], covariances, total)
+
+    def add_scores(self, X: Floats, scores: Floats, *, shared: bool = False) -> bool:
+        """Add log densities, gaps integrated out; False if a cell is too large.
+
+        With one covariance, the term that classes share is added only if asked for.
+        """
+        if not len(self.centre):
+            return True
+        state = self._add_filled(X, scores, shared)
+        if state == GAPS:
+            most = min(_FEW_GAPS, X.shape[1] - 1) if self.total is None else 0
+            rows = self._integrate(X, most, scores)
+            if len(rows):
+                scores[rows] += self._gap_corrections(X[rows], shared)
+        return state != BAD
+
+    def contributions(self, X: Floats) -> Floats:
+        """(rows, classes, columns), by the rule in docs/explaining.md."""
+        if X.size and not np.isnan(X).any():
+            return self._complete_contributions(X - self.centre)
+        terms = np.zeros((len(X), *self.means.shape))
+        for present, rows in _patterns(X):
+            if present.any():
+                part = self if present.all() else self.marginal(present)
+                place: Any = np.ix_(rows, np.arange(len(self.means)), present)
+                terms[place] = part._complete_contributions(X[rows][:, present] - part.centre)
+        return terms
+
+    def sample(self, labels: Integers, random: np.random.Generator) -> Floats:
+        """Draws, measured from the centre."""
+        correlations, spread = correlation(self.covariances)
+        values, vectors = np.linalg.eigh(correlations)
+        roots = vectors * np.sqrt(np.where(values > 1e-12, values, 0))[:, None] * spread[:, :, None]
+        draws = random.standard_normal((len(labels), len(self.centre)))
+        for k, rows in enumerate(rows_by_code(labels, len(self.means))):
+            draws[rows] = draws[rows] @ roots[0 if self.is_linear else k].T + self.means[k]
+        return draws
+
+    def _add_filled(self, X: Floats, scores: Floats, shared: bool) -> int:
+        """Add log densities with each gap taken to be at the centre."""
+        if not self.is_linear:
+            return self._add_quadratic(X, scores)
+        if shared:
+            common = np.zeros((len(X), 1))
+            self._add_quadratic(X, common)
+            scores += common
+        return self.discriminants.add(X, CENTRED, self.centre, scores)
+
+    def _add_quadratic(self, X: Floats, scores: Floats) -> int:
+        step = max(256, _TILE_CELLS // max(X.shape[1], len(self._bands[0][0])))
+        scratch = np.empty((min(step, len(X)), X.shape[1]))
+        worst = CLEAN
+        for start in range(0, len(X), step):
+            rows, out = X[start : start + step], scores[start : start + step]
+            centred = scratch[: len(rows)]
+            if (worst := max(worst, read_cells(rows, CENTRED, self.centre, centred))) == BAD:
+                return BAD
+            for axes, shifts in self._bands:
+                subtract_squares(axes @ centred[:, : axes.shape[1]].T, shifts, out)
+        scores += self.log_norms
+        return worst
+
+    @cached_property
+    def _bands(self) -> list[tuple[Floats, Floats]]:
+        """Bands of whitened axes for all classes, and the means along them (0 if linear).
+
+        Whitening is triangular, so bands skip most of its zeros.
+        """
+        means = self.means[:1] * 0 if self.is_linear else self.means
+        shifts = (self.whitening @ means[:, :, None])[:, :, 0]
+        count = max(1, round(len(self.centre) ** 0.5 / 2))
+        edges = np.linspace(0, len(self.centre), count + 1).astype(int)
+        return [
+            (self.whitening[:, a:b, :b].reshape(-1, b), shifts[:, a:b].copy())
+            for a, b in pairwise(edges)
+        ]
+
+    @cached_property
+    def _redundant(self) -> Flags:
+        """The columns that take part in an exact combination."""
+        variances = self.covariances[0].diagonal()
+        return self.regular[0].diagonal() - variances > 1e-12 * variances
+
+    def _integrate(self, X: Floats, most: int, scores: Floats) -> Integers:
+        """Correct the scores of rows with up to `most` gaps, and list those with more."""
+        left = np.empty(len(X), bool)
+        integrate_gaps(X, self.centre, self.precisions, self.pulls, most, left, scores)
+        return np.flatnonzero(left)
+
+    def _gap_corrections(self, X: Floats, shared: bool) -> Floats:
+        """For rows whose patterns of gaps may deserve marginals of their own."""
+        corrections = np.zeros((len(X), len(self.means)))
+        gaps = np.isnan(X)
+        firsts, codes = number_rows(np.packbits(gaps, axis=1))
+        missing = gaps[firsts].sum(axis=1)
+        steps = np.bincount(codes) * missing * (missing**2 / 6 + X.shape[1]) * len(self.covariances)
+        is_common = steps > _STEPS_WORTH_A_MARGINAL + X.shape[1] ** 3 * len(self.covariances)
+        apart = is_common | (missing == X.shape[1]) | gaps[firsts][:, self._redundant].any(axis=1)
+        if (together := np.flatnonzero(~apart[codes])).size:
+            part = np.zeros((len(together), len(self.means)))
+            self._integrate(X[together], X.shape[1], part)
+            corrections[together] = part
+        others = np.flatnonzero(apart[codes])
+        for present, rows in _patterns(X[others]):
+            some = X[others[rows]]
+            marginal, filled = np.zeros((2, len(rows), len(self.means)))
+            self.marginal(present).add_scores(some[:, present].copy(), marginal, shared=shared)
+            self._add_filled(some, filled, shared)
+            corrections[others[rows]] = marginal - filled
+        return corrections
+
+    def _complete_contributions(self, centred: Floats) -> Floats:
+        if self.is_linear:
+            return self.pulls * (centred[:, None, :] - 0.5 * self.means)
+        deviations = centred - self.means[:, None, :]
+        own = -0.5 * np.log(2 * np.pi * self.regular.diagonal(axis1=1, axis2=2))
+        joint = (self.log_norms - own.sum(axis=1))[:, None] / own.shape[1]
+        return (-0.5 * deviations * (deviations @ self.precisions)).swapaxes(0, 1) + own + joint
+
+
+def _patterns(X: Floats) -> Iterator[tuple[Flags, Integers]]:
+    """Each pattern of present columns, with the rows that have it."""
+    if not X.size:
+        return
+    present = ~np.isnan(X)
+    firsts, codes = number_rows(np.packbits(present, axis=1))
+    # On many small matrices, BLAS threads only wait for each other.
+    with single_threaded_blas if len(firsts) > 1 else nullcontext():
+        yield from zip(present[firsts], rows_by_code(codes, len(firsts)), strict=True)

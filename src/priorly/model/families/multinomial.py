@@ -1,0 +1,115 @@
+"""Counts that share one total, as the words of a text do; and their complement score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.display import Section
+from priorly.model.families.base import Classes, by_class_section, draw_by_class
+from priorly.model.families.counts import (
+    LinearLikelihood,
+    TotalsFamily,
+    log_shares,
+    share_evidence,
+    sparse_draws,
+)
+from priorly.model.families.linear import CellReader
+from priorly.model.statistics.base import ratio
+from priorly.model.statistics.totals import Totals, remainders
+
+
+@dataclass(frozen=True)
+class MultinomialFamily(TotalsFamily):
+    """P(column | class) = (count + alpha) / (class total + sum of alphas)."""
+
+    @cached_property
+    def reader(self) -> CellReader:
+        return CellReader(self.columns, model="MultinomialNB")
+
+    def estimate(self, statistics: Totals, classes: Classes) -> "Shares":
+        totals = column_sums(statistics.sums)
+        logs, never = smoothed_logs(statistics.sums, totals, self.alphas)
+        zeros = None if never is None else LinearLikelihood(self.reader, never)
+        return Shares(self.reader, logs, None, zeros, ratio(totals, classes.weights))
+
+
+@dataclass(frozen=True)
+class ComplementFamily(TotalsFamily):
+    """Rennie and others' (2003) score: how badly a row fits all the other classes together."""
+
+    normalise: bool = False
+
+    @cached_property
+    def reader(self) -> CellReader:
+        return CellReader(self.columns, model="ComplementNB")
+
+    def estimate(self, statistics: Totals, classes: Classes) -> "ComplementWeights":
+        sums = statistics.sums
+        others = remainders(sums @ np.ones((sums.shape[1], 1)), sums)
+        logs, never = smoothed_logs(others, column_sums(others), self.alphas)
+        if not self.normalise:
+            zeros = None if never is None else LinearLikelihood(self.reader, -never)
+            return ComplementWeights(self.reader, np.negative(logs, out=logs), None, zeros)
+        # Infinite weights share the whole of their class's unit total.
+        sizes = -logs if never is None else np.where(never.any(axis=0), never, -logs)
+        return ComplementWeights(self.reader, ratio(sizes, sizes.sum(axis=0)))
+
+
+@dataclass(frozen=True)
+class Shares(LinearLikelihood):
+    # Each class's mean total for a row.
+    lengths: Floats = field(default_factory=lambda: np.empty(0))
+
+    @cached_property
+    def log_probabilities(self) -> Floats:
+        if isinstance(self.zeros, LinearLikelihood):
+            return np.where(self.zeros.slopes > 0, -np.inf, self.slopes)
+        return self.slopes
+
+    def evidence(self, priors: Floats) -> Floats:
+        """(columns, classes) terms of the information in a row of average length."""
+        return share_evidence(np.exp(self.log_probabilities), priors) * (self.lengths @ priors)
+
+    def information(self, priors: Floats) -> Floats:
+        return self.evidence(priors).sum(axis=1)
+
+    def sample(self, labels: Integers, random: np.random.Generator) -> Any:
+        """Row totals are Poisson about the class mean, so the cells are independent Poissons."""
+        probabilities = np.exp(self.log_probabilities)
+        if self.lengths.max() > len(probabilities):
+            return random.poisson((probabilities * self.lengths).T[labels])
+        rows = np.repeat(np.arange(len(labels)), random.poisson(self.lengths[labels]))
+        columns = draw_by_class(probabilities, labels[rows], random)
+        return sparse_draws(rows, columns, (len(labels), len(probabilities)))
+
+    def sections(self, labels: Array) -> Sequence[Section]:
+        title = "Multinomial columns: share of the class's counts"
+        return [
+            by_class_section(title, "column", self.columns, np.exp(self.log_probabilities), labels)
+        ]
+
+
+class ComplementWeights(LinearLikelihood):
+    def information(self, priors: Floats) -> Floats:
+        """From the shares among the other classes, which is all that this score knows."""
+        shares = np.exp(-self.slopes)
+        return share_evidence(shares / shares.sum(axis=0), priors).sum(axis=1)
+
+    def sections(self, labels: Array) -> Sequence[Section]:
+        return [by_class_section("Complement weights", "column", self.columns, self.slopes, labels)]
+
+
+def column_sums(table: Floats) -> Floats:
+    return np.einsum("ij->j", table)  # far faster than sum(axis=0) on a tall, narrow table
+
+
+def smoothed_logs(counts: Floats, totals: Floats, alphas: Floats) -> tuple[Floats, Floats | None]:
+    """`log_shares` within each class; one with no count and no smoothing is uniform."""
+    totals = totals + np.broadcast_to(alphas, (len(counts), 1)).sum()
+    if not totals.all():
+        counts, totals = counts + (totals == 0), np.where(totals == 0, max(len(counts), 1), totals)
+    return log_shares(counts, alphas, totals)

@@ -1,0 +1,164 @@
+"""A prior and likelihoods: from rows to log scores and probabilities."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from priorly._runtime.arrays import Array, Flags, Floats
+from priorly._runtime.kernels.softmax import add_offsets, choose_best, normalise
+from priorly._runtime.threads import parallel_each, spans
+from priorly.data.schema import Name, Schema
+from priorly.data.tables import Table, as_table
+from priorly.errors import PriorlyError, notify
+from priorly.model.families.base import Likelihood
+
+# The scores of a batch stay in cache until they have become probabilities.
+_BATCH_SCORES = 2**16
+_ROWS_NEVER_SPLIT = 32
+
+
+@dataclass(frozen=True)
+class Model:
+    """log P(class, row) = log prior + the sum of the blocks' log-likelihoods."""
+
+    schema: Schema
+    classes: Array
+    priors: Floats
+    likelihoods: tuple[Likelihood, ...]
+    # False for a score that has no prior term unless one is asked for.
+    uses_priors: bool = True
+
+    @cached_property
+    def log_priors(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.priors if self.uses_priors else (self.priors > 0).astype(float))
+
+    @cached_property
+    def zero_counters(self) -> tuple[Likelihood, ...]:
+        return tuple(block.zeros for block in self.likelihoods if block.zeros is not None)
+
+    def table(self, X: Any) -> Table:
+        """`X` with its columns under the names that the model knows."""
+        return as_table(X).aligned(self.schema)
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self._scan(self.table(X), self._to_probabilities)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        return self._scan(self.table(X), self._to_log_probabilities)
+
+    def predict_joint_log_proba(self, X: Any) -> Floats:
+        return self._scan(self.table(X), self._to_joint, limit=False)
+
+    def log_scores(self, X: Any) -> Floats:
+        """The joint log probabilities less any term that all classes share."""
+        return self._scan(self.table(X), self._add_priors)
+
+    def predict(self, X: Any) -> Array:
+        table = self.table(X)
+        best = np.empty(table.n_rows, np.int32)
+
+        def choose(batch: Table, scores: Floats, rows: slice) -> bool:
+            return choose_best(scores, self.log_priors, best[rows])
+
+        self._scan(table, choose, keep=False)
+        return self.classes.take(best)
+
+    def ruled_out(self, batch: Table) -> tuple[Flags, Flags]:
+        """Which classes a zero probability rules out, and which rows had one in every class.
+
+        In such a row the classes with the fewest zero factors stay: the limit as alpha goes to 0.
+        """
+        zeros = np.zeros((batch.n_rows, len(self.classes)))
+        for counter in self.zero_counters:
+            counter.add_scores(batch, zeros)
+        fewest = zeros[:, self.priors > 0].min(axis=1, keepdims=True)
+        return zeros > fewest + 1e-9, fewest[:, 0] > 1e-9
+
+    def batches(self, table: Table, most_rows: int) -> list[slice]:
+        rows = min([most_rows, *(block.batch_rows(table) for block in self.likelihoods)])
+        return spans(table.n_rows, rows)
+
+    def _scan(
+        self,
+        table: Table,
+        finish: Callable[[Table, Floats, slice], bool],
+        *,
+        limit: bool = True,
+        keep: bool = True,
+    ) -> Floats:
+        """Score batch by batch on all cores, finishing each while it is in cache."""
+        n_classes = len(self.classes)
+        scores = np.zeros((table.n_rows if keep else 0, n_classes))
+        findings: list[Mapping[Name | None, int]] = []
+
+        def score(rows: slice, batch: Table | None = None) -> None:
+            batch = batch or table.rows(rows)
+            part = scores[rows] if keep else np.zeros((batch.n_rows, n_classes))
+            for block in self.likelihoods:
+                if unseen := block.add_scores(batch, part):
+                    findings.append(unseen)  # type: ignore[arg-type]
+            if self.zero_counters:
+                excluded, impossible = self.ruled_out(batch)
+                part[excluded if limit else excluded | impossible[:, None]] = -np.inf
+                if limit and impossible.any():
+                    findings.append({None: int(impossible.sum())})
+            if not finish(batch, part, rows):
+                self._refuse(batch)
+
+        if table.n_rows <= _ROWS_NEVER_SPLIT:
+            score(slice(None), table)
+        else:
+            parallel_each(score, self.batches(table, max(256, _BATCH_SCORES // n_classes)))
+        if findings:
+            _report(sum(map(Counter, findings), Counter()))
+        return scores
+
+    def _to_probabilities(self, batch: Table, scores: Floats, rows: slice) -> bool:
+        return normalise(scores, self.log_priors, False)
+
+    def _to_log_probabilities(self, batch: Table, scores: Floats, rows: slice) -> bool:
+        return normalise(scores, self.log_priors, True)
+
+    def _add_priors(self, batch: Table, scores: Floats, rows: slice) -> bool:
+        add_offsets(scores, self.log_priors)
+        return True
+
+    def _to_joint(self, batch: Table, scores: Floats, rows: slice) -> bool:
+        for block in self.likelihoods:
+            block.add_shared(batch, scores)
+        return self._add_priors(batch, scores, rows)
+
+    def _refuse(self, batch: Table) -> None:
+        """Name the column that made every class's score overflow."""
+        with np.errstate(all="ignore"):
+            sizes = {
+                name: size
+                for block in self.likelihoods
+                for name, size in zip(block.columns, _sizes(block, batch), strict=True)
+            }
+        raise PriorlyError(
+            f"Column {max(sizes, key=sizes.__getitem__)!r} holds a value so far from the training "
+            "data that its square overflows. Check its units, or make the cell a missing value."
+        )
+
+
+def _sizes(block: Likelihood, batch: Table) -> list[float]:
+    return np.nan_to_num(np.abs(block.contributions(batch)), nan=np.inf).max(axis=(0, 1)).tolist()
+
+
+def _report(findings: Counter[Name | None]) -> None:
+    if impossible := findings.pop(None, 0):
+        notify(
+            f"In {impossible:,} rows every class has probability 0. They get the limit as alpha "
+            "goes to 0; set alpha above 0 to smooth the counts."
+        )
+    if findings:
+        counts = ", ".join(
+            f"{n:,} in {name!r}" for name, n in sorted(findings.items(), key=str)[:12]
+        )
+        notify(f"Cells with a level not seen in training count as missing: {counts}.")

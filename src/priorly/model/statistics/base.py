@@ -1,0 +1,41 @@
+"""The contract of a statistics record."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+
+from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.stored import Stored
+
+
+class Statistics(Stored, ABC):
+    """Per-class sums over some rows of one block of columns.
+
+    There is no subtraction, which would lose the small beside the large: a fold's training
+    statistics are the merge of the other folds.
+    """
+
+    @abstractmethod
+    def merge(self, other: Self) -> Self:
+        """The record of both sets of rows. The two list the same classes."""
+
+    @abstractmethod
+    def with_classes(self, positions: Integers, n_classes: int) -> Self:
+        """The record for a longer list of classes, in which these stand at `positions`."""
+
+    @abstractmethod
+    def check(self, n_classes: int, n_columns: int) -> None:
+        """Raise `ModelFileError` unless a loaded record has the shapes that kernels rely on."""
+
+
+def widen(array: Floats, positions: Integers, n_classes: int, axis: int = 0) -> Floats:
+    """Spread `array` along its class axis, with zeros for the new classes."""
+    wider = np.zeros((*array.shape[:axis], n_classes, *array.shape[axis + 1 :]))
+    np.moveaxis(wider, axis, 0)[positions] = np.moveaxis(array, axis, 0)
+    return wider
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """Divide by a weight, giving 0 where both are 0."""
+    return numerator / np.where(denominator > 0, denominator, 1)

@@ -1,0 +1,59 @@
+"""How each column was understood."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from priorly.data.schema import Name, match_names
+from priorly.reporting.page import privacy
+from priorly.reporting.page.study import Study
+
+_MOST_COLUMNS, _MOST_LEVELS_NAMED = 1000, 4
+_KINDS = {
+    "gaussian": "number",
+    "kernel": "number, any shape",
+    "binned": "number, in bins",
+    "poisson": "count",
+    "multinomial": "count",
+    "bernoulli": "yes or no",
+    "categorical": "category",
+    "text": "text",
+}
+_TIMES = {"date": "date", "datetime": "date and time", "time": "time", "duration": "duration"}
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    name: Name
+    reading: str
+    # The share of cells that are missing, or None for a column that is not read.
+    missing: float | None = None
+    levels: int = 0
+    common_levels: tuple[object, ...] = ()
+    words: float = 0
+
+
+def summarise_columns(study: Study) -> list[ColumnSummary]:
+    """The first thousand, in the table's order."""
+    names = study.schema.names
+    chosen = set(match_names(study.settings.kinds or (), names))
+    return [_summary(study, name, j in chosen) for j, name in enumerate(names[:_MOST_COLUMNS])]
+
+
+def _summary(study: Study, name: Name, is_chosen: bool) -> ColumnSummary:
+    position, table = study.schema.positions[name], study.table
+    kind, cell_type = study.schema.kinds[position], study.schema.types[position]
+    if kind == "ignore":
+        return ColumnSummary(name, "left out, as asked" if is_chosen else "left out: an identifier")
+    if kind == "text":
+        texts = table.texts(name)
+        lengths = [len(text.split()) for text in texts[:: 1 + len(texts) // 10_000]]
+        return ColumnSummary(name, "text", texts.count("") / len(texts), words=fmean(lengths))
+    if kind == "categorical":
+        codes = table.coded((name,)).codes
+        named = tuple(privacy.common_levels(table, name)[:_MOST_LEVELS_NAMED])
+        levels = np.count_nonzero(np.bincount(codes[codes >= 0]))
+        return ColumnSummary(name, _KINDS[kind], float(np.mean(codes < 0)), int(levels), named)
+    gaps = np.isnan(table.numbers((name,)))
+    return ColumnSummary(name, _TIMES.get(cell_type, _KINDS[kind]), float(gaps.mean()))

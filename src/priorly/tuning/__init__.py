@@ -1,1 +1,0 @@
-"""Settings chosen from the rows, by validation."""

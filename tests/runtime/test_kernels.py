@@ -1,0 +1,20 @@
+"""Our vectorised exp and log answer to NumPy's."""
+
+import numpy as np
+
+from priorly._runtime.kernels.softmax import normalise
+from priorly.model.families.counts import log_shares
+
+
+def test_logs_over_the_whole_range():
+    values = np.r_[np.geomspace(5e-324, 1e200, 50_000), np.linspace(0.5, 2, 50_001)][:, None]
+    logs, _ = log_shares(values, np.zeros((1, 1)), np.ones(1))
+    np.testing.assert_allclose(logs, np.log(values), rtol=1e-15, atol=0)
+
+
+def test_probabilities_down_to_the_smallest_number():
+    gaps = np.r_[np.linspace(0, 800, 100_000), np.inf]
+    scores = np.c_[0 * np.arange(len(gaps)), -gaps]
+    assert normalise(scores, np.zeros(2), False)
+    expected = np.exp(-gaps) / (1 + np.exp(-gaps))
+    np.testing.assert_allclose(scores[:, 1], expected, rtol=2e-15, atol=1e-323)
