@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import priorly
 from priorly import AutoBayes
 from priorly._runtime.threads import thread_limit
-from priorly.autobayes.trees import Trees
+from priorly.autobayes.terms.trees import RandomTreeTerm
 from priorly.errors import LimitError, ModelFileError, Notice, PriorlyError
 from priorly.model import storage
 
@@ -119,12 +119,12 @@ def test_a_saved_model_predicts_alike_and_goes_on_learning(customers, fitted, fr
 @pytest.mark.parametrize(("part", "value"), [(0, 99), (0, -1), (1, -1), (2, 10**6), (2, -1)])
 def test_a_file_whose_trees_point_outside_is_refused(fitted, tmp_path, part, value):
     classifier = fitted.classifier_
-    [family] = classifier.plan.families
-    [trees] = [term for term in family.terms if isinstance(term, Trees)]
-    nodes = trees.nodes.copy()
+    [trees] = [term for term in classifier.plan.families if isinstance(term, RandomTreeTerm)]
+    nodes = trees.forest.nodes.copy()
     nodes[0, part] = value
-    terms = tuple(replace(trees, nodes=nodes) if t is trees else t for t in family.terms)
-    plan = replace(classifier.plan, families=(replace(family, terms=terms),))
+    damaged = replace(trees, forest=replace(trees.forest, nodes=nodes))
+    terms = tuple(damaged if term is trees else term for term in classifier.plan.families)
+    plan = replace(classifier.plan, families=terms)
     storage.save(replace(classifier, plan=plan), tmp_path / "model")
     with pytest.raises(ModelFileError, match="do not fit together"):
         priorly.load(tmp_path / "model")

@@ -12,14 +12,20 @@ from priorly.errors import ModelFileError
 class Stored:
     """A frozen dataclass of plain values, arrays and other `Stored` values.
 
-    Its class name and field names are part of the model file's format.
+    A class that can be saved has a `tag`. Tags and field names are the model file's format, and
+    class names are not. A `shared` record is saved once however many others refer to it.
     """
 
     registry: ClassVar[dict[str, type["Stored"]]] = {}
+    tag: ClassVar[str | None]
+    shared: ClassVar[bool]
 
-    def __init_subclass__(cls) -> None:
-        twin = Stored.registry.setdefault(cls.__name__, cls)
-        assert twin.__module__ == cls.__module__, f"two stored types are named {cls.__name__}"
+    def __init_subclass__(cls, tag: str | None = None, shared: bool = False, **rest: Any) -> None:
+        super().__init_subclass__(**rest)
+        cls.tag, cls.shared = tag, shared
+        if tag is not None:
+            twin = Stored.registry.setdefault(tag, cls)
+            assert twin.__module__ == cls.__module__, f"two stored types have the tag {tag!r}"
 
     def field_values(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
@@ -30,6 +36,8 @@ class Stored:
 
 def same(first: Any, second: Any) -> bool:
     """Equality that looks inside stored values and arrays."""
+    if first is second:
+        return True
     if isinstance(first, Stored):
         return type(first) is type(second) and same(first.field_values(), second.field_values())
     if isinstance(first, np.ndarray):
@@ -51,3 +59,9 @@ def expect_array(array: Any, shape: tuple[int, ...], *, signed: bool = False) ->
     """Refuse anything but finite doubles of this shape."""
     expect(array.shape == shape and array.dtype == np.float64, "array shapes")
     expect(np.isfinite(array).all() and (signed or (array >= 0).all()), "numbers")
+
+
+def expect_positions(array: Any, shape: tuple[int, ...], limit: int) -> None:
+    """Refuse anything but integers of this shape, from 0 to below `limit`."""
+    expect(array.shape == shape and array.dtype == np.int64, "array shapes")
+    expect(((array >= 0) & (array < limit)).all(), "positions")

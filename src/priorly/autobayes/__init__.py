@@ -1,8 +1,7 @@
-"""AutoBayes: a weighted sum of likelihood terms, chosen and weighed on held-out rows.
+"""AutoBayes: a weighted sum of log-likelihood terms, chosen and weighed on held-out rows.
 
-`survey` draws the rows that decide the structure and `grid` codes them. Each kind of term
-(`histograms`, `levels`, `pairs`, `trees`, `shared`, `mixtures`, `words`) offers its held-out
-scores, `weights` weighs them, and `blend` is the family that results.
+`planning` draws the rows that decide the structure. Each module in `terms` proposes candidates
+with their held-out scores, `weights` weighs them all at once, and `recipe` makes the plan.
 """
 
 from priorly.autobayes.recipe import AutoRecipe

@@ -1,15 +1,15 @@
 """Telling copies of a row from separate draws that happen to be alike.
 
-A row is held out with its copies, or it would vouch for itself. But where few rows are possible,
+A row is held out with its copies, which would give it away. But where few rows are possible,
 as with two yes-or-no columns or a list of products, taking all alike would leave nothing to learn.
 """
 
 import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
-from priorly.autobayes.grid import sums_by
 from priorly.data.tables.labels import rows_by_code
 from priorly.data.tables.levels import number_rows
+from priorly.model.statistics.base import sums_by
 
 # Repeats are draws if this share of them disagree on the class, which copies never do.
 _DISAGREEING = 0.1

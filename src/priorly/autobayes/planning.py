@@ -5,78 +5,118 @@ that depends on their content alone. So repeating a row equals weighting it, and
 the order of the input changes a random choice.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, wraps
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from priorly._runtime.arrays import Array, Floats, Integers
-from priorly._runtime.kernels.cells import BINS, GAP, UNKNOWN
+from priorly._runtime.kernels.cells import BINS, CODES, MISSING, UNKNOWN
 from priorly._runtime.threads import parallel_map
 from priorly.autobayes.copies import count_draws
-from priorly.autobayes.grid import Grid, Reading, describe_bins, lengths, sums_by
 from priorly.data.schema import Name, Schema
 from priorly.data.tables import Examples, Labels, Table
 from priorly.data.tables.labels import rows_by_code
 from priorly.data.tables.levels import number_rows, sorted_places
 from priorly.data.tables.table import refuse_huge
 from priorly.model.families.base import Classes
+from priorly.model.features.binning import equal_weight_bins
+from priorly.model.features.derived import Derived, lengths
+from priorly.model.features.grid import Grid
+from priorly.model.statistics.base import sums_by
 
 _MOST_ROWS, _FEWEST_ROWS = 100_000, 2_000
 _MOST_CELLS, _MOST_CHARACTERS = 10_000_000, 20_000_000
 # Thinning leaves a rare class this many rows, if there is room.
 _ROWS_OF_RARE_CLASS = 200
-_GAPS_FOR_EVIDENCE = 3
+_MISSING_CELLS_FOR_EVIDENCE = 3
 _CELLS_WORTH_THREADS = 100_000
+
+_MOST_HELD_OUT_ROWS = 20_000
+# Held-out scores kept at once, as candidates times classes times rows.
+_MOST_SCORES = 12_000_000
+# Just off the middle, where rounded data would fall and the units would decide the side.
+_EDGE_PLACE = 0.50031
+
+Result = TypeVar("Result")
+
+
+class HeldOutRows(NamedTuple):
+    """Positions in the sample of the rows on which terms are weighed, one row at a time."""
+
+    rows: Integers
+    labels: Labels
+    # The weight that leaves the counts when the row is held out.
+    weights: Floats
 
 
 @dataclass(frozen=True)
-class Survey:
+class PlanningSample:
     """Distinct rows in a shuffled order. `held` is the weight that leaves when one is held out."""
 
     grid: Grid
-    reading: Reading
+    table: Table
     labels: Labels
+    texts: tuple[Name, ...]
     held: Floats
     # The weight of a typical row, in which all pseudo-counts and penalties are measured.
-    unit: float
+    row_weight: float
+    random: np.random.Generator
 
     @property
     def n_classes(self) -> int:
         return len(self.labels.classes)
 
+    @property
+    def codes(self) -> Integers:
+        return self.grid.codes(self.table)
+
     @cached_property
     def classes(self) -> Classes:
         return Classes(self.labels.classes, self.labels.class_weights)
 
-    def trial(self, most: int, random: np.random.Generator) -> "Trial":
-        """Rows to hold out, one at a time. The last row of a class cannot be."""
+    @property
+    def most_single_columns(self) -> int:
+        """How many columns get a weight of their own. With many classes, rows are worth more."""
+        return int(np.clip(2000 // self.n_classes, 4, 96))
+
+    @cached_property
+    def held_out(self) -> HeldOutRows:
+        """The last row of a class cannot be held out."""
+        singles = min(self.most_single_columns, len(self.grid.varied))
+        candidates = 8 + 4 * len(self.texts) + 3 * singles // 2
+        most = min(_MOST_HELD_OUT_ROWS, _MOST_SCORES // (candidates * self.n_classes))
         class_weights = self.labels.class_weights[self.labels.codes]
         rows = np.flatnonzero(self.held < class_weights * (1 - 1e-9))
-        rows = rows[thin(self.labels.rows(rows), most, random)]
-        return Trial(rows, self.labels.rows(rows), self.held[rows])
+        rows = rows[thin(self.labels.rows(rows), most, self.random)]
+        return HeldOutRows(rows, self.labels.rows(rows), self.held[rows])
 
 
-class Trial(NamedTuple):
-    """Positions in the survey of the rows on which terms are weighed."""
+def once_for_each_sample(
+    function: Callable[[PlanningSample], Result],
+) -> Callable[[PlanningSample], Result]:
+    """Keep a function's result with the sample, for the several terms that need it."""
 
-    rows: Integers
-    labels: Labels
-    held: Floats
+    @wraps(function)
+    def kept(sample: PlanningSample) -> Result:
+        return sample.table.derived(function, lambda: function(sample))
+
+    return kept
 
 
 class _Column(NamedTuple):
-    """Each row's position among the distinct `values`, or -1 for a gap."""
+    """Each row's position among the distinct `values`, or -1 if it is missing."""
 
     name: Name
     values: Any
     ranks: Integers
 
 
-def take_survey(examples: Examples, schema: Schema, random: np.random.Generator) -> Survey:
+def draw_sample(examples: Examples, schema: Schema, random: np.random.Generator) -> PlanningSample:
     examples = examples.aligned(schema)
-    most = _rows_to_survey(examples.table, schema)
+    most = _affordable_rows(examples.table, schema)
     if examples.table.n_rows > most:
         examples = examples.rows(thin(examples.labels, most, random))
     kinds = _ranked_columns(examples.table, schema)
@@ -93,8 +133,9 @@ def take_survey(examples: Examples, schema: Schema, random: np.random.Generator)
     draws = count_draws(ranks, labels.codes, repeats)
     order = _shuffled(ranks, labels, random)
     grid, labels, held = _grid(*kinds, draws=draws), labels.rows(order), labels.row_weights / draws
-    unit = float(np.average(held[order], weights=labels.row_weights))
-    return Survey(grid, grid.read(examples.table.rows(rows[order])), labels, held[order], unit)
+    row_weight = float(np.average(held[order], weights=labels.row_weights))
+    table, texts = examples.table.rows(rows[order]), tuple(column.name for column in kinds[1])
+    return PlanningSample(grid, table, labels, texts, held[order], row_weight, random)
 
 
 def thin(labels: Labels, most: int, random: np.random.Generator) -> Integers:
@@ -112,9 +153,9 @@ def thin(labels: Labels, most: int, random: np.random.Generator) -> Integers:
     return np.sort(np.concatenate(chosen))
 
 
-def _rows_to_survey(table: Table, schema: Schema) -> int:
-    spread = table.evenly_spaced(200)
-    characters = sum(sum(map(len, spread.texts(name))) for name in schema.of_kind("text")) / 200
+def _affordable_rows(table: Table, schema: Schema) -> int:
+    some_rows = table.evenly_spaced(200)
+    characters = sum(sum(map(len, some_rows.texts(name))) for name in schema.of_kind("text")) / 200
     most = min(_MOST_ROWS, _MOST_CELLS / len(schema.used), _MOST_CHARACTERS / (characters + 1))
     return max(_FEWEST_ROWS, int(most))
 
@@ -147,7 +188,7 @@ def _ranked_columns(table: Table, schema: Schema) -> list[list[_Column]]:
 
 
 def _weights_by_rank(column: _Column, weights: Floats) -> Floats:
-    """The weight of the gaps, then of each value."""
+    """The weight of the missing cells, then of each value."""
     return sums_by(column.ranks + 1, weights, len(column.values) + 1)
 
 
@@ -193,15 +234,41 @@ def _grid(*kinds: list[_Column], draws: Floats) -> Grid:
         if position >= len(numbers):
             values, places = np.unique(values, return_inverse=True)
             totals = sums_by(np.append(0, places + 1), totals)
-        described.append(describe_bins(values, totals[1:]))
+        described.append(_describe_bins(values, totals[1:]))
     levels = tuple(tuple(column.values[:BINS]) for column in categories)
-    names: Any = [tuple(column.name for column in kind) for kind in kinds]
+    bins = np.array([bins for bins, _ in described]).reshape(-1, 3, BINS)
+    sizes = np.array([*(size for _, size in described), *map(len, levels)], np.int64)
     return Grid(
-        names[0],
-        names[1],
-        names[2],
-        np.array([bins for bins, _ in described]).reshape(-1, 3, BINS),
-        levels,
-        np.array([*(size for _, size in described), *map(len, levels)], np.int64),
-        np.where(np.array(outside) > _GAPS_FOR_EVIDENCE - 0.5, GAP, UNKNOWN),
+        numbers=tuple(column.name for column in numbers),
+        derived=tuple(Derived("length", (column.name,)) for column in texts),
+        categories=tuple(column.name for column in categories),
+        edges=_edges(bins, sizes[: len(bins)]),
+        bins=bins,
+        levels=levels,
+        sizes=sizes,
+        missing_codes=np.where(
+            np.array(outside) > _MISSING_CELLS_FOR_EVIDENCE - 0.5, MISSING, UNKNOWN
+        ),
     )
+
+
+def _describe_bins(values: Floats, weights: Floats) -> tuple[Floats, int]:
+    """A column's entry in `Grid.bins`, and its size, from its sorted distinct values."""
+    bins = np.zeros((3, BINS))
+    if not len(values):
+        return bins, 0
+    runs = equal_weight_bins(weights, BINS)
+    size = int(runs[-1]) + 1
+    firsts = np.searchsorted(runs, np.arange(size + 1))
+    least = values[firsts[:-1]]
+    rise = np.bincount(runs, weights * (values - least[runs])) / np.bincount(runs, weights)
+    bins[:, :size] = least, least + rise, values[firsts[1:] - 1]
+    return bins, size
+
+
+def _edges(bins: Floats, sizes: Integers) -> Floats:
+    below, above = bins[:, 2, :-1], bins[:, 0, 1:]
+    between = np.minimum(below + _EDGE_PLACE * (above - below), np.nextafter(above, -np.inf))
+    edges = np.full((len(bins), CODES), np.inf)
+    edges[:, : BINS - 1] = np.where(np.arange(1, BINS) < sizes[:, None], between, np.inf)
+    return edges

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from priorly._runtime.arrays import Flags, Floats
-from priorly.autobayes.terms import Offer
+from priorly.autobayes.terms.base import Candidates
 from priorly.data.tables import Labels
 
 _RIDGE_TRUSTED, _RIDGE_PICKED = 5.0, 8.0
@@ -99,10 +99,10 @@ class _Problem:
 
 def _least_quadratic(hessian: Floats, gradient: Floats, start: Floats, bounded: Flags) -> Floats:
     """Minimise a quadratic about `start` with the bounded variables not negative: active sets."""
-    pull, x, free = hessian @ start - gradient, start.copy(), np.ones(len(start), bool)
+    right_side, x, free = hessian @ start - gradient, start.copy(), np.ones(len(start), bool)
     for _ in range(3 * len(x)):
         target = np.zeros(len(x))
-        target[free] = np.linalg.solve(hessian[free][:, free], pull[free])
+        target[free] = np.linalg.solve(hessian[free][:, free], right_side[free])
         blocked = np.flatnonzero(bounded & (target < 0))
         if len(blocked):
             reach = x[blocked] / (x[blocked] - target[blocked])
@@ -110,7 +110,7 @@ def _least_quadratic(hessian: Floats, gradient: Floats, start: Floats, bounded: 
             stopped = blocked[reach <= reach.min() + 1e-12]
             x[stopped], free[stopped] = 0, False
             continue
-        x, released = target, ~free & (hessian @ target - pull < -1e-6)
+        x, released = target, ~free & (hessian @ target - right_side < -1e-6)
         if not released.any():
             break
         free |= released
@@ -118,21 +118,21 @@ def _least_quadratic(hessian: Floats, gradient: Floats, start: Floats, bounded: 
 
 
 def fit_weights(
-    offers: Sequence[Offer], labels: Labels, unit: float
+    proposals: Sequence[Candidates], labels: Labels, row_weight: float
 ) -> tuple[list[Floats], Floats]:
-    """Each offer's weights, and the class offsets. With no rows to judge by, trust is shared."""
+    """Each proposal's weights, and the class offsets. With no rows to judge by, trust is shared."""
     n_classes = len(labels.classes)
-    trusted = np.array([flag for offer in offers for flag in offer.trusted], bool)
-    sizes = [len(offer.scores) for offer in offers]
-    rows = labels.class_weights.sum() / unit + 2
+    trusted = np.array([flag for proposal in proposals for flag in proposal.trusted], bool)
+    sizes = [len(proposal.scores) for proposal in proposals]
+    rows = labels.class_weights.sum() / row_weight + 2
     x = trusted / max(1, trusted.sum()) * rows / (rows + _ROWS_FOR_HALF_TRUST)
     if np.count_nonzero(labels.class_weights) > 1:
-        lasso = np.log([offer.rivals + 1.0 for offer in offers]).repeat(sizes) * ~trusted
+        lasso = np.log([proposal.rivals + 1.0 for proposal in proposals]).repeat(sizes) * ~trusted
         ridge = np.where(trusted, _RIDGE_TRUSTED, _RIDGE_PICKED)
         none = np.zeros(n_classes * (n_classes <= _MOST_CLASSES_WITH_OFFSETS))
         problem = _Problem(
-            np.concatenate([offer.scores for offer in offers]),
-            Labels(labels.classes, labels.codes, labels.row_weights / unit),
+            np.concatenate([proposal.scores for proposal in proposals]),
+            Labels(labels.classes, labels.codes, labels.row_weights / row_weight),
             np.concatenate([x, none]),
             np.concatenate([ridge, none + max(0.5, n_classes / 10)]),
             np.concatenate([lasso, none]),
@@ -142,12 +142,12 @@ def fit_weights(
     return np.split(x[: len(trusted)], np.cumsum(sizes)[:-1]), offsets
 
 
-def gain_alone(offer: Offer, labels: Labels, unit: float) -> float:
-    """How far one offer, at its best weights, lowers the prior's log-loss, in nats a row."""
+def gain_alone(proposal: Candidates, labels: Labels, row_weight: float) -> float:
+    """How far one proposal, at its best weights, lowers the prior's log-loss, in nats a row."""
     if not len(labels.codes):
         return 0.0
-    [weights], none = fit_weights([offer], labels, unit)[0], np.zeros(len(offer.scores))
-    unpenalised = _Problem(offer.scores, labels, none, none, none)
+    [weights], none = fit_weights([proposal], labels, row_weight)[0], np.zeros(len(proposal.scores))
+    unpenalised = _Problem(proposal.scores, labels, none, none, none)
     gain = unpenalised.loss(none)[0] - unpenalised.loss(weights)[0]
     return float(gain / labels.class_weights.sum())
 

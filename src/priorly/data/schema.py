@@ -30,7 +30,7 @@ Container: TypeAlias = Literal["numpy", "sparse", "strings", "pandas", "polars",
 
 
 @dataclass(frozen=True)
-class Schema(Stored):
+class Schema(Stored, tag="schema"):
     """Every input column in the training table's order, ignored ones included."""
 
     names: Names

@@ -162,7 +162,7 @@ class ComplementNB(MultinomialNB):
 
     @property
     def feature_log_prob_(self) -> Floats:
-        return self._in_table_order(self._block.slopes.T, self._family.columns)
+        return self._in_table_order(self._block.form.slopes.T, self._family.columns)
 
 
 class CategoricalNB(_DiscreteNB):

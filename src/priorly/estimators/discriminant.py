@@ -176,7 +176,7 @@ class LinearDiscriminantAnalysis(
     def _line(self) -> Floats:
         """Each row of `decision_function` as an intercept and slopes."""
         block: Any = self._decision_model().likelihoods[0]
-        slopes, centre = block.gaussian.pulls, block.gaussian.centre
+        slopes, centre = block.gaussian.slopes, block.gaussian.centre
         intercepts = (
             block.gaussian.discriminants.intercepts + self.model_.log_priors - slopes @ centre
         )
@@ -192,7 +192,8 @@ class LinearDiscriminantAnalysis(
         return self._measured_from(gaussian.centre + self.priors_ @ gaussian.means)
 
     def _measured_from(self, centre: Floats) -> Model:
-        block = replace(self._block, gaussian=self._block.gaussian.about(centre))
+        form = replace(self._block.form, gaussian=self._block.gaussian.about(centre))
+        block = replace(self._block, form=form)
         return replace(self.model_, likelihoods=(block, *self.model_.likelihoods[1:]))
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from priorly._runtime.arrays import Floats
 from priorly.estimators.base import Estimator
+from priorly.model.forms.quadratic import DiagonalGaussian
 from priorly.training.recipes import GaussianRecipe, NaiveBayesRecipe
 
 
@@ -98,12 +99,12 @@ class GaussianNB(Estimator):
 
     @property
     def theta_(self) -> Floats:
-        block: Any = self.model_.likelihoods[0]
+        block: DiagonalGaussian = self.model_.likelihoods[0].form
         return self._in_table_order(block.origin + block.offset, block.columns)
 
     @property
     def var_(self) -> Floats:
-        block: Any = self.model_.likelihoods[0]
+        block: DiagonalGaussian = self.model_.likelihoods[0].form
         return self._in_table_order(block.variance, block.columns)
 
     @property

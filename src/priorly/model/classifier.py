@@ -19,9 +19,11 @@ from priorly.model.fitting import Plan, Recipe, Summary, estimate, merge_summari
 from priorly.model.model import Model
 from priorly.model.priors import plain_setting, resolve_priors
 
+_WEIGHTS_SHOWN = 40
+
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Classifier(Stored, Displayable):
+class Classifier(Stored, Displayable, tag="classifier"):
     """Settings and statistics; the model follows from them. Every change makes a new one."""
 
     recipe: Recipe
@@ -90,12 +92,10 @@ class Classifier(Stored, Displayable):
 
     def levels(self) -> dict[Name, tuple[Level, ...]]:
         """The known levels of each categorical column."""
-        wanted, found = set(self.schema.of_kind("categorical")), {}
+        found: dict[Name, tuple[Level, ...]] = {}
         for family, record in zip(self.plan.families, self.summary.records, strict=True):
-            levels = getattr(record, "levels", ())
-            pairs = zip(reversed(family.columns), reversed(levels), strict=False)
-            found.update({name: column for name, column in pairs if name in wanted})
-        return found
+            found.update(family.known_levels(record))
+        return {name: found[name] for name in self.schema.of_kind("categorical") if name in found}
 
     def check(self) -> None:
         """Raise `ModelFileError` unless the loaded parts belong together."""
@@ -119,6 +119,7 @@ class Classifier(Stored, Displayable):
         ]
         return [
             Section(title, ["class", "rows", "prior"], list(classes), kinds),
+            *_weights_sections(self.plan),
             *(section for block in model.likelihoods for section in block.sections(model.classes)),
             *([Section("Notices", remarks=self.notices)] if self.notices else []),
         ]
@@ -148,6 +149,16 @@ def refuse_measurements(labels: Labels) -> None:
             f"{len(labels.codes):,} rows. Choose a column of classes, bin this one, or, if these "
             "are classes, turn them into strings."
         )
+
+
+def _weights_sections(plan: Plan) -> list[Section]:
+    rows = [piece for family in plan.families for piece in family.weighted_evidence()]
+    if not rows:
+        return []
+    rows.sort(key=lambda row: -row[1])
+    remarks = [f"... and {len(rows) - _WEIGHTS_SHOWN:,} more"] if rows[_WEIGHTS_SHOWN:] else []
+    title = "What it chose: evidence, weighed on held-out rows (naive Bayes gives each column 1)"
+    return [Section(title, ["evidence", "weight"], rows[:_WEIGHTS_SHOWN], remarks)]
 
 
 def _refuse_undeclared(found: Array, declared: Array) -> None:

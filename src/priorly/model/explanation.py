@@ -54,10 +54,19 @@ class Explanation(Displayable):
         """Each text column's contribution in one row, by word, as an array of (classes,)."""
         position = range(len(self))[row]
         found: dict[Name, dict[str, Floats]] = {}
-        for block in self.model.likelihoods:
-            for name, words in block.word_contributions(self._row(position)).items():
+        cells = self._row(position)
+        for form in self.model.forms:
+            for name, words in form.word_contributions(cells).items():
                 known = found.setdefault(name, {})
                 known.update({word: known.get(word, 0) + part for word, part in words.items()})
+        for name, known in found.items():
+            if any(
+                name in form.columns and not form.word_contributions(cells)
+                for form in self.model.forms
+            ):
+                total = self.contributions[position, :, self.columns.index(name)]
+                if (rest := total - sum(known.values())).any():
+                    known["(length)"] = rest
         return found
 
     def contest(self, row: int = 0) -> tuple[int, int]:
@@ -99,9 +108,9 @@ class Explanation(Displayable):
         lines.append(("(prior)", "", float(self.base[best] - self.base[rival])))
         lines.append(("(total)", "", sum(odds for *_, odds in lines)))
         scores = self.base + self.contributions[row].sum(axis=1)
-        chance = 1 / np.exp(scores - scores[best]).sum()
+        probability = 1 / np.exp(scores - scores[best]).sum()
         return Section(
-            f"{name or f'Row {row}'}: {winner} with probability {chance:.4g}, over {loser}",
+            f"{name or f'Row {row}'}: {winner} with probability {probability:.4g}, over {loser}",
             ["column", "value", "log-odds", "favours"],
             [[*line, winner if line[2] > 0 else loser if line[2] < 0 else ""] for line in lines],
         )
@@ -120,19 +129,18 @@ def explain(model: Model, X: Any) -> Explanation:
     table, columns = model.table(X), model.schema.used
     model.predict(table)  # refuses bad cells and reports unseen levels
     contributions = np.zeros((table.n_rows, len(model.classes), len(columns)))
-    places = [column_places(block.columns, columns) for block in model.likelihoods]
+    places = [column_places(form.columns, columns) for form in model.forms]
 
     def fill(rows: slice) -> None:
         batch, part = table.rows(rows), contributions[rows]
-        for block, place in zip(model.likelihoods, places, strict=True):
-            part[:, :, place] += block.contributions(batch)
+        for form, place in zip(model.forms, places, strict=True):
+            part[:, :, place] += form.contributions(batch)
         if model.zero_counters:
             excluded = model.ruled_out(batch)[0][:, :, None]
-            for block, place in zip(model.likelihoods, places, strict=True):
-                if block.zeros is not None:
-                    zeros = block.zeros.contributions(batch)
-                    decisive = excluded & (zeros > np.minimum(zeros.min(axis=1, keepdims=True), 0))
-                    part[:, :, place] += np.where(decisive, -np.inf, 0)
+            for counter in model.zero_counters:
+                zeros, place = counter.contributions(batch), column_places(counter.columns, columns)
+                decisive = excluded & (zeros > np.minimum(zeros.min(axis=1, keepdims=True), 0))
+                part[:, :, place] += np.where(decisive, -np.inf, 0)
 
     parallel_each(fill, model.batches(table, _BATCH_CELLS // max(1, contributions[:1].size)))
     return Explanation(list(columns), model.classes, model.log_priors, contributions, model, table)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,11 +29,11 @@ _FEW_LEVELS = 50_000
 
 
 @dataclass(frozen=True)
-class Plan(Stored):
+class Plan(Stored, tag="plan"):
     """A fixed structure. Summaries made under one plan merge exactly."""
 
     schema: Schema
-    families: tuple[Family, ...]
+    families: tuple[Family[Any], ...]
     priors: Priors = None
     notices: tuple[str, ...] = ()
 
@@ -59,7 +59,7 @@ class Recipe(Stored, ABC):
 
 
 @dataclass(frozen=True)
-class Summary(Stored):
+class Summary(Stored, tag="summary"):
     """Everything that some rows said: each class's weight, and each family's record."""
 
     classes: Array
@@ -90,6 +90,7 @@ class Summary(Stored):
         expect(0 < self.weights.sum() < np.inf and len(classes) <= limits.CLASSES, "classes")
         expect(len(self.records) == len(plan.families), "settings and statistics")
         for family, record in zip(plan.families, self.records, strict=True):
+            expect(type(record) is family.record, "settings and statistics")
             family.check(record, len(classes))
 
 
@@ -99,19 +100,20 @@ def summarise(plan: Plan, examples: Examples) -> Summary:
     table, classes = examples.table, examples.labels.classes
     enforce_class_limit(len(classes))
 
-    def summarise_batch(batch: Examples) -> Summary:
+    def summarise_batch(rows: slice) -> Summary:
+        batch = examples.rows(rows)
         records = tuple(family.summarise(batch.table, batch.labels) for family in plan.families)
         return _within_limits(plan, Summary(classes, batch.labels.class_weights, records))
 
     cells = [family.record_cells(table, len(classes)) for family in plan.families]
     limits.enforce_record(max(cells, default=0))
     if table.n_rows <= 32:
-        return summarise_batch(examples)
+        return summarise_batch(slice(None))
     step = min((family.batch_rows(table) for family in plan.families), default=table.n_rows)
     step *= max(1, sum(cells) // _RECORD_CELLS_A_BATCH)
     if table.n_rows * len(table.names) > 2**20:
         step = min(step, -(-table.n_rows // 2))
-    batches = [examples.rows(rows) for rows in spans(table.n_rows, step)]
+    batches = spans(table.n_rows, step)
     threads = max(1, _LIVE_RECORD_CELLS // (2 * sum(cells) + 1))
     return merge_summaries(plan, parallel_map(summarise_batch, batches, threads))
 

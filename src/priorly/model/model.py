@@ -15,6 +15,7 @@ from priorly.data.schema import Name, Schema
 from priorly.data.tables import Table, as_table
 from priorly.errors import PriorlyError, notify
 from priorly.model.families.base import Likelihood
+from priorly.model.forms.base import Form
 
 # The scores of a batch stay in cache until they have become probabilities.
 _BATCH_SCORES = 2**16
@@ -28,7 +29,7 @@ class Model:
     schema: Schema
     classes: Array
     priors: Floats
-    likelihoods: tuple[Likelihood, ...]
+    likelihoods: tuple[Likelihood[Any], ...]
     # False for a score that has no prior term unless one is asked for.
     uses_priors: bool = True
 
@@ -38,7 +39,12 @@ class Model:
             return np.log(self.priors if self.uses_priors else (self.priors > 0).astype(float))
 
     @cached_property
-    def zero_counters(self) -> tuple[Likelihood, ...]:
+    def forms(self) -> tuple[Form, ...]:
+        """All that scoring needs besides the priors."""
+        return tuple(block.form for block in self.likelihoods if not block.form.is_empty)
+
+    @cached_property
+    def zero_counters(self) -> tuple[Form, ...]:
         return tuple(block.zeros for block in self.likelihoods if block.zeros is not None)
 
     def table(self, X: Any) -> Table:
@@ -80,7 +86,7 @@ class Model:
         return zeros > fewest + 1e-9, fewest[:, 0] > 1e-9
 
     def batches(self, table: Table, most_rows: int) -> list[slice]:
-        rows = min([most_rows, *(block.batch_rows(table) for block in self.likelihoods)])
+        rows = min([most_rows, *(form.batch_rows(table) for form in self.forms)])
         return spans(table.n_rows, rows)
 
     def _scan(
@@ -99,8 +105,8 @@ class Model:
         def score(rows: slice, batch: Table | None = None) -> None:
             batch = batch or table.rows(rows)
             part = scores[rows] if keep else np.zeros((batch.n_rows, n_classes))
-            for block in self.likelihoods:
-                if unseen := block.add_scores(batch, part):
+            for form in self.forms:
+                if unseen := form.add_scores(batch, part):
                     findings.append(unseen)  # type: ignore[arg-type]
             if self.zero_counters:
                 excluded, impossible = self.ruled_out(batch)
@@ -129,8 +135,8 @@ class Model:
         return True
 
     def _to_joint(self, batch: Table, scores: Floats, rows: slice) -> bool:
-        for block in self.likelihoods:
-            block.add_shared(batch, scores)
+        for form in self.forms:
+            form.add_shared(batch, scores)
         return self._add_priors(batch, scores, rows)
 
     def _refuse(self, batch: Table) -> None:
@@ -138,8 +144,8 @@ class Model:
         with np.errstate(all="ignore"):
             sizes = {
                 name: size
-                for block in self.likelihoods
-                for name, size in zip(block.columns, _sizes(block, batch), strict=True)
+                for form in self.forms
+                for name, size in zip(form.columns, _sizes(form, batch), strict=True)
             }
         raise PriorlyError(
             f"Column {max(sizes, key=sizes.__getitem__)!r} holds a value so far from the training "
@@ -147,8 +153,8 @@ class Model:
         )
 
 
-def _sizes(block: Likelihood, batch: Table) -> list[float]:
-    return np.nan_to_num(np.abs(block.contributions(batch)), nan=np.inf).max(axis=(0, 1)).tolist()
+def _sizes(form: Form, batch: Table) -> list[float]:
+    return np.nan_to_num(np.abs(form.contributions(batch)), nan=np.inf).max(axis=(0, 1)).tolist()
 
 
 def _report(findings: Counter[Name | None]) -> None:

@@ -51,12 +51,11 @@ def top_columns(model: Model, n: int | None = 20) -> Ranking:
     columns = model.schema.used
     nats: Floats = np.zeros(len(columns))
     exact = [block.information(model.priors) for block in model.likelihoods]
-    if any(found is None for found in exact):
-        nats = _simulated_information(model)
+    simulated = _simulated_information(model) if any(found is None for found in exact) else nats
     for block, found in zip(model.likelihoods, exact, strict=True):
-        if found is not None:
-            nats[column_places(block.columns, columns)] = found
-    bits = np.maximum(nats, 0) / np.log(2)
+        places = column_places(block.columns, columns)
+        nats[places] = np.maximum(nats[places], simulated[places] if found is None else found)
+    bits = nats / np.log(2)
     rows = [(columns[j], float(bits[j])) for j in np.argsort(-bits, kind="stable")[:n]]
     return Ranking("Most informative columns", ("column", "bits"), rows)
 

@@ -9,13 +9,15 @@ from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.compiling import kernel
 
 # A column has at most 62 bins or levels, so that a set of its codes fits in one integer.
-BINS, GAP, UNKNOWN, CODES = 62, 62, 63, 64
+BINS, MISSING, UNKNOWN, CODES = 62, 62, 63, 64
 
 
 @kernel(cost=3, reorder=False)
-def find_bins(X: Floats, edges: Floats, gaps: Integers, largest: float, codes: Integers) -> bool:
+def find_bins(
+    X: Floats, edges: Floats, missing_codes: Integers, largest: float, codes: Integers
+) -> bool:
     """Count the `edges` (columns, 64; padded with inf) below each cell; False if one is huge."""
-    fine = True
+    is_finite = True
     for start in range(0, len(X), 256):
         for j in range(X.shape[1]):
             own = edges[j]
@@ -27,9 +29,9 @@ def find_bins(X: Floats, edges: Floats, gaps: Integers, largest: float, codes: I
                 code += 4 * int(x > own[code + 3])
                 code += 2 * int(x > own[code + 1])
                 code += int(x > own[code])
-                codes[j, i] = code if x == x else gaps[j]
-                fine &= not float(abs(x)) > largest
-    return fine
+                codes[j, i] = code if x == x else missing_codes[j]
+                is_finite &= not float(abs(x)) > largest
+    return is_finite
 
 
 @kernel(cost=0.5)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from priorly._runtime.arrays import Flags, Floats, Integers
+from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.compiling import Constant, inlined, kernel, prefetch
 
 
@@ -93,14 +93,14 @@ def score_diagonal(
 ) -> bool:
     """Add `log_norm - ((x - origin) * scale - shift)**2` over columns; False on overflow."""
     width, last = len(narrow) or X.shape[1], len(X) - 1
-    fine, expect_gaps = True, False
+    is_finite, expect_missing = True, False
     # Four rows at a time share each load of a parameter; past the end, the last row stands in.
     for first in range(0, len(X), 4):
         p, q = np.uint64(first), np.uint64(min(first + 1, last))
         r, s = np.uint64(min(first + 2, last)), np.uint64(min(first + 3, last))
         for k in range(len(origin)):
             a = b = c = d = 0.0
-            if not expect_gaps:
+            if not expect_missing:
                 for j in range(width):
                     centre, factor, rest = origin[k, j], scale[k, j], shift[k, j]
                     a += ((X[p, j] - centre) * factor - rest) ** 2
@@ -109,8 +109,8 @@ def score_diagonal(
                     d += ((X[s, j] - centre) * factor - rest) ** 2
                 norm = total_log_norm[k]
                 a, b, c, d = a - norm, b - norm, c - norm, d - norm
-                expect_gaps = np.isnan(a + b + c + d)
-            if expect_gaps:
+                expect_missing = np.isnan(a + b + c + d)
+            if expect_missing:
                 a = b = c = d = 0.0
                 for j in range(width):
                     centre, factor, rest, norm = (
@@ -123,13 +123,13 @@ def score_diagonal(
                     b += _present_term(X[q, j], centre, factor, rest, norm)
                     c += _present_term(X[r, j], centre, factor, rest, norm)
                     d += _present_term(X[s, j], centre, factor, rest, norm)
-            fine &= a + b + c + d < np.inf
+            is_finite &= a + b + c + d < np.inf
             scores[p, k] -= a
             scores[q, k] -= b if q > p else 0.0
             scores[r, k] -= c if r > q else 0.0
             scores[s, k] -= d if s > r else 0.0
-        expect_gaps &= first % 256 != 0
-    return fine
+        expect_missing &= first % 256 != 0
+    return is_finite
 
 
 @kernel(reorder=False)
@@ -148,55 +148,3 @@ def subtract_squares(whitened: Floats, shifts: Floats, scores: Floats) -> None:
                 total[i] += (line[i] - shift) * (line[i] - shift)
         for i in range(len(total)):
             scores[i, k] -= 0.5 * total[i]
-
-
-@kernel(cost=10)
-def integrate_gaps(
-    X: Floats,
-    centre: Floats,
-    precisions: Floats,
-    pulls: Floats,
-    most: int,
-    left: Flags,
-    scores: Floats,
-) -> None:
-    """Turn log densities with gaps taken to be at `centre` into marginal log densities.
-
-    For gaps M and g = P (x - mean), add (g_M' inv(P_MM) g_M - log det P_MM + |M| log 2 pi) / 2.
-    There is one precision P or one for each class; `pulls` holds each class's P @ mean.
-    A row with more than `most` gaps is only flagged as `left`.
-    """
-    width = X.shape[1]
-    gaps, filled = np.empty(width, np.uint64), np.empty(width)
-    lower, pushed, solved = np.empty((width, width)), np.empty(width), np.empty(width)
-    for i in range(len(X)):
-        count = 0
-        for j in range(width):
-            filled[j] = X[i, j] - centre[j] if X[i, j] == X[i, j] else 0.0
-        for j in range(width):
-            gaps[np.uint64(count)] = j
-            count += X[i, j] != X[i, j]
-        left[i] = count > most
-        log_volume = 0.0
-        for k in range(len(pulls) if 0 < count <= most else 0):
-            if k < len(precisions):
-                log_volume = count * 0.9189385332046727
-                for a in range(count):
-                    total = 0.0
-                    for j in range(width):
-                        total += precisions[k, gaps[a], j] * filled[j]
-                    pushed[a] = total
-                    for b in range(a + 1):  # Cholesky, keeping the diagonal inverted
-                        total = precisions[k, gaps[a], gaps[b]]
-                        for c in range(b):
-                            total -= lower[a, c] * lower[b, c]
-                        lower[a, b] = total * lower[b, b] if b < a else 1 / np.sqrt(total)
-                    log_volume += np.log(lower[a, a])
-            squares = 0.0
-            for a in range(count):
-                total = pushed[a] - pulls[k, gaps[a]]
-                for b in range(a):
-                    total -= lower[a, b] * solved[b]
-                solved[a] = total * lower[a, a]
-                squares += solved[a] * solved[a]
-            scores[i, k] += 0.5 * squares + log_volume

@@ -1,6 +1,6 @@
 """Loops of the families whose statistics are totals or whose scores are linear in the cells.
 
-A rule says how a cell is read. Each kernel returns the worst thing it met: CLEAN, GAPS or BAD.
+A rule says how a cell is read. Each kernel returns the worst it met: CLEAN, INCOMPLETE or BAD.
 """
 
 from typing import Any
@@ -12,7 +12,7 @@ from priorly._runtime.compiling import Constant, inlined, kernel, prefetch
 
 # A count; a 0 or 1; 1 if above the column's pivot; the distance from the column's pivot.
 COUNT, BIT, ABOVE, CENTRED = range(4)
-CLEAN, GAPS, BAD = range(3)
+CLEAN, INCOMPLETE, BAD = range(3)
 # Classes scored in one sweep of a row.
 LANES = 5
 _LARGEST = 1.3e154
@@ -37,22 +37,22 @@ def _reading(value: Any, rule: int, pivot: Any) -> Any:
 
 
 @inlined
-def _state(unreadable: int, gaps: int) -> int:
-    return BAD if unreadable > gaps else min(gaps, GAPS)
+def _state(unreadable: int, missing: int) -> int:
+    return BAD if unreadable > missing else min(missing, INCOMPLETE)
 
 
 @kernel(reorder=False)
 def read_cells(X: Floats, rule: int, pivots: Floats, readings: Floats, narrow: Constant) -> int:
-    """Write each cell's reading, 0 for a gap."""
+    """Write each cell's reading, 0 for a missing one."""
     width = len(narrow) or X.shape[1]
-    unreadable = gaps = 0
+    unreadable = missing = 0
     for i in range(len(X)):
         for j in range(width):
             value = np.float64(X[i, j])
             unreadable += not _is_readable(value, rule)
-            gaps += value != value
+            missing += value != value
             readings[i, j] = _reading(value, rule, pivots[j])
-    return _state(unreadable, gaps)
+    return _state(unreadable, missing)
 
 
 @kernel(reorder=False)
@@ -66,9 +66,9 @@ def add_totals(
     absent: Floats,
     narrow: Constant,
 ) -> int:
-    """Add readings to `sums` and the weight of gaps to `absent`, both (classes, columns)."""
+    """Add readings to `sums` and the weight of NaNs to `absent`, both (classes, columns)."""
     width = len(narrow) or X.shape[1]
-    unreadable = gaps = 0
+    unreadable = missing = 0
     for i in range(len(X)):
         k = np.uint32(labels[i])
         weight = weights[i] if len(weights) else 1.0
@@ -76,11 +76,11 @@ def add_totals(
             value = np.float64(X[i, j])
             unreadable += not _is_readable(value, rule)
             sums[k, j] += weight * _reading(value, rule, pivots[j])
-        if unreadable > gaps:
+        if unreadable > missing:
             for j in range(width):
-                gaps += X[i, j] != X[i, j]
+                missing += X[i, j] != X[i, j]
                 absent[k, j] += weight if X[i, j] != X[i, j] else 0.0
-    return _state(unreadable, gaps)
+    return _state(unreadable, missing)
 
 
 @kernel(cost=3)
@@ -96,7 +96,7 @@ def score_dense(
 ) -> int:
     """Add `readings @ slopes.T + intercepts`; `slopes` is padded to a multiple of LANES rows."""
     width, classes = len(narrow) or X.shape[1], len(few) or scores.shape[1]
-    unreadable = gaps = 0
+    unreadable = missing = 0
     for i in range(len(X)):
         for group in range((classes + LANES - 1) // LANES):
             k = group * LANES
@@ -122,8 +122,8 @@ def score_dense(
         if odd:
             unreadable += int(odd)
             for j in range(width):
-                gaps += X[i, j] != X[i, j]
-    return _state(unreadable, gaps)
+                missing += X[i, j] != X[i, j]
+    return _state(unreadable, missing)
 
 
 @kernel(cost=0.5)
@@ -148,7 +148,7 @@ def add_sparse_totals(
         for entry in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             value = np.float64(values[entry])
             if not _is_readable(value, rule):
-                worst = max(worst, BAD if value == value else GAPS)
+                worst = max(worst, BAD if value == value else INCOMPLETE)
             sums[np.uint32(columns[entry]), k] += weight * _reading(value, rule, pivot)
     return worst
 
@@ -177,7 +177,7 @@ def score_sparse(
                 prefetch(slopes, coming, min(k, classes - 1))
             value = np.float64(values[np.uint64(entry)])
             if not _is_readable(value, rule):
-                worst = max(worst, BAD if value == value else GAPS)
+                worst = max(worst, BAD if value == value else INCOMPLETE)
             reading, line = _reading(value, rule, pivot), np.uint32(columns[np.uint64(entry)])
             for k in range(classes):
                 scores[i, k] += reading * slopes[line, k]

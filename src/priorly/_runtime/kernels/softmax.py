@@ -83,16 +83,16 @@ def normalise(scores: Floats, offsets: Floats, as_log: bool) -> bool:
 @kernel(reorder=False)
 def choose_best(scores: Floats, offsets: Floats, best: Integers) -> bool:
     """The first class of highest `scores + offsets` in each row; False if a row has none."""
-    fine = True
+    is_finite = True
     for i in range(len(scores)):
         top, choice = -np.inf, 0
         for k in range(len(offsets)):
             value = scores[i, k] + offsets[k]
             choice = k if value > top else choice
             top = value if value > top else top
-        fine &= abs(top) < np.inf
+        is_finite &= abs(top) < np.inf
         best[i] = choice
-    return fine
+    return is_finite
 
 
 @kernel()

@@ -9,7 +9,7 @@ import numpy as np
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.compiling import inlined, kernel
 
-_GAP, _UNKNOWN = 62, 63
+_MISSING, _UNKNOWN = 62, 63
 # This many rows tell a good split from a poor one.
 _ROWS_TO_JUDGE = 400
 
@@ -36,10 +36,10 @@ def _random_mask(column: Integers, rows: Integers, ordered: bool, state: Integer
     if not ordered:
         chosen = _below(1 << 31, state) << 31 | _below(1 << 31, state)
         return (chosen | 1 << high) & ~(1 << low)
-    if high == _GAP:
-        return 1 << _GAP
-    above = (1 << _GAP) - (2 << low + _below(high - low, state))
-    return above | _below(2, state) << _GAP
+    if high == _MISSING:
+        return 1 << _MISSING
+    above = (1 << _MISSING) - (2 << low + _below(high - low, state))
+    return above | _below(2, state) << _MISSING
 
 
 @inlined

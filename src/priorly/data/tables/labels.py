@@ -17,7 +17,7 @@ from priorly.errors import PriorlyError, listing
 _UNWEIGHTED = np.empty(0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Labels:
     """Each row's class, as a position in the sorted `classes`, and its weight."""
 

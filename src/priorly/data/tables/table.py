@@ -1,8 +1,8 @@
 """What families read: batches of a table as numbers, counts, levels or texts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn, Self, TypeAlias
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, NoReturn, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from priorly.data.tables.columns import Column
 from priorly.data.tables.levels import Coded
 from priorly.errors import CellError, PriorlyError
 
+Result = TypeVar("Result")
 Selection: TypeAlias = slice | Integers
 
 # The square of anything larger overflows.
@@ -52,7 +53,7 @@ class Table(ABC):
 
     @abstractmethod
     def numbers(self, columns: Names) -> Floats:
-        """A row-major float32 or float64 block, NaN for gaps. Treat it as read-only."""
+        """A row-major float32 or float64 block, NaN if missing. Treat it as read-only."""
 
     @abstractmethod
     def aligned(self, schema: Schema) -> "Table":
@@ -75,6 +76,19 @@ class Table(ABC):
 
     def texts(self, name: Name) -> list[str]:
         return self.pick(self.column(name).texts).tolist()
+
+    def derived(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """The result of `compute`, kept under `key`, so that a batch's terms share their work."""
+        kept = self.__dict__.setdefault("_derived", {})
+        if key not in kept:
+            kept[key] = compute()
+        return kept[key]
+
+    def shared_coded(self, columns: Names) -> Coded:
+        return self.derived(("coded", columns), lambda: self.coded(columns))
+
+    def shared_texts(self, name: Name) -> list[str]:
+        return self.derived(("texts", name), lambda: self.texts(name))
 
     def batch_rows(self) -> int:
         """How many rows make a batch that is worth a thread and small enough to copy."""
@@ -111,6 +125,7 @@ class Table(ABC):
     def changed(self, **attributes: Any) -> Self:
         table = object.__new__(type(self))
         table.__dict__.update(self.__dict__, **attributes)
+        table.__dict__.pop("_derived", None)
         return table
 
     def check_width(self, schema: Schema) -> None:

@@ -27,7 +27,7 @@ _LONGEST_RUN = 10
 
 
 @dataclass(frozen=True)
-class Tokeniser(Stored):
+class Tokeniser(Stored, tag="tokeniser"):
     """How a text becomes terms.
 
     A token is a run of letters and digits, or one emoji, folded to lower case. In scripts without

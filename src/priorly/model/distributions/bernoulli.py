@@ -20,7 +20,7 @@ from priorly.model.distributions.base import (
 
 
 @dataclass(frozen=True, eq=False)
-class Bernoulli(Distribution):
+class Bernoulli(Distribution, tag="bernoulli-distribution"):
     """p(x) = the product over the bits of p^x (1 - p)^(1 - x).
 
     `p` is the chance of a 1: a number, or one for each bit. It may be exactly 0 or 1.

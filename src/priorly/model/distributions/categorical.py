@@ -17,7 +17,7 @@ from priorly.model.distributions.base import Distribution, as_finite, freeze, re
 
 
 @dataclass(frozen=True, eq=False)
-class Categorical(Distribution):
+class Categorical(Distribution, tag="categorical-distribution"):
     """p(x) is the probability listed for level x, and 0 for any other value.
 
     Parameters

@@ -24,7 +24,7 @@ _LEAST_OWN_VARIANCE = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian(Distribution):
+class Gaussian(Distribution, tag="gaussian-distribution"):
     """p(x) = exp(-(x - m)' S^-1 (x - m) / 2) / sqrt(det(2 pi S)), for mean m and covariance S.
 
     Parameters

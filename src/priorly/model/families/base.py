@@ -2,19 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from priorly import limits
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.display import Section
-from priorly._runtime.stored import Stored, expect
-from priorly.data.schema import Name, Names
+from priorly._runtime.stored import Stored
+from priorly.data.schema import Level, Name, Names
 from priorly.data.tables import Labels, Table
+from priorly.model.forms.base import Form
 from priorly.model.statistics.base import Statistics
-from priorly.model.statistics.level_counts import LevelCounts
+
+Record = TypeVar("Record", bound=Statistics)
+FormType = TypeVar("FormType", bound=Form)
 
 
 class Classes(NamedTuple):
@@ -24,37 +26,28 @@ class Classes(NamedTuple):
     weights: Floats
 
 
-class Likelihood(ABC):
-    """log p(block | class), with known parameters. Missing cells are integrated out."""
+@dataclass(frozen=True)
+class Likelihood(Generic[FormType]):
+    """log p(block | class) as a `form`, and what else its family can say of it."""
 
-    columns: Names
+    form: FormType
+    _: KW_ONLY
+    # If some probabilities are exactly 0, this form counts a row's zero factors, and `form` holds
+    # each as its limit over alpha. The model puts the two together.
+    zeros: FormType | None = None
     # What estimation decided on the user's behalf.
     notices: tuple[str, ...] = ()
-    # If some probabilities are exactly 0, this likelihood counts a row's zero factors, and the
-    # scores here hold each as its limit over alpha. The model puts the two together.
-    zeros: "Likelihood | None" = None
 
-    @abstractmethod
-    def add_scores(self, batch: Table, scores: Floats) -> Mapping[Name, int] | None:
-        """Add log-likelihoods to `scores` (rows, classes), less any term that all classes share.
+    # False for a score that does not integrate to 1 over the rows.
+    is_density: ClassVar[bool] = True
 
-        Return how many cells of each column held an unseen level, if any did.
-        """
-
-    def add_shared(self, batch: Table, scores: Floats) -> None:  # noqa: B027
-        """Add the term that `add_scores` leaves out."""
-
-    @abstractmethod
-    def contributions(self, batch: Table) -> Floats:
-        """(rows, classes, columns), summing to the scores up to a term that classes share."""
-
-    def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:
-        """For one row, each text column's contribution by word."""
-        return {}
+    @property
+    def columns(self) -> Names:
+        return self.form.columns
 
     def separate_scores(self, batch: Table) -> Floats:
         """(rows, classes, columns): the log-likelihood of each column taken alone."""
-        return self.contributions(batch)
+        return self.form.contributions(batch)
 
     def information(self, priors: Floats) -> Floats | None:
         """What each column tells of the class, in nats, or None to have that simulated."""
@@ -68,45 +61,51 @@ class Likelihood(ABC):
         """A (rows, columns) array or sparse matrix drawn for these classes, if it can draw."""
         return None
 
-    @abstractmethod
     def sections(self, labels: Array) -> Sequence[Section]:
         """The parameters, for a person."""
-
-    def batch_rows(self, table: Table) -> int:
-        return table.batch_rows()
+        return []
 
 
 @dataclass(frozen=True)
-class Family(Stored, ABC):
-    """Settings for one block of columns: how rows become statistics, and those a likelihood."""
+class Family(Stored, ABC, Generic[Record]):
+    """Settings for one block of columns: how rows become statistics, and those a likelihood.
+
+    Every constant that affects the scores is a field, so that a saved model carries it.
+    """
 
     columns: Names
 
+    # The class of its statistics, `Record`, against which a loaded file is checked.
     record: ClassVar[type[Statistics]]
 
     @abstractmethod
-    def summarise(self, batch: Table, labels: Labels) -> Any:
-        """The `record` of a batch, whose weights are all positive. Bad cells raise `CellError`."""
+    def summarise(self, batch: Table, labels: Labels) -> Record:
+        """The statistics of a batch, whose weights are all positive. Bad cells raise."""
 
     @abstractmethod
-    def estimate(self, statistics: Any, classes: Classes) -> Likelihood:
+    def estimate(self, statistics: Record, classes: Classes) -> Likelihood[Any]:
         """Parameters from statistics. Classes without rows must get finite ones."""
 
+    def known_levels(self, statistics: Record) -> Mapping[Name, tuple[Level, ...]]:
+        """The levels that it has met in each column that it reads by name."""
+        return {}
+
+    def weighted_evidence(self) -> Sequence[tuple[str, float]]:
+        """If its evidence has fitted weights, each piece in words, with its weight."""
+        return []
+
     def record_cells(self, table: Table, n_classes: int) -> int:
-        """About how many numbers a batch's record holds."""
+        """About how many numbers a batch's statistics hold."""
         return n_classes * len(self.columns)
 
-    def enforce_limits(self, statistics: Any) -> None:
-        """Refuse a record that has grown too large. Called after every batch and merge."""
-        if isinstance(statistics, LevelCounts):
-            limits.enforce_record(statistics.counts.size)
+    def enforce_limits(self, statistics: Record) -> None:
+        """Refuse statistics that have grown too large. Called after every batch and merge."""
 
     def batch_rows(self, table: Table) -> int:
         return table.batch_rows()
 
-    def check(self, statistics: Statistics, n_classes: int) -> None:
+    def check(self, statistics: Record, n_classes: int) -> None:
         """Raise `ModelFileError` unless loaded statistics belong to these settings."""
-        expect(type(statistics) is self.record, "settings and statistics")
         statistics.check(n_classes, len(self.columns))
 
 

@@ -9,22 +9,22 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.display import Section, cell_text
 from priorly._runtime.stored import expect
-from priorly.data.schema import Names
+from priorly.data.schema import Level, Names
 from priorly.data.tables import Examples, Table
 from priorly.data.tables.levels import Coded
 from priorly.data.tables.table import refuse_huge
 from priorly.errors import listing
 from priorly.model.families.base import Classes, by_class_section
 from priorly.model.families.categorical import CategoricalFamily, LevelTable
-from priorly.model.statistics.base import Statistics
+from priorly.model.features.binning import quantile_edges
+from priorly.model.features.indexes import BinIndex, binned
 from priorly.model.statistics.level_counts import LevelCounts
 
 _BINS = 10
-_RANGES = tuple(range(count) for count in range(_BINS + 1))
 
 
 @dataclass(frozen=True)
-class BinnedFamily(CategoricalFamily):
+class BinnedFamily(CategoricalFamily, tag="binned-family"):
     """Each column's `edges` run from its least training value to its greatest; the outer bins
     also take whatever lies beyond them."""
 
@@ -34,41 +34,33 @@ class BinnedFamily(CategoricalFamily):
     def choose(cls, columns: Names, alpha: float, examples: Examples) -> "BinnedFamily":
         """Bins of about equal weight."""
         found = [distinct_values(examples, name) for name in columns]
-        return cls(columns, alpha, edges=tuple(equal_weight_edges(*pair, _BINS) for pair in found))
+        return cls(columns, alpha, edges=tuple(quantile_edges(*pair, _BINS) for pair in found))
 
     def coded(self, batch: Table) -> Coded:
-        X = batch.numbers(self.columns)
-        refuse_huge(X, self.columns)
-        codes = np.empty(X.shape, np.int32)
-        for j, edges in enumerate(self.edges):
-            codes[:, j] = np.searchsorted(edges[1:-1], X[:, j])
-        codes[np.isnan(X)] = -1
-        levels = tuple(_RANGES[len(edges) - 1] for edges in self.edges)
-        return Coded(codes, levels, (True,) * len(levels))
+        return binned(batch, self.columns, self.edges)
+
+    def index(self, levels: tuple[tuple[Level, ...], ...]) -> BinIndex:
+        return BinIndex(self.columns, levels, self.edges)
 
     def estimate(self, statistics: LevelCounts, classes: Classes) -> "Bins":
         table = super().estimate(statistics, classes)
         lone = [name for name, e in zip(self.columns, self.edges, strict=True) if len(e) == 2]
         notice = f"Columns {listing(lone)} had one value at the first fit, and so have one bin."
-        parts = table.levels, table.table, table.zeros, self.edges, (notice,) if lone else ()
-        return Bins(self.columns, self.coded, *parts)
+        notices = (notice,) if lone else ()
+        return Bins(table.form, table.levels, self.edges, zeros=table.zeros, notices=notices)
 
     def record_cells(self, table: Table, n_classes: int) -> int:
         return _BINS * n_classes * len(self.columns)
 
-    def check(self, statistics: Statistics, n_classes: int) -> None:
+    def check(self, statistics: LevelCounts, n_classes: int) -> None:
         super().check(statistics, n_classes)
-        assert isinstance(statistics, LevelCounts)
-        expect(
-            all(edges.ndim == 1 and 2 <= len(edges) <= _BINS + 1 for edges in self.edges), "bins"
-        )
+        expect(all(edges.ndim == 1 and len(edges) >= 2 for edges in self.edges), "bins")
         expect(statistics.levels == tuple(tuple(range(len(e) - 1)) for e in self.edges), "bins")
 
 
 @dataclass(frozen=True)
 class Bins(LevelTable):
-    edges: tuple[Floats, ...] = ()
-    notices: tuple[str, ...] = ()
+    edges: tuple[Floats, ...]
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Floats:
         """Uniform inside the bin drawn."""
@@ -95,14 +87,3 @@ def distinct_values(examples: Examples, name: str | int) -> tuple[Floats, Array]
         return np.zeros(1), np.ones(1)
     distinct, codes = np.unique(values[present, 0], return_inverse=True)
     return distinct.astype(float), np.bincount(codes, examples.labels.row_weights[present])
-
-
-def equal_weight_edges(values: Floats, weights: Floats, bins: int) -> Floats:
-    """Edges midway between distinct values, so that rounding never moves one across."""
-    if len(values) <= bins:
-        cuts = np.arange(len(values) - 1)
-    else:
-        below = np.cumsum(weights) / weights.sum()
-        wanted = np.arange(1, bins) / bins - 1e-12
-        cuts = np.unique(np.minimum(np.searchsorted(below, wanted), len(values) - 2))
-    return np.concatenate([values[:1], (values[cuts] + values[cuts + 1]) / 2, values[-1:]])

@@ -1,6 +1,6 @@
 """Independent columns of named levels."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,20 +9,20 @@ import numpy as np
 from priorly import limits
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.display import Section
-from priorly._runtime.kernels.codes import score_levels
 from priorly._runtime.stored import expect
-from priorly.data.schema import Level, Name, Names
+from priorly.data.schema import Level, Name
 from priorly.data.tables import Labels, Table
 from priorly.data.tables.frames import FrameTable
-from priorly.data.tables.levels import Coded, LevelLookup, sorted_places, starts_of
+from priorly.data.tables.levels import Coded, sorted_places, starts_of
 from priorly.model.families.base import Classes, Family, Likelihood, by_class_section, draw_by_class
 from priorly.model.families.counts import Alpha, log_shares, share_evidence
-from priorly.model.statistics.base import Statistics
+from priorly.model.features.indexes import LevelIndex
+from priorly.model.forms.lookup import Lookup
 from priorly.model.statistics.level_counts import LevelCounts
 
 
 @dataclass(frozen=True)
-class CategoricalFamily(Family):
+class CategoricalFamily(Family[LevelCounts], tag="categorical-family"):
     """P(level | class) = (count + alpha) / (present + alpha * levels)."""
 
     alpha: Alpha = 1.0
@@ -54,10 +54,15 @@ class CategoricalFamily(Family):
         counts = statistics.counts + np.repeat(totals == 0, sizes, axis=0)
         totals = np.where(totals == 0, sizes[:, None], totals)
         logs, never = log_shares(counts, alphas.repeat(sizes, 0), totals.repeat(sizes, 0))
-        zeros = None
-        if never is not None:
-            zeros = LevelTable(self.columns, self.coded, statistics.levels, never)
-        return LevelTable(self.columns, self.coded, statistics.levels, logs, zeros)
+        index = self.index(statistics.levels)
+        zeros = None if never is None else Lookup(index, never)
+        return LevelTable(Lookup(index, logs), statistics.levels, zeros=zeros)
+
+    def index(self, levels: tuple[tuple[Level, ...], ...]) -> LevelIndex:
+        return LevelIndex(self.columns, levels)
+
+    def known_levels(self, statistics: LevelCounts) -> Mapping[Name, tuple[Level, ...]]:
+        return dict(zip(self.columns, statistics.levels, strict=True))
 
     def record_cells(self, table: Table, n_classes: int) -> int:
         if not isinstance(table, FrameTable):
@@ -71,9 +76,9 @@ class CategoricalFamily(Family):
         if len(statistics.counts) > limits.LEVELS:
             for name, levels in zip(self.columns, statistics.levels, strict=True):
                 limits.enforce_levels(name, len(levels))
-        super().enforce_limits(statistics)
+        limits.enforce_record(statistics.counts.size)
 
-    def check(self, statistics: Statistics, n_classes: int) -> None:
+    def check(self, statistics: LevelCounts, n_classes: int) -> None:
         super().check(statistics, n_classes)
         expect(
             np.size(self.alpha) in (1, len(self.columns)) and np.min(self.alpha) >= 0, "settings"
@@ -83,37 +88,18 @@ class CategoricalFamily(Family):
 
 
 @dataclass(frozen=True)
-class LevelTable(Likelihood):
-    """A stacked table of (levels, classes) scores. An unseen level counts as missing."""
+class LevelTable(Likelihood[Lookup]):
+    """log P(level | class). An unseen level counts as missing."""
 
-    columns: Names
-    coded: Callable[[Table], Coded]
     levels: tuple[tuple[Level, ...], ...]
-    table: Floats
-    zeros: "LevelTable | None" = None
-
-    @cached_property
-    def lookup(self) -> LevelLookup:
-        return LevelLookup(self.levels)
 
     @cached_property
     def log_probabilities(self) -> list[Floats]:
         """For each column, (levels, classes)."""
-        logs = self.table if self.zeros is None else np.where(self.zeros.table, -np.inf, self.table)
+        logs = self.form.table
+        if self.zeros is not None:
+            logs = np.where(self.zeros.table, -np.inf, logs)
         return np.split(logs, starts_of(self.levels)[1:-1])
-
-    def add_scores(self, batch: Table, scores: Floats) -> Mapping[Name, int] | None:
-        return self.add_coded(self.coded(batch), scores)
-
-    def add_coded(self, coded: Coded, scores: Floats) -> Mapping[Name, int] | None:
-        unseen = np.zeros(len(self.columns), np.int64)
-        if score_levels(coded.codes, *self.lookup.prepare(coded), self.table, unseen, scores):
-            return {self.columns[j]: int(unseen[j]) for j in np.flatnonzero(unseen)}
-        return None
-
-    def contributions(self, batch: Table) -> Floats:
-        with_gap = np.vstack([self.table, np.zeros(self.table.shape[1])])
-        return with_gap[self.lookup.rows(self.coded(batch))].swapaxes(1, 2)
 
     def information(self, priors: Floats) -> Floats:
         return np.array(

@@ -1,23 +1,18 @@
-"""What the families of bits, counts and words share: a likelihood linear in the cells."""
+"""What the families of bits, counts and words share: totals, and their smoothed logarithms."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from priorly._runtime.arrays import Array, Floats, Integers
-from priorly._runtime.display import Section
-from priorly._runtime.kernels.linear import COUNT
+from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels.shares import fill_log_shares
 from priorly._runtime.stored import expect
 from priorly._runtime.threads import parallel_each, spans
-from priorly.data.schema import Name, Names
 from priorly.data.tables import Labels, Table
-from priorly.model.families.base import Family, Likelihood
-from priorly.model.families.linear import CellReader, LinearMap, missing_cells
-from priorly.model.statistics.base import Statistics
+from priorly.model.families.base import Family
+from priorly.model.features.cells import CellReader
 from priorly.model.statistics.totals import Totals
 
 # One pseudo-count for all columns, or one for each.
@@ -25,7 +20,7 @@ Alpha: TypeAlias = float | tuple[float, ...]
 
 
 @dataclass(frozen=True)
-class TotalsFamily(Family):
+class TotalsFamily(Family[Totals]):
     """A family whose statistics are column totals."""
 
     alpha: Alpha = 1.0
@@ -47,53 +42,9 @@ class TotalsFamily(Family):
     def batch_rows(self, table: Table) -> int:
         return self.reader.batch_rows(table)
 
-    def check(self, statistics: Statistics, n_classes: int) -> None:
+    def check(self, statistics: Totals, n_classes: int) -> None:
         super().check(statistics, n_classes)
         expect(len(self.alphas) in (1, len(self.columns)) and self.alphas.min() >= 0, "settings")
-
-
-@dataclass(frozen=True)
-class LinearLikelihood(Likelihood):
-    """A present cell adds `reading * slopes + bases`; both are (columns, classes)."""
-
-    reader: CellReader
-    slopes: Floats
-    bases: Floats | None = None
-    zeros: Likelihood | None = None
-
-    @property
-    def columns(self) -> Names:  # type: ignore[override]
-        return self.reader.columns
-
-    @cached_property
-    def map(self) -> LinearMap:
-        no_base = np.zeros(self.slopes.shape[1])
-        return LinearMap(self.slopes, no_base if self.bases is None else self.bases.sum(axis=0))
-
-    @cached_property
-    def _gap_map(self) -> LinearMap:
-        assert self.bases is not None
-        return LinearMap(-self.bases, np.zeros(self.slopes.shape[1]))
-
-    def add_scores(self, batch: Table, scores: Floats) -> Mapping[Name, int] | None:
-        reader = self.reader
-        cells = reader.cells(batch)
-        state = self.map.add(cells, reader.rule, reader.pivots, scores)
-        if state and reader.has_missing(state, cells) and self.bases is not None:
-            self._gap_map.add(missing_cells(cells), COUNT, np.zeros(len(self.slopes)), scores)
-        return None
-
-    def contributions(self, batch: Table) -> Floats:
-        terms = self.reader.dense(batch)[:, None, :] * self.slopes.T
-        if self.bases is not None:
-            terms += self.bases.T
-        return np.nan_to_num(terms, copy=False)
-
-    def sections(self, labels: Array) -> Sequence[Section]:
-        return []
-
-    def batch_rows(self, table: Table) -> int:
-        return self.reader.batch_rows(table)
 
 
 def log_shares(counts: Floats, alphas: Floats, totals: Floats) -> tuple[Floats, Floats | None]:

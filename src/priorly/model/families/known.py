@@ -19,9 +19,11 @@ from priorly.model.distributions.frozen import Frozen
 from priorly.model.families.base import Classes, Family, Likelihood
 from priorly.model.families.bernoulli import BernoulliFamily
 from priorly.model.families.categorical import CategoricalFamily
-from priorly.model.families.discriminant.design import Design
-from priorly.model.families.discriminant.full_gaussian import FullGaussian
 from priorly.model.families.discriminant.likelihood import Discriminant
+from priorly.model.features.design import Design
+from priorly.model.forms.base import Form
+from priorly.model.forms.full_gaussian import FullGaussian
+from priorly.model.forms.quadratic import JointGaussian
 from priorly.model.statistics.base import Statistics
 from priorly.model.statistics.level_counts import LevelCounts
 from priorly.model.statistics.totals import Totals
@@ -32,7 +34,7 @@ _CANNOT_LEARN = "A BayesClassifier's distributions are given, so it cannot learn
 
 
 @dataclass(frozen=True)
-class NoStatistics(Statistics):
+class NoRows(Statistics, tag="no-rows"):
     """No row was read."""
 
     def merge(self, other: Self) -> Self:
@@ -46,17 +48,17 @@ class NoStatistics(Statistics):
 
 
 @dataclass(frozen=True)
-class KnownFamily(Family):
+class KnownFamily(Family[NoRows], tag="known-family"):
     """One distribution for each class. Our own kinds become the fitted families' likelihoods."""
 
     distributions: tuple[Distribution, ...] = ()
 
-    record = NoStatistics
+    record = NoRows
 
-    def summarise(self, batch: Table, labels: Labels) -> NoStatistics:
+    def summarise(self, batch: Table, labels: Labels) -> NoRows:
         raise PriorlyError(_CANNOT_LEARN)
 
-    def estimate(self, statistics: NoStatistics, classes: Classes) -> Likelihood:
+    def estimate(self, statistics: NoRows, classes: Classes) -> Likelihood[Any]:
         given: tuple[Any, ...] = self.distributions
         kinds = set(map(type, given))
         if kinds == {Gaussian}:
@@ -70,20 +72,24 @@ class KnownFamily(Family):
             levels, probabilities = level_probabilities(given)
             counts = LevelCounts((levels,), probabilities)
             return CategoricalFamily(self.columns, 0.0).estimate(counts, one_row)
-        return Densities(self.columns, given)
+        return GivenDistributions(Densities(self.columns, given))
 
-    def check(self, statistics: Statistics, n_classes: int) -> None:
+    def check(self, statistics: NoRows, n_classes: int) -> None:
         super().check(statistics, n_classes)
         sizes = [each.dimensions for each in self.distributions]
         expect(sizes == [len(self.columns)] * n_classes, "distributions")
 
 
 @dataclass(frozen=True)
-class Densities(Likelihood):
-    """Any distributions of numbers, known only through their densities and draws."""
+class Densities(Form):
+    """Any distributions of numbers, known only through their own code. It cannot be exported."""
 
-    columns: Names
+    names: Names
     distributions: tuple[Distribution, ...]
+
+    @property
+    def columns(self) -> Names:
+        return self.names
 
     def add_scores(self, batch: Table, scores: Floats) -> None:
         logs, impossible = self._log_densities(batch)
@@ -99,32 +105,34 @@ class Densities(Likelihood):
         shares = self._log_densities(batch)[0] / len(self.columns)
         return np.repeat(shares[:, :, None], len(self.columns), axis=2)
 
-    def sample(self, labels: Integers, random: np.random.Generator) -> Floats:
-        draws = np.empty((len(labels), len(self.columns)))
-        by_class = rows_by_code(labels, len(self.distributions))
-        for distribution, rows in zip(self.distributions, by_class, strict=True):
-            draws[rows] = distribution.sample(len(rows), random).reshape(-1, len(self.columns))
-        return draws
-
-    def sections(self, labels: Array) -> Sequence[Section]:
-        rows = list(zip(labels.tolist(), map(repr, self.distributions), strict=True))
-        return [Section("Distributions", ["class", "distribution"], rows)]
-
     def _log_densities(self, batch: Table) -> tuple[Floats, Any]:
         X = batch.numbers(self.columns)
         refuse_huge(X, self.columns)
-        gaps = np.isnan(X)
-        if (gaps.any(axis=1) != gaps.all(axis=1)).any():
+        missing = np.isnan(X)
+        if (missing.any(axis=1) != missing.all(axis=1)).any():
             raise PriorlyError(
                 "A row has missing cells, which a multivariate SciPy distribution cannot "
                 "integrate out. Fill them in or drop the row."
             )
-        logs, present = np.zeros((len(X), len(self.distributions))), ~gaps[:, 0]
+        logs, present = np.zeros((len(X), len(self.distributions))), ~missing[:, 0]
         if present.any():
             logs[present] = log_densities(self.distributions, X[present])
         impossible = np.isneginf(logs).all(axis=1)
         logs[impossible] = 0
         return logs, impossible
+
+
+class GivenDistributions(Likelihood[Densities]):
+    def sample(self, labels: Integers, random: np.random.Generator) -> Floats:
+        draws = np.empty((len(labels), len(self.columns)))
+        by_class = rows_by_code(labels, len(self.form.distributions))
+        for distribution, rows in zip(self.form.distributions, by_class, strict=True):
+            draws[rows] = distribution.sample(len(rows), random).reshape(-1, len(self.columns))
+        return draws
+
+    def sections(self, labels: Array) -> Sequence[Section]:
+        rows = list(zip(labels.tolist(), map(repr, self.form.distributions), strict=True))
+        return [Section("Distributions", ["class", "distribution"], rows)]
 
 
 def log_densities(distributions: Sequence[Distribution], points: Array) -> Floats:
@@ -148,11 +156,13 @@ def is_discrete(distribution: Distribution) -> bool:
     return not isinstance(distribution, Gaussian)
 
 
-def _gaussians(columns: Names, distributions: Sequence[Gaussian]) -> Likelihood:
+def _gaussians(columns: Names, distributions: Sequence[Gaussian]) -> Likelihood[Any]:
     means = np.array([np.atleast_1d(each.mean) for each in distributions])
     covariances = np.array([np.atleast_2d(each.covariance) for each in distributions])
     shared = (covariances == covariances[0]).all()
     centre = means.mean(axis=0)
     gaussian = FullGaussian(centre, means - centre, covariances[:1] if shared else covariances)
     design, kept = Design(columns, (), ()), np.arange(len(columns))
-    return Discriminant(design, kept, centre, gaussian, shrinkage=0.0, is_textbook=False)
+    return Discriminant(
+        JointGaussian(design, kept, gaussian), centre, shrinkage=0.0, is_textbook=False
+    )

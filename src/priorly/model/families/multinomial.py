@@ -1,7 +1,7 @@
 """Counts that share one total, as the words of a text do; and their complement score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,36 +9,35 @@ import numpy as np
 
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.display import Section
-from priorly.model.families.base import Classes, by_class_section, draw_by_class
+from priorly.model.families.base import Classes, Likelihood, by_class_section, draw_by_class
 from priorly.model.families.counts import (
-    LinearLikelihood,
     TotalsFamily,
     log_shares,
     share_evidence,
     sparse_draws,
 )
-from priorly.model.families.linear import CellReader
+from priorly.model.features.cells import CellReader
+from priorly.model.forms.linear import Linear
 from priorly.model.statistics.base import ratio
 from priorly.model.statistics.totals import Totals, remainders
 
 
 @dataclass(frozen=True)
-class MultinomialFamily(TotalsFamily):
+class MultinomialFamily(TotalsFamily, tag="multinomial-family"):
     """P(column | class) = (count + alpha) / (class total + sum of alphas)."""
 
     @cached_property
     def reader(self) -> CellReader:
         return CellReader(self.columns, model="MultinomialNB")
 
-    def estimate(self, statistics: Totals, classes: Classes) -> "Shares":
-        totals = column_sums(statistics.sums)
-        logs, never = smoothed_logs(statistics.sums, totals, self.alphas)
-        zeros = None if never is None else LinearLikelihood(self.reader, never)
-        return Shares(self.reader, logs, None, zeros, ratio(totals, classes.weights))
+    def estimate(self, statistics: Totals, classes: Classes) -> "Multinomial":
+        shares = Shares.of(statistics.sums, self.alphas, classes)
+        zeros = None if shares.never is None else Linear(self.reader, shares.never)
+        return Multinomial(Linear(self.reader, shares.logs), shares, zeros=zeros)
 
 
 @dataclass(frozen=True)
-class ComplementFamily(TotalsFamily):
+class ComplementFamily(TotalsFamily, tag="complement-family"):
     """Rennie and others' (2003) score: how badly a row fits all the other classes together."""
 
     normalise: bool = False
@@ -52,55 +51,73 @@ class ComplementFamily(TotalsFamily):
         others = remainders(sums @ np.ones((sums.shape[1], 1)), sums)
         logs, never = smoothed_logs(others, column_sums(others), self.alphas)
         if not self.normalise:
-            zeros = None if never is None else LinearLikelihood(self.reader, -never)
-            return ComplementWeights(self.reader, np.negative(logs, out=logs), None, zeros)
+            zeros = None if never is None else Linear(self.reader, -never)
+            return ComplementWeights(Linear(self.reader, np.negative(logs, out=logs)), zeros=zeros)
         # Infinite weights share the whole of their class's unit total.
         sizes = -logs if never is None else np.where(never.any(axis=0), never, -logs)
-        return ComplementWeights(self.reader, ratio(sizes, sizes.sum(axis=0)))
+        return ComplementWeights(Linear(self.reader, ratio(sizes, sizes.sum(axis=0))))
 
 
 @dataclass(frozen=True)
-class Shares(LinearLikelihood):
+class Shares:
+    """A multinomial for each class. `logs` and `never` are as `log_shares` gives them."""
+
+    logs: Floats
+    never: Floats | None
     # Each class's mean total for a row.
-    lengths: Floats = field(default_factory=lambda: np.empty(0))
+    lengths: Floats
+
+    @classmethod
+    def of(cls, counts: Floats, alphas: Floats, classes: Classes) -> "Shares":
+        totals = column_sums(counts)
+        return cls(*smoothed_logs(counts, totals, alphas), ratio(totals, classes.weights))
 
     @cached_property
     def log_probabilities(self) -> Floats:
-        if isinstance(self.zeros, LinearLikelihood):
-            return np.where(self.zeros.slopes > 0, -np.inf, self.slopes)
-        return self.slopes
+        return self.logs if self.never is None else np.where(self.never > 0, -np.inf, self.logs)
 
     def evidence(self, priors: Floats) -> Floats:
         """(columns, classes) terms of the information in a row of average length."""
         return share_evidence(np.exp(self.log_probabilities), priors) * (self.lengths @ priors)
 
+
+@dataclass(frozen=True)
+class Multinomial(Likelihood[Linear]):
+    shares: Shares
+
+    @property
+    def log_probabilities(self) -> Floats:
+        return self.shares.log_probabilities
+
     def information(self, priors: Floats) -> Floats:
-        return self.evidence(priors).sum(axis=1)
+        return self.shares.evidence(priors).sum(axis=1)
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Any:
         """Row totals are Poisson about the class mean, so the cells are independent Poissons."""
-        probabilities = np.exp(self.log_probabilities)
-        if self.lengths.max() > len(probabilities):
-            return random.poisson((probabilities * self.lengths).T[labels])
-        rows = np.repeat(np.arange(len(labels)), random.poisson(self.lengths[labels]))
+        probabilities, lengths = np.exp(self.log_probabilities), self.shares.lengths
+        if lengths.max() > len(probabilities):
+            return random.poisson((probabilities * lengths).T[labels])
+        rows = np.repeat(np.arange(len(labels)), random.poisson(lengths[labels]))
         columns = draw_by_class(probabilities, labels[rows], random)
         return sparse_draws(rows, columns, (len(labels), len(probabilities)))
 
     def sections(self, labels: Array) -> Sequence[Section]:
         title = "Multinomial columns: share of the class's counts"
-        return [
-            by_class_section(title, "column", self.columns, np.exp(self.log_probabilities), labels)
-        ]
+        probabilities = np.exp(self.log_probabilities)
+        return [by_class_section(title, "column", self.columns, probabilities, labels)]
 
 
-class ComplementWeights(LinearLikelihood):
+class ComplementWeights(Likelihood[Linear]):
+    is_density = False
+
     def information(self, priors: Floats) -> Floats:
         """From the shares among the other classes, which is all that this score knows."""
-        shares = np.exp(-self.slopes)
+        shares = np.exp(-self.form.slopes)
         return share_evidence(shares / shares.sum(axis=0), priors).sum(axis=1)
 
     def sections(self, labels: Array) -> Sequence[Section]:
-        return [by_class_section("Complement weights", "column", self.columns, self.slopes, labels)]
+        weights = self.form.slopes
+        return [by_class_section("Complement weights", "column", self.columns, weights, labels)]
 
 
 def column_sums(table: Floats) -> Floats:

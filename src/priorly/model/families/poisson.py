@@ -7,14 +7,14 @@ import numpy as np
 
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.display import Section
-from priorly.data.tables import Table
-from priorly.model.families.base import Classes, by_class_section
-from priorly.model.families.counts import LinearLikelihood, TotalsFamily, log_shares
+from priorly.model.families.base import Classes, Likelihood, by_class_section
+from priorly.model.families.counts import TotalsFamily, log_shares
+from priorly.model.forms.linear import Linear
 from priorly.model.statistics.totals import Totals
 
 
 @dataclass(frozen=True)
-class PoissonFamily(TotalsFamily):
+class PoissonFamily(TotalsFamily, tag="poisson-family"):
     """rate = (sum + alpha) / present. A class with no value takes the overall rate."""
 
     def estimate(self, statistics: Totals, classes: Classes) -> "Rates":
@@ -24,27 +24,21 @@ class PoissonFamily(TotalsFamily):
         overall = present.sum(axis=1, keepdims=True)
         present = np.where(seen, present, np.where(overall > 0, overall, 1))
         log_rates, never = log_shares(sums, self.alphas, present)
-        zeros = None if never is None else LinearLikelihood(self.reader, never)
-        return Rates(self.reader, log_rates, -(sums + self.alphas) / present, zeros)
+        zeros = None if never is None else Linear(self.reader, never)
+        rates = (sums + self.alphas) / present
+        form = Linear(self.reader, log_rates, -rates, has_factorials=True)
+        return Rates(form, rates, zeros=zeros)
 
 
-class Rates(LinearLikelihood):
-    bases: Floats
+@dataclass(frozen=True)
+class Rates(Likelihood[Linear]):
+    """log P(count | class) = count * log(rate) - rate - log(count!)."""
 
-    def add_shared(self, batch: Table, scores: Floats) -> None:
-        scores -= self._log_factorials(batch).sum(axis=1, keepdims=True)
-
-    def contributions(self, batch: Table) -> Floats:
-        return super().contributions(batch) - self._log_factorials(batch)[:, None, :]
+    rates: Floats
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Integers:
-        return random.poisson(-self.bases.T[labels])
+        return random.poisson(self.rates.T[labels])
 
     def sections(self, labels: Array) -> Sequence[Section]:
         title = "Poisson columns: mean count"
-        return [by_class_section(title, "column", self.columns, -self.bases, labels)]
-
-    def _log_factorials(self, batch: Table) -> Floats:
-        from scipy.special import gammaln
-
-        return gammaln(np.nan_to_num(self.reader.dense(batch)) + 1)
+        return [by_class_section(title, "column", self.columns, self.rates, labels)]

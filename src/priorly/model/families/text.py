@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -11,23 +10,20 @@ import numpy as np
 from priorly import limits
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.display import Section
-from priorly._runtime.kernels.linear import COUNT
 from priorly._runtime.stored import expect
-from priorly.data.schema import Name, Names
-from priorly.data.tables import Labels, SparseRows, Table
-from priorly.data.tables.text import Tokeniser, Vocabulary
+from priorly.data.schema import Name
+from priorly.data.tables import Labels, Table
+from priorly.data.tables.text import Tokeniser
 from priorly.model.families.base import Classes, Family, Likelihood, by_class_section, draw_by_class
-from priorly.model.families.linear import CellReader
-from priorly.model.families.multinomial import MultinomialFamily, Shares
-from priorly.model.statistics.base import Statistics
+from priorly.model.families.multinomial import Shares
+from priorly.model.features.cells import CellReader
+from priorly.model.features.words import WordCounter
+from priorly.model.forms.linear import LinearInWords
 from priorly.model.statistics.level_counts import LevelCounts
-from priorly.model.statistics.totals import Totals
-
-_NO_PIVOTS = np.zeros(1)
 
 
 @dataclass(frozen=True)
-class TextFamily(Family):
+class TextFamily(Family[LevelCounts], tag="text-family"):
     """For one column. Terms counted less than `min_count` times are left out of the estimate."""
 
     alpha: float = 1.0
@@ -37,7 +33,7 @@ class TextFamily(Family):
     record = LevelCounts
 
     def summarise(self, batch: Table, labels: Labels) -> LevelCounts:
-        terms, counts = self.tokeniser.count(batch.texts(self.columns[0]))
+        terms, counts = self.tokeniser.count(batch.shared_texts(self.columns[0]))
         return LevelCounts((terms,), CellReader(range(len(terms))).totals(counts, labels).sums)
 
     def frequent(self, statistics: LevelCounts) -> tuple[tuple[str, ...], Floats]:
@@ -48,59 +44,36 @@ class TextFamily(Family):
         enough = statistics.counts.sum(axis=1) >= self.min_count
         return tuple(compress(terms, enough)), statistics.counts[enough]
 
-    def estimate(self, statistics: LevelCounts, classes: Classes) -> "Words":
+    def estimate(self, statistics: LevelCounts, classes: Classes) -> "WordShares":
         terms, counts = self.frequent(statistics)
-        shares = MultinomialFamily(range(len(terms)), self.alpha).estimate(Totals(counts), classes)
-        return Words(self.columns, self.tokeniser, terms, shares)
+        shares = Shares.of(counts, np.full((1, 1), float(self.alpha)), classes)
+        counter = WordCounter(self.columns[0], self.tokeniser, terms)
+        zeros = None if shares.never is None else LinearInWords(counter, shares.never)
+        return WordShares(LinearInWords(counter, shares.logs), shares, zeros=zeros)
 
     def enforce_limits(self, statistics: LevelCounts) -> None:
         what = f"Distinct terms in column {self.columns[0]!r}"
         remedy = "Use shorter n-grams, or drop the column if it holds codes rather than words."
         limits.enforce(len(statistics.counts), limits.VOCABULARY, what, remedy)
-        super().enforce_limits(statistics)
+        limits.enforce_record(statistics.counts.size)
 
     def batch_rows(self, table: Table) -> int:
         # Vocabularies merge by name, which costs more than counting a small batch.
         return 4 * table.batch_rows()
 
-    def check(self, statistics: Statistics, n_classes: int) -> None:
+    def check(self, statistics: LevelCounts, n_classes: int) -> None:
         super().check(statistics, n_classes)
         expect(len(self.columns) == 1 and self.alpha >= 0, "settings")
-        assert isinstance(statistics, LevelCounts)
         expect(set(map(type, statistics.levels[0])) <= {str}, "words")
 
 
 @dataclass(frozen=True)
-class Words(Likelihood):
-    columns: Names
-    tokeniser: Tokeniser
-    terms: tuple[str, ...]
+class WordShares(Likelihood[LinearInWords]):
     shares: Shares
 
-    @cached_property
-    def zeros(self) -> Likelihood | None:  # type: ignore[override]
-        never: Any = self.shares.zeros
-        return never and Words(self.columns, self.tokeniser, self.terms, never)
-
-    @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.terms)
-
-    def counts(self, batch: Table) -> SparseRows:
-        return self.tokeniser.count_known(batch.texts(self.columns[0]), self.vocabulary)
-
-    def add_scores(self, batch: Table, scores: Floats) -> None:
-        self.shares.map.add(self.counts(batch), COUNT, _NO_PIVOTS, scores)
-
-    def contributions(self, batch: Table) -> Floats:
-        scores = np.zeros((batch.n_rows, self.shares.slopes.shape[1]))
-        self.add_scores(batch, scores)
-        return scores[:, :, None]
-
-    def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:
-        _, terms, counts = self.counts(row).entries()
-        evidence = counts[:, None] * self.shares.slopes[terms]
-        return {self.columns[0]: {self.terms[t]: e for t, e in zip(terms, evidence, strict=True)}}
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return self.form.counter.terms
 
     def word_information(self, priors: Floats) -> Mapping[Name, tuple[Sequence[str], Floats]]:
         return {self.columns[0]: (self.terms, self.shares.evidence(priors))}

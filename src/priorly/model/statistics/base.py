@@ -1,6 +1,7 @@
 """The contract of a statistics record."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -29,8 +30,27 @@ class Statistics(Stored, ABC):
         """Raise `ModelFileError` unless a loaded record has the shapes that kernels rely on."""
 
 
+@dataclass(frozen=True)
+class NoStatistics(Statistics, tag="no-statistics"):
+    """For a family whose parameters were all fixed when the structure was chosen."""
+
+    def merge(self, other: Self) -> Self:
+        return self
+
+    def with_classes(self, positions: Integers, n_classes: int) -> Self:
+        return self
+
+    def check(self, n_classes: int, n_columns: int) -> None:
+        """There is nothing that could be damaged."""
+
+
+def sums_by(keys: Integers, weights: Floats, least_length: int = 0) -> Floats:
+    """The total weight of each key."""
+    return np.asarray(np.bincount(keys, weights, least_length), np.float64)
+
+
 def widen(array: Floats, positions: Integers, n_classes: int, axis: int = 0) -> Floats:
-    """Spread `array` along its class axis, with zeros for the new classes."""
+    """Widen `array` along its class axis, with zeros for the new classes."""
     wider = np.zeros((*array.shape[:axis], n_classes, *array.shape[axis + 1 :]))
     np.moveaxis(wider, axis, 0)[positions] = np.moveaxis(array, axis, 0)
     return wider
@@ -39,3 +59,8 @@ def widen(array: Floats, positions: Integers, n_classes: int, axis: int = 0) -> 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
     """Divide by a weight, giving 0 where both are 0."""
     return numerator / np.where(denominator > 0, denominator, 1)
+
+
+def centred(scores: Floats) -> Floats:
+    """Less the mean over classes, which are the last axis."""
+    return scores - (scores @ np.full(scores.shape[-1], 1 / scores.shape[-1]))[..., None]

@@ -18,7 +18,7 @@ _TILE_CELLS = 2**18
 
 
 @dataclass(frozen=True)
-class Pairs(Stored):
+class PairwiseSums(Stored, tag="pairwise-sums"):
     """By class, over the rows that have both columns i and j: their weight and sum of centred i."""
 
     weight: Floats
@@ -26,7 +26,7 @@ class Pairs(Stored):
 
 
 @dataclass(frozen=True)
-class CrossProducts(Statistics):
+class CrossProducts(Statistics, tag="cross-products"):
     """`products` is (classes, columns, columns), or if `pooled` one matrix summed over classes.
 
     It is centred on the class means and runs over the rows that have both columns.
@@ -36,16 +36,16 @@ class CrossProducts(Statistics):
     moments: Moments
     products: Floats
     pooled: bool
-    pairs: Pairs | None = None
+    pairs: PairwiseSums | None = None
 
     @classmethod
     def of(cls, X: Floats, labels: Labels, moments: Moments, *, pooled: bool) -> "CrossProducts":
         """Summarise rows whose `moments` are known, in tiles that stay in cache."""
         n_classes, width = moments.weight.shape
         products = np.zeros((1 if pooled else n_classes, width, width))
-        gaps = has_missing(moments, labels.class_weights)
-        pairs = Pairs(*np.zeros((2, n_classes, width, width))) if gaps else None
-        by_class = gaps or not pooled
+        is_incomplete = has_missing(moments, labels.class_weights)
+        pairs = PairwiseSums(*np.zeros((2, n_classes, width, width))) if is_incomplete else None
+        by_class = is_incomplete or not pooled
         groups = rows_by_code(labels.codes, n_classes) if by_class else [np.arange(len(X))]
         step = max(_TILE_CELLS // max(width, 1), 2 * width)
         scratch = np.empty((min(step, len(X)), width))
@@ -73,7 +73,7 @@ class CrossProducts(Statistics):
             products += other.products
             return CrossProducts(moments, products, self.pooled)
         (products, pairs), (more, more_pairs) = self._about(moments), other._about(moments)
-        pairs = Pairs(pairs.weight + more_pairs.weight, pairs.sums + more_pairs.sums)
+        pairs = PairwiseSums(pairs.weight + more_pairs.weight, pairs.sums + more_pairs.sums)
         return CrossProducts(moments, products + more, self.pooled, pairs)
 
     def with_classes(self, positions: Integers, n_classes: int) -> "CrossProducts":
@@ -84,7 +84,7 @@ class CrossProducts(Statistics):
             self.moments.with_classes(positions, n_classes),
             self.products if self.pooled else wider(self.products),
             self.pooled,
-            self.pairs and Pairs(wider(self.pairs.weight), wider(self.pairs.sums)),
+            self.pairs and PairwiseSums(wider(self.pairs.weight), wider(self.pairs.sums)),
         )
 
     def take_columns(self, columns: Integers) -> "CrossProducts":
@@ -93,7 +93,7 @@ class CrossProducts(Statistics):
 
         if np.array_equal(columns, np.arange(self.products.shape[1])):
             return self
-        pairs = self.pairs and Pairs(taken(self.pairs.weight), taken(self.pairs.sums))
+        pairs = self.pairs and PairwiseSums(taken(self.pairs.weight), taken(self.pairs.sums))
         moments = self.moments.take_columns(columns)
         return CrossProducts(moments, taken(self.products), self.pooled, pairs)
 
@@ -114,7 +114,7 @@ class CrossProducts(Statistics):
         drift = ratio(sums * sums.swapaxes(1, 2), self.pairs.weight)
         return self.products - self._like_products(drift), self.pairs.weight
 
-    def _about(self, moments: Moments) -> tuple[Floats, Pairs]:
+    def _about(self, moments: Moments) -> tuple[Floats, PairwiseSums]:
         """The products and pairs if centred on other means."""
         weight = self.pairs.weight if self.pairs else self.moments.weight[:, :1, None]
         step = np.where(self.moments.weight > 0, self.moments.distance_from(moments), 0)
@@ -123,7 +123,7 @@ class CrossProducts(Statistics):
         if self.pairs:
             change += step[:, :, None] * self.pairs.sums.swapaxes(1, 2)
         sums = np.broadcast_to(sums, change.shape)
-        pairs = Pairs(np.broadcast_to(weight, change.shape), sums)
+        pairs = PairwiseSums(np.broadcast_to(weight, change.shape), sums)
         return self.products + self._like_products(change), pairs
 
     def _like_products(self, by_class: Floats) -> Floats:

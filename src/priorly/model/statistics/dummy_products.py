@@ -15,7 +15,7 @@ from priorly.model.statistics.level_counts import join_levels
 
 
 @dataclass(frozen=True)
-class DummyProducts(Statistics):
+class DummyProducts(Statistics, tag="dummy-products"):
     """The record's columns are the numbers, then a dummy for each level, then a blank dummy for
     each categorical column. A blank is 0 wherever its column is present, so it is also the record
     of any level that these rows lack.

@@ -19,7 +19,7 @@ from priorly.model.statistics.base import Statistics, widen
 
 
 @dataclass(frozen=True)
-class LevelCounts(Statistics):
+class LevelCounts(Statistics, tag="level-counts"):
     """Each column's seen or declared levels, and their stacked (levels, classes) counts."""
 
     levels: tuple[tuple[Level, ...], ...]

@@ -17,7 +17,7 @@ _CANCELLATION = 1e-6
 
 
 @dataclass(frozen=True)
-class Moments(Statistics):
+class Moments(Statistics, tag="moments"):
     """Arrays of (classes, columns), counting only the cells that are present.
 
     A mean is `origin + offset`, where the origin is one of the values. That keeps timestamps
@@ -92,7 +92,7 @@ class Moments(Statistics):
 
     @cached_property
     def pooled_variance(self) -> Floats:
-        """The spread inside classes; if there is none, the total variance over the row count."""
+        """The variance inside classes; if that is 0, the total variance over the row count."""
         rows = self.overall.weight
         within = ratio(self.squares.sum(axis=-2, keepdims=True), rows)
         return np.where(within > 0, within, self.total_variance / np.maximum(rows, 1))

@@ -12,7 +12,7 @@ from priorly.model.statistics.base import Statistics, widen
 
 
 @dataclass(frozen=True)
-class Totals(Statistics):
+class Totals(Statistics, tag="totals"):
     """Weighted `sums` (columns, classes) and the weight of missing cells, if there are any."""
 
     sums: Floats
@@ -39,7 +39,7 @@ class Totals(Statistics):
         weights = class_weights[None]
         return weights if self.absent is None else remainders(weights, self.absent)
 
-    def noughts(self, class_weights: Floats) -> Floats:
+    def zeros(self, class_weights: Floats) -> Floats:
         """For bits, the weight of the cells that are 0."""
         return remainders(self.present(class_weights), self.sums)
 

@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 
 from priorly._runtime.arrays import Array, Floats
-from priorly.autobayes.blend import Blend
 from priorly.data.schema import Kind, Name, match_names
 from priorly.data.tables import Table
 from priorly.data.tables.values import restored
 from priorly.errors import PriorlyError, listing
-from priorly.model.families.multinomial import ComplementWeights
 from priorly.model.model import Model
 from priorly.model.sampling import draw_table
 from priorly.reporting.plots import style
@@ -50,7 +48,7 @@ def is_count(model: Model, name: Name) -> bool:
 
 def has_densities(model: Model) -> bool:
     """AutoBayes weighs its terms, and Complement NB is a score: neither integrates to 1."""
-    return not any(isinstance(block, Blend | ComplementWeights) for block in model.likelihoods)
+    return all(block.is_density for block in model.likelihoods)
 
 
 def require_numbers(model: Model, name: Name) -> None:

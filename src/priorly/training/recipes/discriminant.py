@@ -40,7 +40,7 @@ class _DiscriminantRecipe(Recipe):
         numbers, levels = schema.of_kind("gaussian"), schema.of_kind("categorical")
         coded: Names = levels if dummies else ()
         block = (*numbers, *coded) if coded else numbers
-        families: list[Family] = [
+        families: list[Family[Any]] = [
             DiscriminantFamily(block, pooling, shrinkage, bool(self.unbiased), len(coded)),
             CategoricalFamily(() if dummies else levels),
             *other_families(schema, examples, 1.0, Tokeniser(), 0),
@@ -49,7 +49,7 @@ class _DiscriminantRecipe(Recipe):
 
 
 @dataclass(frozen=True)
-class LinearRecipe(_DiscriminantRecipe):
+class LinearRecipe(_DiscriminantRecipe, tag="lda-recipe"):
     solver: str = "svd"
     n_components: int | None = None
     store_covariance: bool = False
@@ -73,7 +73,7 @@ class LinearRecipe(_DiscriminantRecipe):
 
 
 @dataclass(frozen=True)
-class QuadraticRecipe(_DiscriminantRecipe):
+class QuadraticRecipe(_DiscriminantRecipe, tag="qda-recipe"):
     solver: str = "svd"
     reg_param: float = 0.0
     store_covariance: bool = False
@@ -89,7 +89,7 @@ class QuadraticRecipe(_DiscriminantRecipe):
 
 
 @dataclass(frozen=True)
-class RegularizedRecipe(_DiscriminantRecipe):
+class RegularizedRecipe(_DiscriminantRecipe, tag="rda-recipe"):
     pooling: float | Literal["auto"] = "auto"
     shrinkage: Shrinkage | None = "auto"
 

@@ -13,13 +13,13 @@ from priorly.errors import PriorlyError, listing
 from priorly.model.classifier import Classifier
 from priorly.model.distributions import Categorical, Distribution
 from priorly.model.distributions.frozen import as_distribution
-from priorly.model.families.known import KnownFamily, NoStatistics, is_discrete, level_probabilities
+from priorly.model.families.known import KnownFamily, NoRows, is_discrete, level_probabilities
 from priorly.model.fitting import Plan, Recipe, Summary
 from priorly.model.priors import Priors, plain_setting
 
 
 @dataclass(frozen=True)
-class KnownRecipe(Recipe):
+class KnownRecipe(Recipe, tag="known-recipe"):
     """The distributions are in the order of the sorted labels."""
 
     distributions: Mapping[Level, Distribution]
@@ -52,7 +52,7 @@ def known_classifier(distributions: Any, priors: Any = None, columns: Any = None
         priors = dict(zip(labels, priors, strict=True))
     by_label = {labels[k]: given[k] for k in np.argsort(codes)}
     recipe = KnownRecipe(by_label, priors, (columns,) if isinstance(columns, str) else columns)
-    summary = Summary(classes, np.ones(len(classes)), (NoStatistics(),))
+    summary = Summary(classes, np.ones(len(classes)), (NoRows(),))
     return Classifier(recipe, recipe.plan(), summary, closed=True).warn_of_notices()
 
 

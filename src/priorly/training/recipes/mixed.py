@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from priorly.data.schema import Kind, Name, Schema
 from priorly.data.tables import Examples, infer_schema
@@ -26,7 +26,7 @@ Kinds = Mapping[Name, Kind] | None
 
 
 @dataclass(frozen=True)
-class NaiveBayesRecipe(Recipe):
+class NaiveBayesRecipe(Recipe, tag="naive-bayes-recipe"):
     kinds: Kinds = None
     alpha: float | Literal["auto"] = 1.0
     priors: Priors = None
@@ -45,7 +45,7 @@ class NaiveBayesRecipe(Recipe):
         schema = infer_schema(examples, self.kinds)
         alpha = 1.0 if self.alpha == "auto" else number("alpha", self.alpha)
         tokeniser = Tokeniser(self.ngrams, bool(self.presence))
-        families: list[Family] = [
+        families: list[Family[Any]] = [
             GaussianFamily(schema.of_kind("gaussian"), bool(self.unbiased)),
             CategoricalFamily(schema.of_kind("categorical"), alpha),
             *other_families(
@@ -58,7 +58,7 @@ class NaiveBayesRecipe(Recipe):
 
 def other_families(
     schema: Schema, examples: Examples, alpha: float, tokeniser: Tokeniser, min_count: float
-) -> list[Family]:
+) -> list[Family[Any]]:
     return [
         BernoulliFamily(schema.of_kind("bernoulli"), alpha),
         PoissonFamily(schema.of_kind("poisson"), alpha),
@@ -69,7 +69,7 @@ def other_families(
     ]
 
 
-def mixed_plan(schema: Schema, families: list[Family], priors: Priors, kinds: Kinds) -> Plan:
+def mixed_plan(schema: Schema, families: list[Family[Any]], priors: Priors, kinds: Kinds) -> Plan:
     used = tuple(family for family in families if family.columns)
     return Plan(schema, used, priors, report_identifiers(schema, kinds))
 

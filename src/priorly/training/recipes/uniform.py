@@ -24,7 +24,7 @@ _LEAST_ALPHA = 1e-10
 
 
 @dataclass(frozen=True)
-class GaussianRecipe(Recipe):
+class GaussianRecipe(Recipe, tag="gaussian-recipe"):
     priors: Priors = None
     var_smoothing: float = 0.0
     unbiased: bool = False
@@ -51,7 +51,7 @@ class _DiscreteRecipe(Recipe):
     def is_tuned(self) -> bool:
         return self.alpha == "auto"
 
-    def family(self, schema: Schema, alpha: Alpha) -> Family:
+    def family(self, schema: Schema, alpha: Alpha) -> Family[Any]:
         raise NotImplementedError
 
     def default_priors(self) -> Priors:
@@ -83,23 +83,23 @@ class _DiscreteRecipe(Recipe):
 
 
 @dataclass(frozen=True)
-class BernoulliRecipe(_DiscreteRecipe):
+class BernoulliRecipe(_DiscreteRecipe, tag="bernoulli-recipe"):
     binarize: float | None = 0.0
 
     estimator, kind = "BernoulliNB", "bernoulli"
 
-    def family(self, schema: Schema, alpha: Alpha) -> Family:
+    def family(self, schema: Schema, alpha: Alpha) -> Family[Any]:
         threshold = None if self.binarize is None else number("binarize", self.binarize, -np.inf)
         return BernoulliFamily(schema.of_kind(self.kind), alpha, threshold)
 
 
 @dataclass(frozen=True)
-class CategoricalRecipe(_DiscreteRecipe):
+class CategoricalRecipe(_DiscreteRecipe, tag="categorical-recipe"):
     min_categories: int | tuple[int, ...] | None = None
 
     estimator, kind = "CategoricalNB", "categorical"
 
-    def family(self, schema: Schema, alpha: Alpha) -> Family:
+    def family(self, schema: Schema, alpha: Alpha) -> Family[Any]:
         if self.min_categories is None:
             return CategoricalFamily(schema.of_kind(self.kind), alpha)
         least = np.array(self.min_categories)
@@ -118,20 +118,20 @@ class CategoricalRecipe(_DiscreteRecipe):
 
 
 @dataclass(frozen=True)
-class MultinomialRecipe(_DiscreteRecipe):
+class MultinomialRecipe(_DiscreteRecipe, tag="multinomial-recipe"):
     estimator = "MultinomialNB"
 
-    def family(self, schema: Schema, alpha: Alpha) -> Family:
+    def family(self, schema: Schema, alpha: Alpha) -> Family[Any]:
         return MultinomialFamily(schema.of_kind(self.kind), alpha)
 
 
 @dataclass(frozen=True)
-class ComplementRecipe(_DiscreteRecipe):
+class ComplementRecipe(_DiscreteRecipe, tag="complement-recipe"):
     norm: bool = False
 
     estimator = "ComplementNB"
 
-    def family(self, schema: Schema, alpha: Alpha) -> Family:
+    def family(self, schema: Schema, alpha: Alpha) -> Family[Any]:
         return ComplementFamily(schema.of_kind(self.kind), alpha, bool(self.norm))
 
     def default_priors(self) -> Priors:

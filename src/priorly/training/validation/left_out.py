@@ -27,7 +27,7 @@ LEAST_SHARE_LEFT = 1e-5
 
 
 @singledispatch
-def scorer_for(family: Family, statistics: Any, classes: Classes, trials: Trials) -> Scorer:
+def scorer_for(family: Family[Any], statistics: Any, classes: Classes, trials: Trials) -> Scorer:
     """A family with no closed form has every row refitted."""
     return no_closed_form
 
@@ -75,7 +75,7 @@ def _discriminant(
         return no_closed_form
 
     def score(batch: Table, labels: Labels) -> Floats:
-        X = likelihood.matrix(batch) - gaussian.centre
+        X = likelihood.form.matrix(batch) - gaussian.centre
         apart = (X - gaussian.means[:, None, :]) @ gaussian.whitening.swapaxes(1, 2)
         distances = np.einsum("kij,kij->ik", apart, apart)
         own = np.arange(len(X)), labels.codes

@@ -58,23 +58,23 @@ def _categorical(
 
 @scorer_for.register
 def _bernoulli(family: BernoulliFamily, totals: Totals, classes: Classes, trials: Trials) -> Scorer:
-    """The score of a row of noughts, changed entry by entry, so that sparse rows stay sparse."""
-    ones, noughts = totals.sums, totals.noughts(classes.weights)
+    """The score of a row of zeros, changed entry by entry, so that sparse rows stay sparse."""
+    ones, zeros = totals.sums, totals.zeros(classes.weights)
     alphas = np.broadcast_to(_alphas(family, trials), (len(trials) or 1, len(ones), 1))
 
     def log_probabilities(counts: Floats, columns: Any, taken: Any) -> Floats:
-        present = np.maximum(ones[columns] + noughts[columns] - taken, 0) + 2 * alphas[:, columns]
+        present = np.maximum(ones[columns] + zeros[columns] - taken, 0) + 2 * alphas[:, columns]
         return np.log((np.maximum(counts[columns] - taken, 0) + alphas[:, columns]) / present)
 
     @lru_cache
     def blank_row(taken: float) -> Floats:
-        return log_probabilities(noughts, slice(None), taken).sum(axis=1)
+        return log_probabilities(zeros, slice(None), taken).sum(axis=1)
 
     def score(batch: Table, labels: Labels) -> Floats:
         taken, pivot = own_weights(labels), family.reader.pivot
         rows, columns, values = _entries(family.reader.cells(batch), lambda x: ~(x <= pivot))
         change = np.where(values > pivot, log_probabilities(ones, columns, taken[rows]), 0)
-        change -= log_probabilities(noughts, columns, taken[rows])
+        change -= log_probabilities(zeros, columns, taken[rows])
         weights, codes = np.unique(taken, return_inverse=True)
         blanks = np.stack([blank_row(weight) for weight in weights], axis=1)
         return blanks[:, codes, np.arange(taken.shape[1])] + _by_row(rows, change, batch.n_rows)

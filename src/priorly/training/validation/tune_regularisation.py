@@ -11,15 +11,14 @@ from priorly.data.tables import Examples
 from priorly.data.tables.labels import rows_by_code
 from priorly.errors import quietly
 from priorly.model.families.discriminant.covariance import (
-    SINGULAR,
     blend_shares,
-    correlation,
     pooled_and_own,
 )
 from priorly.model.families.discriminant.family import DiscriminantFamily
 from priorly.model.families.gaussian import checked_moments
 from priorly.model.fitting import Plan, Summary, estimate
 from priorly.model.statistics.base import ratio
+from priorly.model.statistics.correlation import correlation
 from priorly.model.statistics.dummy_products import DummyProducts
 from priorly.model.statistics.moments import Moments
 from priorly.training.validation.k_fold import training_summaries
@@ -92,7 +91,7 @@ def _losses(
         base = estimate(*others).log_scores(held_out.table)
     kept = np.flatnonzero(statistics.record.moments.total_variance[0] > 0)
     record = statistics.record.take_columns(kept)
-    shared, own, sizes = pooled_and_own(record, family.unbiased)
+    shared, own, sizes = pooled_and_own(record, family.unbiased, family.tolerance)
     spread, means = correlation(shared)[1], record.moments.filled
     X = held_out.table.numbers(family.columns)[:, kept]
     X = np.where(np.isnan(X), means.overall.origin + means.overall.offset, X)
@@ -105,8 +104,8 @@ def _losses(
                 blend = ((1 - share) * own[k] + share * shared) / spread / spread[:, None]
                 values, vectors = np.linalg.eigh(blend)
                 values = np.outer(1 - amounts, values) + amounts[:, None]
-                singular |= (values < SINGULAR).any(axis=1) & (summary.weights[k] > 0)
-                values, vectors = np.maximum(values, SINGULAR), vectors / spread[:, None]
+                singular |= (values < family.tolerance).any(axis=1) & (summary.weights[k] > 0)
+                values, vectors = np.maximum(values, family.tolerance), vectors / spread[:, None]
             z = (X - means.origin[k] - means.offset[k]) @ vectors
             scores[:, :, k] -= 0.5 * (1 / values @ (z * z).T + np.log(values).sum(axis=1)[:, None])
         losses[row] = np.where(singular, np.inf, [log_loss(s, held_out.labels) for s in scores])

@@ -7,12 +7,10 @@ import numpy as np
 
 from priorly._runtime.arrays import Flags, Floats
 from priorly.model.statistics.base import ratio
+from priorly.model.statistics.correlation import correlation, redundancy_fill
 from priorly.model.statistics.cross_products import CrossProducts
 
 Shrinkage: TypeAlias = float | Literal["auto"]
-
-# An eigenvalue below this on the correlation scale counts as zero.
-SINGULAR = 1e-10
 
 
 @dataclass(frozen=True)
@@ -28,48 +26,55 @@ class Covariances:
 
 
 def estimate_covariances(
-    record: CrossProducts, pooling: float, shrinkage: Shrinkage, unbiased: bool
+    record: CrossProducts, pooling: float, shrinkage: Shrinkage, unbiased: bool, tolerance: float
 ) -> Covariances:
-    """Friedman's (1989) blend of class and pooled covariances. No column may be constant."""
-    pooled = _pooled(record, unbiased=False)
+    """Friedman's (1989) blend of class and pooled covariances. No column may be constant.
+
+    An eigenvalue below `tolerance` on the correlation scale counts as zero.
+    """
+    pooled = _pooled(record, tolerance, unbiased=False)
     rows = record.moments.overall.weight.max(initial=0)
     amount = float(oas_shrinkage(pooled, rows) if shrinkage == "auto" else shrinkage)
     total, forced = None, 0.0
-    if amount < 1e-6 and not is_regular(pooled):
-        total = _redundant_total(record, pooled)
+    if amount < 1e-6 and not is_regular(pooled, tolerance):
+        total = _redundant_total(record, pooled, tolerance)
         forced = float(oas_shrinkage(pooled, rows)) if total is None else 0.0
     borrowing = np.zeros(len(record.moments.weight), bool)
     if record.pooled:
-        shared = shrunk(_pooled(record, unbiased) if unbiased else pooled, forced or amount)
+        shared = shrunk(
+            _pooled(record, tolerance, unbiased) if unbiased else pooled, forced or amount
+        )
         return Covariances(shared[None], total, forced or amount, bool(forced), borrowing)
-    shared, own, sizes = pooled_and_own(record, unbiased)
+    shared, own, sizes = pooled_and_own(record, unbiased, tolerance)
     shares = blend_shares(pooling, sizes)[:, None, None]
     matrices = (1 - shares) * own + shares * shrunk(shared, forced) if pooling else own.copy()
     if shrinkage == "auto":
         matrices = shrunk(matrices, oas_shrinkage(matrices, sizes)[:, None, None])
     elif amount:
         matrices = (1 - amount) * matrices + amount * np.diag(shared.diagonal())
-    fill = 0 if total is None else redundancy_fill(total, pooled)
+    fill = 0 if total is None else redundancy_fill(total, pooled, tolerance)
     pooled = shrunk(pooled, forced or amount)
     for k, count in enumerate(record.moments.weight.max(axis=1, initial=0)):
-        if not (matrices[k].diagonal().all() and is_regular(matrices[k] + fill)):
+        if not (matrices[k].diagonal().all() and is_regular(matrices[k] + fill, tolerance)):
             matrices[k] = (own[k] * sizes[k] + pooled) / max(count, 1)
             borrowing[k] = count > 0
     return Covariances(matrices, total, forced or amount, bool(forced), borrowing)
 
 
-def pooled_and_own(record: CrossProducts, unbiased: bool) -> tuple[Floats, Floats, Floats]:
+def pooled_and_own(
+    record: CrossProducts, unbiased: bool, tolerance: float
+) -> tuple[Floats, Floats, Floats]:
     """The pooled covariance, each class's own (perhaps singular), and their degrees of freedom."""
     scatter, weight = record.scatter()
-    freedom = np.maximum(weight - unbiased, 0)
-    own = ratio(scatter, freedom) * (freedom > 0)
+    degrees = np.maximum(weight - unbiased, 0)
+    own = ratio(scatter, degrees) * (degrees > 0)
     if record.pairs:
         moments = record.moments
         for k, matrix in enumerate(own):
             variances = np.where(moments.squares[k] > 0, matrix.diagonal(), 0)
             np.fill_diagonal(matrix, np.where(moments.weight[k], variances, moments.total_variance))
-            own[k] = _repaired(matrix, weight[k])
-    return _pooled(record, unbiased), own, freedom.max(axis=(1, 2), initial=0)
+            own[k] = _repaired(matrix, weight[k], tolerance)
+    return _pooled(record, tolerance, unbiased), own, degrees.max(axis=(1, 2), initial=0)
 
 
 def blend_shares(pooling: float, sizes: Floats) -> Floats:
@@ -77,14 +82,7 @@ def blend_shares(pooling: float, sizes: Floats) -> Floats:
     return ratio(pooling * sizes.sum(), (1 - pooling) * sizes + pooling * sizes.sum())
 
 
-def correlation(covariances: Floats) -> tuple[Floats, Floats]:
-    """Correlations and standard deviations; a column without spread is given unit spread."""
-    spread = np.sqrt(covariances.diagonal(axis1=-2, axis2=-1))
-    spread = np.where(spread > 0, spread, 1)
-    return covariances / spread[..., :, None] / spread[..., None, :], spread
-
-
-def is_regular(covariance: Floats, least: float = SINGULAR) -> bool:
+def is_regular(covariance: Floats, least: float) -> bool:
     """Whether every eigenvalue on the correlation scale is above `least`."""
     try:
         np.linalg.cholesky(correlation(covariance)[0] - least * np.eye(len(covariance)))
@@ -107,20 +105,7 @@ def oas_shrinkage(covariances: Floats, rows: float | Floats) -> Floats:
     return np.clip(ratio(wanted, np.maximum(room, wanted)), 1e-6, 1)
 
 
-def redundancy_fill(total: Floats, within: Floats) -> Floats:
-    """A covariance of unit spread along each direction in which the rows never vary.
-
-    Added to every class alike, it makes their matrices regular and changes no posterior, and
-    unlike dropping a column it does not depend on column order.
-    """
-    correlations, spread = correlation(total)
-    values, vectors = np.linalg.eigh(correlations)
-    scale = np.sqrt(within.diagonal())[:, None]
-    directions = np.linalg.qr(vectors[:, values < SINGULAR] / spread[:, None] * scale).Q * scale
-    return directions @ directions.T
-
-
-def _redundant_total(record: CrossProducts, pooled: Floats) -> Floats | None:
+def _redundant_total(record: CrossProducts, pooled: Floats, tolerance: float) -> Floats | None:
     """The total covariance, if redundant columns alone make the pooled one singular."""
     moments = record.moments.filled
     weights = moments.weight.max(axis=1)
@@ -128,33 +113,35 @@ def _redundant_total(record: CrossProducts, pooled: Floats) -> Floats | None:
         return None
     means = moments.distance_from(moments.overall) * np.sqrt(weights / weights.sum())[:, None]
     total = pooled + means.T @ means
-    return total if is_regular(pooled + redundancy_fill(total, pooled)) else None
+    return (
+        total if is_regular(pooled + redundancy_fill(total, pooled, tolerance), tolerance) else None
+    )
 
 
-def _pooled(record: CrossProducts, unbiased: bool) -> Floats:
+def _pooled(record: CrossProducts, tolerance: float, unbiased: bool) -> Floats:
     """The covariance inside classes, with a positive diagonal."""
     scatter, weight = record.scatter()
     rows = weight.sum(axis=0)
     pooled = ratio(scatter.sum(axis=0), rows)
     np.fill_diagonal(pooled, record.moments.pooled_variance)
     if unbiased:
-        freedom = np.maximum(weight - 1, 0).sum(axis=0)
-        pooled *= np.where(freedom > 0, ratio(rows, freedom), 1)
-    return _repaired(pooled, rows) if record.pairs else pooled
+        degrees = np.maximum(weight - 1, 0).sum(axis=0)
+        pooled *= np.where(degrees > 0, ratio(rows, degrees), 1)
+    return _repaired(pooled, rows, tolerance) if record.pairs else pooled
 
 
-def _repaired(covariance: Floats, rows: Floats) -> Floats:
+def _repaired(covariance: Floats, rows: Floats, tolerance: float) -> Floats:
     """Entries that come from different rows disagree, which can leave an eigenvalue near or below
     0 by chance. None stays below that noise along its axis, nor below the most negative in size."""
     inverse = 1 / np.maximum(rows, 1)
     disagreement = inverse - np.minimum.outer(inverse.diagonal(), inverse.diagonal())
-    if is_regular(covariance, np.sqrt(2 * disagreement.max(initial=0)) - SINGULAR):
+    if is_regular(covariance, np.sqrt(2 * disagreement.max(initial=0)) - tolerance):
         return covariance
     values, vectors = np.linalg.eigh(correlation(covariance)[0])
     noise = np.sqrt(2 * np.abs((disagreement @ vectors**2 * vectors**2).sum(axis=0)))
     floors = np.maximum(noise, -values[0])
-    if (values > floors - SINGULAR).all():
+    if (values > floors - tolerance).all():
         return covariance
     lifted = correlation((vectors * np.maximum(values, floors)) @ vectors.T)[0]
-    spread = np.sqrt(covariance.diagonal())
-    return lifted * spread[:, None] * spread
+    deviations = np.sqrt(covariance.diagonal())
+    return lifted * deviations[:, None] * deviations

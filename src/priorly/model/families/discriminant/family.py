@@ -1,12 +1,13 @@
 """Discriminant analysis: jointly Gaussian numbers and, if asked, dummy-coded levels."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from priorly import limits
 from priorly._runtime.stored import expect
-from priorly.data.schema import Level, Names
+from priorly.data.schema import Level, Name, Names
 from priorly.data.tables import Labels, Table
 from priorly.data.tables.frames import FrameTable
 from priorly.data.tables.levels import Coded, LevelLookup, sort_key
@@ -17,11 +18,11 @@ from priorly.model.families.discriminant.covariance import (
     Shrinkage,
     estimate_covariances,
 )
-from priorly.model.families.discriminant.design import Design
-from priorly.model.families.discriminant.full_gaussian import FullGaussian
-from priorly.model.families.discriminant.likelihood import BATCH_CELLS, Discriminant
-from priorly.model.families.gaussian import checked_moments, spread_notices
-from priorly.model.statistics.base import Statistics
+from priorly.model.families.discriminant.likelihood import Discriminant
+from priorly.model.families.gaussian import checked_moments, variance_notices
+from priorly.model.features.design import Design
+from priorly.model.forms.full_gaussian import FullGaussian
+from priorly.model.forms.quadratic import BATCH_CELLS, JointGaussian
 from priorly.model.statistics.cross_products import CrossProducts, has_missing
 from priorly.model.statistics.dummy_products import DummyProducts, dummy_width, with_dummies
 from priorly.model.statistics.level_counts import LevelCounts
@@ -31,13 +32,15 @@ _NO_LEVEL = "\0"
 
 
 @dataclass(frozen=True)
-class DiscriminantFamily(Family):
+class DiscriminantFamily(Family[DummyProducts], tag="discriminant-family"):
     """`pooling` 1 is LDA and 0 is QDA. The last `n_categorical` columns are dummy-coded."""
 
     pooling: float = 1.0
     shrinkage: Shrinkage = 0.0
     unbiased: bool = False
     n_categorical: int = 0
+    # An eigenvalue below this on the correlation scale counts as zero.
+    tolerance: float = 1e-10
 
     record = DummyProducts
 
@@ -83,19 +86,25 @@ class DiscriminantFamily(Family):
         moments = record.moments.filled
         kept = np.flatnonzero(moments.total_variance[0] > 0)
         found = estimate_covariances(
-            record.take_columns(kept), self.pooling, self.shrinkage, self.unbiased
+            record.take_columns(kept), self.pooling, self.shrinkage, self.unbiased, self.tolerance
         )
         centre = (moments.overall.origin + moments.overall.offset)[0]
         means = (moments.origin - centre) + moments.offset
-        gaussian = FullGaussian(centre[kept], means[:, kept], found.matrices, found.total)
+        gaussian = FullGaussian(
+            centre[kept], means[:, kept], found.matrices, found.total, self.tolerance
+        )
         centre[moments.overall.weight[0] == 0] = np.nan
-        notices = spread_notices(record.moments, design.names, classes) + _notices(found, classes)
+        notices = variance_notices(record.moments, design.names, classes) + _notices(found, classes)
         textbook = (
             self.pooling in (0, 1)
             and not (found.shrinkage or found.borrowing.any() or record.pairs)
             and bool(moments.squares[:, kept].any(axis=0).all())
         )
-        return Discriminant(design, kept, centre, gaussian, found.shrinkage, textbook, notices)
+        form = JointGaussian(design, kept, gaussian)
+        return Discriminant(form, centre, found.shrinkage, textbook, notices=notices)
+
+    def known_levels(self, statistics: DummyProducts) -> Mapping[Name, tuple[Level, ...]]:
+        return dict(zip(self.categorical, statistics.levels, strict=True))
 
     def record_cells(self, table: Table, n_classes: int) -> int:
         return self._width(table) ** 2 * (1 if self.pooling == 1 else n_classes)
@@ -106,13 +115,12 @@ class DiscriminantFamily(Family):
     def enforce_limits(self, statistics: DummyProducts) -> None:
         self._enforce_size(statistics.record.products.shape[1], len(statistics.record.products))
 
-    def check(self, statistics: Statistics, n_classes: int) -> None:
+    def check(self, statistics: DummyProducts, n_classes: int) -> None:
         super().check(statistics, n_classes)
-        assert isinstance(statistics, DummyProducts)
         expect(len(statistics.levels) == self.n_categorical <= len(self.columns), "columns")
         expect(statistics.record.pooled == (self.pooling == 1), "settings and statistics")
         amount = 0 if self.shrinkage == "auto" else self.shrinkage
-        expect(0 <= self.pooling <= 1 and 0 <= amount <= 1, "settings")
+        expect(0 <= self.pooling <= 1 and 0 <= amount <= 1 and 0 <= self.tolerance < 1, "settings")
 
     def _width(self, table: Table) -> int:
         framed = self.categorical if isinstance(table, FrameTable) else ()

@@ -1,11 +1,11 @@
-"""Fisher's projection: the directions that part the class means most, for the spread inside."""
+"""Fisher's projection: the directions that part the class means most, for the variance inside."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from priorly._runtime.arrays import Floats
-from priorly.model.families.discriminant.full_gaussian import FullGaussian
+from priorly.model.forms.full_gaussian import FullGaussian
 from priorly.model.statistics.base import ratio
 
 
@@ -23,8 +23,10 @@ def fisher_projection(gaussian: FullGaussian, priors: Floats) -> Projection:
     """At most one axis fewer than there are classes, each with the first class below zero."""
     middle = priors @ gaussian.means
     whitened = (gaussian.means - middle) @ gaussian.whitening[0].T
-    _, spreads, directions = np.linalg.svd(whitened * np.sqrt(priors)[:, None], full_matrices=False)
+    _, deviations, directions = np.linalg.svd(
+        whitened * np.sqrt(priors)[:, None], full_matrices=False
+    )
     directions = directions[: len(priors) - 1]
     directions *= np.where(directions @ whitened[0] > 0, -1, 1)[:, None]
-    shares = ratio(spreads**2, (spreads**2).sum())[: len(directions)]
+    shares = ratio(deviations**2, (deviations**2).sum())[: len(directions)]
     return Projection(gaussian.centre + middle, gaussian.whitening[0].T @ directions.T, shares)

@@ -10,18 +10,20 @@ from typing import Any
 import numpy as np
 
 from priorly._runtime.arrays import Flags, Floats, Integers
-from priorly._runtime.kernels.gaussian import integrate_gaps, subtract_squares
-from priorly._runtime.kernels.linear import BAD, CENTRED, CLEAN, GAPS
+from priorly._runtime.kernels.gaussian import subtract_squares
+from priorly._runtime.kernels.linear import BAD, CENTRED, CLEAN, INCOMPLETE
+from priorly._runtime.kernels.missing import add_marginal_corrections
 from priorly._runtime.threads import single_threaded_blas
 from priorly.data.tables.labels import rows_by_code
 from priorly.data.tables.levels import number_rows
-from priorly.model.families.discriminant.covariance import correlation, redundancy_fill
-from priorly.model.families.linear import LinearMap, read_cells
+from priorly.model.features.cells import read_cells
+from priorly.model.forms.linear import LinearMap
+from priorly.model.statistics.correlation import correlation, redundancy_fill
 
 _TILE_CELLS = 2**17
-# Rows of one pattern of gaps get a marginal of their own once they need this many steps.
+# Rows that miss the same columns get a marginal of their own once they need this many steps.
 _STEPS_WORTH_A_MARGINAL = 2e5
-_FEW_GAPS = 12
+_FEW_MISSING = 12
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,10 @@ class FullGaussian:
     centre: Floats
     means: Floats
     covariances: Floats
-    # The total covariance, if it shows some columns to be exact combinations of others.
+    # The total covariance, if it shows some columns to be exact combinations of others: it then
+    # has eigenvalues below `tolerance` on the correlation scale.
     total: Floats | None = None
+    tolerance: float = 0.0
 
     @property
     def is_linear(self) -> bool:
@@ -42,13 +46,14 @@ class FullGaussian:
     def regular(self) -> Floats:
         if self.total is None:
             return self.covariances
-        return self.covariances + redundancy_fill(self.total, self.covariances.mean(axis=0))
+        within = self.covariances.mean(axis=0)
+        return self.covariances + redundancy_fill(self.total, within, self.tolerance)
 
     @cached_property
     def whitening(self) -> Floats:
         """Lower triangular matrices A, with A @ covariance @ A.T the identity."""
-        correlations, spread = correlation(self.regular)
-        return np.tril(np.linalg.inv(np.linalg.cholesky(correlations))) / spread[:, None, :]
+        correlations, deviations = correlation(self.regular)
+        return np.tril(np.linalg.inv(np.linalg.cholesky(correlations))) / deviations[:, None, :]
 
     @cached_property
     def log_norms(self) -> Floats:
@@ -60,18 +65,18 @@ class FullGaussian:
         return self.whitening.swapaxes(1, 2) @ self.whitening
 
     @cached_property
-    def pulls(self) -> Floats:
+    def slopes(self) -> Floats:
         """Each class's precision times its mean: the slopes of the linear discriminants."""
         if not self.is_linear:
             return (self.precisions @ self.means[:, :, None])[:, :, 0]
-        correlations, spread = correlation(self.regular[0])
+        correlations, deviations = correlation(self.regular[0])
         return np.ascontiguousarray(
-            np.linalg.solve(correlations, (self.means / spread).T).T / spread
+            np.linalg.solve(correlations, (self.means / deviations).T).T / deviations
         )
 
     @cached_property
     def discriminants(self) -> LinearMap:
-        return LinearMap(self.pulls.T, -0.5 * (self.pulls * self.means).sum(axis=1))
+        return LinearMap(self.slopes.T, -0.5 * (self.slopes * self.means).sum(axis=1))
 
     def about(self, centre: Floats) -> "FullGaussian":
         """The same classes, measured from another point."""
@@ -80,21 +85,22 @@ class FullGaussian:
     def marginal(self, columns: Flags) -> "FullGaussian":
         total = None if self.total is None else self.total[columns][:, columns]
         covariances = self.covariances[:, columns][:, :, columns]
-        return FullGaussian(self.centre[columns], self.means[:, columns], covariances, total)
+        centre, means = self.centre[columns], self.means[:, columns]
+        return FullGaussian(centre, means, covariances, total, self.tolerance)
 
     def add_scores(self, X: Floats, scores: Floats, *, shared: bool = False) -> bool:
-        """Add log densities, gaps integrated out; False if a cell is too large.
+        """Add log densities, with NaNs integrated out; False if a cell is too large.
 
         With one covariance, the term that classes share is added only if asked for.
         """
         if not len(self.centre):
             return True
         state = self._add_filled(X, scores, shared)
-        if state == GAPS:
-            most = min(_FEW_GAPS, X.shape[1] - 1) if self.total is None else 0
+        if state == INCOMPLETE:
+            most = min(_FEW_MISSING, X.shape[1] - 1) if self.total is None else 0
             rows = self._integrate(X, most, scores)
             if len(rows):
-                scores[rows] += self._gap_corrections(X[rows], shared)
+                scores[rows] += self._corrections_by_pattern(X[rows], shared)
         return state != BAD
 
     def contributions(self, X: Floats) -> Floats:
@@ -111,16 +117,18 @@ class FullGaussian:
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Floats:
         """Draws, measured from the centre."""
-        correlations, spread = correlation(self.covariances)
+        correlations, deviations = correlation(self.covariances)
         values, vectors = np.linalg.eigh(correlations)
-        roots = vectors * np.sqrt(np.where(values > 1e-12, values, 0))[:, None] * spread[:, :, None]
+        roots = (
+            vectors * np.sqrt(np.where(values > 1e-12, values, 0))[:, None] * deviations[:, :, None]
+        )
         draws = random.standard_normal((len(labels), len(self.centre)))
         for k, rows in enumerate(rows_by_code(labels, len(self.means))):
             draws[rows] = draws[rows] @ roots[0 if self.is_linear else k].T + self.means[k]
         return draws
 
     def _add_filled(self, X: Floats, scores: Floats, shared: bool) -> int:
-        """Add log densities with each gap taken to be at the centre."""
+        """Add log densities with each missing cell taken to be at the centre."""
         if not self.is_linear:
             return self._add_quadratic(X, scores)
         if shared:
@@ -165,20 +173,22 @@ class FullGaussian:
         return self.regular[0].diagonal() - variances > 1e-12 * variances
 
     def _integrate(self, X: Floats, most: int, scores: Floats) -> Integers:
-        """Correct the scores of rows with up to `most` gaps, and list those with more."""
+        """Correct the scores of rows with up to `most` missing cells, and list the others."""
         left = np.empty(len(X), bool)
-        integrate_gaps(X, self.centre, self.precisions, self.pulls, most, left, scores)
+        add_marginal_corrections(X, self.centre, self.precisions, self.slopes, most, left, scores)
         return np.flatnonzero(left)
 
-    def _gap_corrections(self, X: Floats, shared: bool) -> Floats:
-        """For rows whose patterns of gaps may deserve marginals of their own."""
+    def _corrections_by_pattern(self, X: Floats, shared: bool) -> Floats:
+        """For rows whose patterns of missing cells may deserve marginals of their own."""
         corrections = np.zeros((len(X), len(self.means)))
-        gaps = np.isnan(X)
-        firsts, codes = number_rows(np.packbits(gaps, axis=1))
-        missing = gaps[firsts].sum(axis=1)
-        steps = np.bincount(codes) * missing * (missing**2 / 6 + X.shape[1]) * len(self.covariances)
-        is_common = steps > _STEPS_WORTH_A_MARGINAL + X.shape[1] ** 3 * len(self.covariances)
-        apart = is_common | (missing == X.shape[1]) | gaps[firsts][:, self._redundant].any(axis=1)
+        is_missing = np.isnan(X)
+        firsts, codes = number_rows(np.packbits(is_missing, axis=1))
+        patterns, width = is_missing[firsts], X.shape[1]
+        # Row by row, m missing cells cost a Cholesky factor and a product: m³ / 6 + m * width.
+        n_missing = patterns.sum(axis=1)
+        steps = np.bincount(codes) * (n_missing**3 / 6 + n_missing * width) * len(self.covariances)
+        is_common = steps > _STEPS_WORTH_A_MARGINAL + width**3 * len(self.covariances)
+        apart = is_common | (n_missing == width) | patterns[:, self._redundant].any(axis=1)
         if (together := np.flatnonzero(~apart[codes])).size:
             part = np.zeros((len(together), len(self.means)))
             self._integrate(X[together], X.shape[1], part)
@@ -194,7 +204,7 @@ class FullGaussian:
 
     def _complete_contributions(self, centred: Floats) -> Floats:
         if self.is_linear:
-            return self.pulls * (centred[:, None, :] - 0.5 * self.means)
+            return self.slopes * (centred[:, None, :] - 0.5 * self.means)
         deviations = centred - self.means[:, None, :]
         own = -0.5 * np.log(2 * np.pi * self.regular.diagonal(axis1=1, axis2=2))
         joint = (self.log_norms - own.sum(axis=1))[:, None] / own.shape[1]

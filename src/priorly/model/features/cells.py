@@ -1,4 +1,4 @@
-"""Reading cells by a rule, totalling them, and scoring them linearly, dense or sparse."""
+"""Reading cells as counts or bits, and totalling them, dense or sparse."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,18 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from priorly._runtime.arrays import Floats
-from priorly._runtime.compiling import constant, narrow
+from priorly._runtime.compiling import narrow
 from priorly._runtime.kernels import linear as kernels
-from priorly._runtime.kernels.linear import ABOVE, BAD, BIT, CLEAN, COUNT, LANES
+from priorly._runtime.kernels.linear import ABOVE, BAD, BIT, CLEAN, COUNT
 from priorly.data.schema import Names
 from priorly.data.tables import Labels, SparseRows, Table
 from priorly.data.tables.arrays import SparseTable
 from priorly.data.tables.table import refuse_cell, refuse_huge
 from priorly.model.statistics.totals import Totals
-
-# With more classes than this, BLAS repays a separate pass to read the cells.
-_MOST_CLASSES_WITHOUT_BLAS = 3 * LANES
-_TILE_CELLS = 2**16
 
 
 @dataclass(frozen=True)
@@ -61,7 +57,7 @@ class CellReader:
         return Totals(sums, CellReader(self.columns).totals(missing_cells(cells), labels).sums)
 
     def dense(self, batch: Table) -> Floats:
-        """The readings, NaN for gaps."""
+        """The readings, NaN for missing cells."""
         X = batch.numbers(self.columns)
         readings = np.empty(X.shape)
         if self.has_missing(read_cells(X, self.rule, self.pivots, readings), X):
@@ -69,7 +65,7 @@ class CellReader:
         return readings
 
     def has_missing(self, state: int, cells: Floats | SparseRows) -> bool:
-        """What a kernel's result says of gaps; bad cells raise."""
+        """Whether a kernel met missing cells; bad cells raise."""
         if state == BAD:
             refuse_huge(cells, self.columns)
             if self.rule == BIT:
@@ -100,42 +96,3 @@ def missing_cells(cells: Floats | SparseRows) -> Floats | SparseRows:
         return np.isnan(cells).astype(float)
     _, columns, values = cells.entries()
     return SparseRows(cells.starts - cells.starts[0], columns, np.isnan(values).astype(float))
-
-
-@dataclass(frozen=True)
-class LinearMap:
-    """`readings @ slopes + intercepts`, with `slopes` of (columns, classes)."""
-
-    slopes: Floats
-    intercepts: Floats
-
-    @cached_property
-    def _lanes(self) -> Floats:
-        width, classes = self.slopes.shape
-        lanes = np.zeros((-(-classes // LANES) * LANES, width))
-        lanes[:classes] = self.slopes.T
-        return lanes
-
-    def add(self, cells: Floats | SparseRows, rule: int, pivots: Floats, scores: Floats) -> int:
-        """Add to `scores`, reading gaps as 0; return the kernels' verdict on the cells."""
-        if isinstance(cells, SparseRows):
-            few = constant(len(self.intercepts), 8 * len(scores))
-            pivot = pivots[0] if rule == ABOVE else 0.0
-            return kernels.score_sparse(
-                *cells, rule, pivot, self.slopes, self.intercepts, scores, few
-            )
-        if len(self.intercepts) <= _MOST_CLASSES_WITHOUT_BLAS or len(cells) < 8:
-            sizes = narrow(cells), constant(len(self.intercepts), scores.size + cells.size // 64)
-            return kernels.score_dense(
-                cells, rule, pivots, self._lanes, self.intercepts, scores, *sizes
-            )
-        step = max(256, _TILE_CELLS // max(self.slopes.shape))
-        scratch = np.empty((min(step, len(cells)), len(self.slopes)))
-        worst = CLEAN
-        for start in range(0, len(cells), step):
-            tile, out = cells[start : start + step], scores[start : start + step]
-            worst = max(worst, read_cells(tile, rule, pivots, scratch[: len(tile)]))
-            if worst != BAD:
-                out += scratch[: len(tile)] @ self.slopes
-                out += self.intercepts
-        return worst

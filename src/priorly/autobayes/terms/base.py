@@ -1,0 +1,70 @@
+"""The contract of a term: a family with weights, which held-out scores decide."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.stored import expect
+from priorly.data.tables import Table
+from priorly.model.families.base import Family, FormType, Likelihood, Record
+
+_BATCH_ROWS = 16_384
+# A loaded weight or pseudo-count beyond this is damage, and could overflow the scores.
+_LARGEST_CONSTANT = 1e12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Term(Family[Record]):
+    """A family whose scores are multiplied by weights. Terms may read the same columns."""
+
+    # The weight of a typical training row, which is the unit of every pseudo-count.
+    row_weight: float
+
+    def batch_rows(self, table: Table) -> int:
+        return min(_BATCH_ROWS, 4 * table.batch_rows())
+
+    def check(self, statistics: Record, n_classes: int) -> None:
+        constants = self.field_values()
+        expect(constants.pop("row_weight") > 0, "settings")
+        numbers = [value for value in constants.values() if isinstance(value, int | float)]
+        expect(all(abs(number) < _LARGEST_CONSTANT for number in numbers), "settings")
+
+
+@dataclass(frozen=True)
+class WeightedScore(Likelihood[FormType]):
+    """A term's likelihood. The sampler, not the terms, says what each column tells alone."""
+
+    is_density = False
+
+    def information(self, priors: Floats) -> Floats:
+        return np.zeros(len(self.columns))
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Held-out `scores` (candidates, classes, rows), and the term that their weights make.
+
+    A whole model of the class is `trusted`: its weight is drawn towards a share of 1. Any other
+    candidate was picked from `rivals` and must gain about their logarithm in nats to enter.
+    """
+
+    scores: Floats
+    weighted: Callable[[Floats], Term[Any] | None]
+    trusted: Sequence[bool]
+    rivals: int = 1
+
+
+def by_class(table: Floats, cells: Integers, labels: Integers, own: Floats) -> Floats:
+    """(tables, classes, rows) of looked-up scores, with each row's own class scoring `own`."""
+    scores = np.ascontiguousarray(table.T).take(cells, axis=1).swapaxes(0, 1)
+    scores[:, labels, np.arange(len(labels))] = own
+    return scores
+
+
+def class_places(classes: Array, known: Array) -> Integers:
+    """Where each class stands among those that the structure was chosen for, or -1."""
+    place_of = {label: place for place, label in enumerate(known.tolist())}
+    return np.array([place_of.get(label, -1) for label in classes.tolist()], np.int64)

@@ -1,0 +1,121 @@
+"""Many columns at a time: histograms whose cells are the leaves of random trees.
+
+A tree factors P(leaf | class) into one question after another, each about one column and
+conditional on the earlier answers. The term is the mean of log P(leaf | class) over the trees.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.kernels import trees as kernels
+from priorly._runtime.stored import expect
+from priorly._runtime.threads import parallel_map
+from priorly.autobayes.planning import PlanningSample
+from priorly.autobayes.terms.base import Candidates, Term, WeightedScore
+from priorly.data.tables import Labels, Table
+from priorly.model.families.base import Classes
+from priorly.model.features.forest import Forest
+from priorly.model.features.indexes import tally
+from priorly.model.forms.trees import Trees
+from priorly.model.statistics.base import ratio
+from priorly.model.statistics.totals import Totals
+
+_DEEPEST = 24
+_MOST_NODES, _MOST_COUNTS = 300_000, 8_000_000
+_ROWS_WORTH_THREADS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomTreeTerm(Term[Totals], tag="random-tree-term"):
+    """Each node's class shares are shrunk towards its parent's, which count for `pseudo_rows`."""
+
+    forest: Forest
+    weight: float = 1.0
+    pseudo_rows: float = 0.3
+    # Added to P(leaf | class) / P(leaf), so that no one tree can rule a class out.
+    floor: float = 0.01
+
+    record = Totals
+
+    def summarise(self, batch: Table, labels: Labels) -> Totals:
+        return Totals(tally(self.forest.ends(batch), labels, len(self.forest.nodes)))
+
+    def estimate(self, statistics: Totals, classes: Classes) -> WeightedScore[Trees]:
+        counts, shares = statistics.sums.copy(), np.empty(statistics.sums.shape)
+        pseudo_count = float(self.pseudo_rows * self.row_weight)
+        kernels.shrink_to_parents(self.forest.parents, counts, pseudo_count, shares)
+        table = np.log(ratio(shares, shares[0]) + self.floor)
+        table -= table[0].copy()
+        table *= self.weight / len(self.forest.roots)
+        return WeightedScore(Trees(self.forest, table))
+
+    def weighted_evidence(self) -> Sequence[tuple[str, float]]:
+        n_trees = len(self.forest.roots)
+        leaves = (len(self.forest.nodes) // n_trees + 1) // 2
+        return [(f"all columns: {n_trees} random trees of about {leaves:,} leaves", self.weight)]
+
+    def record_cells(self, table: Table, n_classes: int) -> int:
+        return len(self.forest.nodes) * n_classes
+
+    def check(self, statistics: Totals, n_classes: int) -> None:
+        super().check(statistics, n_classes)
+        self.forest.check()
+        expect(self.columns == self.forest.grid.columns and self.weight >= 0, "settings")
+        expect(self.pseudo_rows > 0 and self.floor > 0, "settings")
+        statistics.check(n_classes, len(self.forest.nodes))
+
+
+def propose(sample: PlanningSample) -> Iterator[Candidates]:
+    """Each tree grows on half of the rows, and is judged on the other half."""
+    if len(sample.grid.varied) < 2:
+        return
+    n_rows, held_out = sample.table.n_rows, sample.held_out
+    n_trees = 48 if n_rows < 10_000 else 32
+    alternate = np.tile(np.arange(n_rows) % 2 == 0, (n_trees // 2, 1))
+    halves = sample.random.permuted(alternate, axis=1)
+    halves = np.concatenate([halves, ~halves])
+    forest = _grow(sample, halves)
+    term = RandomTreeTerm(sample.grid.columns, row_weight=sample.row_weight, forest=forest)
+    ends = forest.ends(sample.table)
+    counts = tally(ends, sample.labels, len(forest.nodes))
+    pseudo = term.pseudo_rows * term.row_weight
+    kernels.shrink_to_parents(forest.parents, counts, pseudo, np.empty_like(counts))
+    products = np.ones((len(held_out.rows), sample.n_classes))
+    fixed = held_out.labels.codes, held_out.weights, forest.parents, counts, pseudo, term.floor
+    for half, own in zip(halves, ends, strict=True):
+        kernels.multiply_held_out(np.where(half, -1, own)[held_out.rows], *fixed, products)
+
+    def weighted(weights: Floats) -> RandomTreeTerm | None:
+        return replace(term, weight=float(weights[0])) if weights[0] else None
+
+    yield Candidates(np.log(products.T[None]) / (n_trees // 2), weighted, [True])
+
+
+def _grow(sample: PlanningSample, halves: Integers) -> Forest:
+    varied, labels = sample.grid.varied, sample.labels
+    codes, n_ordered = sample.codes[varied], int((varied < sample.grid.n_ordered).sum())
+    room = min(_MOST_NODES, _MOST_COUNTS // sample.n_classes) // len(halves)
+    room = max(3, min(room, 2 * codes.shape[1]))
+    tries = int(3 + 2.25 * np.sqrt(len(codes)))
+    settings = tries, max(2, codes.shape[1] // room), _DEEPEST
+    fixed = codes, n_ordered, labels.codes, sample.n_classes, settings
+    # A row that chance repeats lends every tree the copies that are not held out.
+    spare = labels.row_weights - sample.held
+    spare[spare < sample.held * (1 - 1e-9)] = 0
+    seeds = sample.random.integers(1, 2**31 - 1, (len(halves), 1))
+
+    def grow(tree: int) -> Integers:
+        weights = np.where(halves[tree], labels.row_weights, spare)
+        nodes, rows = np.zeros((room, 3), np.int64), np.flatnonzero(weights).astype(np.uint32)
+        return nodes[: kernels.grow_tree(*fixed, weights, rows, seeds[tree], nodes)]
+
+    threads = None if codes.shape[1] > _ROWS_WORTH_THREADS else 1
+    grown = list(parallel_map(grow, range(len(halves)), threads))
+    sizes = np.array([len(nodes) for nodes in grown])
+    roots, nodes = np.cumsum(sizes) - sizes, np.concatenate(grown)
+    nodes[:, 0] = varied[nodes[:, 0]]
+    nodes[:, 2] += roots.repeat(sizes)
+    return Forest(sample.grid, roots, nodes)

@@ -1,0 +1,10 @@
+"""The few plain forms that a fitted part takes. Each scores and explains in one place.
+
+| Form | Scores by | File |
+|---|---|---|
+| `Lookup`, `Curve` | A table of bins or levels; the same, interpolated | `lookup.py` |
+| `Linear`, `LinearInWords` | Cells or word counts times slopes | `linear.py` |
+| `DiagonalGaussian`, `JointGaussian` | A quadratic form | `quadratic.py` |
+| `LinearDiscriminants`, `StudentMixture` | Quadratic forms, mixed and capped | `mixture.py` |
+| `Trees` | The node at which a row ends in each tree | `trees.py` |
+"""

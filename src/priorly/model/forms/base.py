@@ -1,0 +1,44 @@
+"""The contract of a form."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from priorly._runtime.arrays import Floats
+from priorly.data.schema import Name, Names
+from priorly.data.tables import Table
+
+# How many cells of each column held a level that training never saw.
+Unseen: TypeAlias = Mapping[Name, int] | None
+
+
+class Form(ABC):
+    """A function from rows to a log score for each class. It holds data, never callables."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> Names:
+        """The columns that it reads."""
+
+    @abstractmethod
+    def add_scores(self, batch: Table, scores: Floats) -> Unseen:
+        """Add to `scores` (rows, classes), leaving out any term that all classes share."""
+
+    def add_shared(self, batch: Table, scores: Floats) -> None:  # noqa: B027
+        """Add the term that `add_scores` leaves out."""
+
+    @abstractmethod
+    def contributions(self, batch: Table) -> Floats:
+        """(rows, classes, columns), summing to the scores up to a term that classes share."""
+
+    def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:
+        """For one row, each text column's contribution by word."""
+        return {}
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it adds nothing to any row, so that it need not be run."""
+        return False
+
+    def batch_rows(self, table: Table) -> int:
+        return table.batch_rows()

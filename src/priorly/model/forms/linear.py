@@ -1,0 +1,143 @@
+"""Scores that are linear in the cells, or in the counts of words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priorly._runtime.arrays import Floats
+from priorly._runtime.compiling import constant, narrow
+from priorly._runtime.kernels import linear as kernels
+from priorly._runtime.kernels.linear import ABOVE, BAD, CLEAN, COUNT, LANES
+from priorly.data.schema import Name, Names
+from priorly.data.tables import SparseRows, Table
+from priorly.model.features.cells import CellReader, missing_cells, read_cells
+from priorly.model.features.words import WordCounter
+from priorly.model.forms.base import Form
+
+# With more classes than this, BLAS repays a separate pass to read the cells.
+_MOST_CLASSES_WITHOUT_BLAS = 3 * LANES
+_TILE_CELLS = 2**16
+_NO_PIVOTS = np.zeros(1)
+
+
+@dataclass(frozen=True)
+class Linear(Form):
+    """A present cell adds `reading * slopes + bases`; both are (columns, classes)."""
+
+    reader: CellReader
+    slopes: Floats
+    bases: Floats | None = None
+    # Whether every class also loses log(count!), as under a Poisson distribution.
+    has_factorials: bool = False
+
+    @property
+    def columns(self) -> Names:
+        return self.reader.columns
+
+    def add_scores(self, batch: Table, scores: Floats) -> None:
+        reader = self.reader
+        cells = reader.cells(batch)
+        state = self._map.add(cells, reader.rule, reader.pivots, scores)
+        if state and reader.has_missing(state, cells) and self.bases is not None:
+            self._missing_map.add(missing_cells(cells), COUNT, np.zeros(len(self.slopes)), scores)
+
+    def add_shared(self, batch: Table, scores: Floats) -> None:
+        if self.has_factorials:
+            scores -= _log_factorials(self.reader.dense(batch)).sum(axis=1, keepdims=True)
+
+    def contributions(self, batch: Table) -> Floats:
+        readings = self.reader.dense(batch)[:, None, :]
+        terms = readings * self.slopes.T
+        if self.bases is not None:
+            terms += self.bases.T
+        if self.has_factorials:
+            terms -= _log_factorials(readings)
+        return np.nan_to_num(terms, copy=False)
+
+    def batch_rows(self, table: Table) -> int:
+        return self.reader.batch_rows(table)
+
+    @cached_property
+    def _map(self) -> "LinearMap":
+        no_base = np.zeros(self.slopes.shape[1])
+        return LinearMap(self.slopes, no_base if self.bases is None else self.bases.sum(axis=0))
+
+    @cached_property
+    def _missing_map(self) -> "LinearMap":
+        """Takes back the bases of the cells that are missing."""
+        assert self.bases is not None
+        return LinearMap(-self.bases, np.zeros(self.slopes.shape[1]))
+
+
+@dataclass(frozen=True)
+class LinearInWords(Form):
+    """The counts of a text's terms times `slopes` (terms, classes)."""
+
+    counter: WordCounter
+    slopes: Floats
+
+    @property
+    def columns(self) -> Names:
+        return (self.counter.column,)
+
+    def add_scores(self, batch: Table, scores: Floats) -> None:
+        linear_map = LinearMap(self.slopes, np.zeros(self.slopes.shape[1]))
+        linear_map.add(self.counter.counts(batch), COUNT, _NO_PIVOTS, scores)
+
+    def contributions(self, batch: Table) -> Floats:
+        scores = np.zeros((batch.n_rows, self.slopes.shape[1]))
+        self.add_scores(batch, scores)
+        return scores[:, :, None]
+
+    def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:
+        _, terms, counts = self.counter.counts(row).entries()
+        words = [self.counter.terms[term] for term in terms]
+        evidence = counts[:, None] * self.slopes[terms]
+        return {self.counter.column: dict(zip(words, evidence, strict=True))}
+
+
+def _log_factorials(counts: Floats) -> Floats:
+    from scipy.special import gammaln
+
+    return gammaln(np.nan_to_num(counts) + 1)
+
+
+@dataclass(frozen=True)
+class LinearMap:
+    """`readings @ slopes + intercepts`, with `slopes` of (columns, classes)."""
+
+    slopes: Floats
+    intercepts: Floats
+
+    @cached_property
+    def _lanes(self) -> Floats:
+        width, classes = self.slopes.shape
+        lanes = np.zeros((-(-classes // LANES) * LANES, width))
+        lanes[:classes] = self.slopes.T
+        return lanes
+
+    def add(self, cells: Floats | SparseRows, rule: int, pivots: Floats, scores: Floats) -> int:
+        """Add to `scores`, reading NaN as 0; return the kernels' verdict on the cells."""
+        if isinstance(cells, SparseRows):
+            few = constant(len(self.intercepts), 8 * len(scores))
+            pivot = pivots[0] if rule == ABOVE else 0.0
+            return kernels.score_sparse(
+                *cells, rule, pivot, self.slopes, self.intercepts, scores, few
+            )
+        if len(self.intercepts) <= _MOST_CLASSES_WITHOUT_BLAS or len(cells) < 8:
+            sizes = narrow(cells), constant(len(self.intercepts), scores.size + cells.size // 64)
+            return kernels.score_dense(
+                cells, rule, pivots, self._lanes, self.intercepts, scores, *sizes
+            )
+        step = max(256, _TILE_CELLS // max(self.slopes.shape))
+        scratch = np.empty((min(step, len(cells)), len(self.slopes)))
+        worst = CLEAN
+        for start in range(0, len(cells), step):
+            tile, out = cells[start : start + step], scores[start : start + step]
+            worst = max(worst, read_cells(tile, rule, pivots, scratch[: len(tile)]))
+            if worst != BAD:
+                out += scratch[: len(tile)] @ self.slopes
+                out += self.intercepts
+        return worst

@@ -1,0 +1,38 @@
+"""Scores that are looked up at the ends of decision trees."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorly._runtime.arrays import Floats
+from priorly._runtime.kernels.cells import score_cells
+from priorly._runtime.kernels.trees import credit_steps
+from priorly.data.schema import Names
+from priorly.data.tables import Table
+from priorly.model.features.forest import Forest
+from priorly.model.forms.base import Form
+
+
+@dataclass(frozen=True)
+class Trees(Form):
+    """The sum over trees of `table` (nodes, classes) at the row's end. Roots hold 0."""
+
+    forest: Forest
+    table: Floats
+
+    @property
+    def columns(self) -> Names:
+        return self.forest.grid.columns
+
+    def add_scores(self, batch: Table, scores: Floats) -> None:
+        score_cells(self.forest.ends(batch), self.table, scores)
+
+    def contributions(self, batch: Table) -> Floats:
+        """Each step down a tree changes the score; the change goes to the feature asked about."""
+        forest = self.forest
+        parts = np.zeros((batch.n_rows, forest.grid.n_features, self.table.shape[1]))
+        credit_steps(forest.ends(batch), forest.parents, forest.nodes[:, 0], self.table, parts)
+        return forest.grid.by_column(parts)
+
+    def batch_rows(self, table: Table) -> int:
+        return self.forest.grid.batch_rows(table)
