@@ -13,7 +13,7 @@ from priorly._runtime.threads import spans
 from priorly.cli.options import AS_FOUND, Files, Format, check_destination
 from priorly.cli.terminal import progress
 from priorly.data.files import Reader, write_table
-from priorly.data.files.habits import Habit
+from priorly.data.files.cells.column_formats import ColumnFormat
 from priorly.errors import PriorlyError
 from priorly.model import explanation, ranking, sampling, storage
 from priorly.model.model import Model
@@ -138,7 +138,7 @@ def sample(
 def _with_target(model: Model, X: pl.DataFrame, y: Any) -> pl.DataFrame:
     schema = model.schema
     name = "label" if schema.target is None else str(schema.target)
-    before = schema.names[: Habit.of(name, schema.formats).position]
+    before = schema.names[: ColumnFormat.of(name, schema.formats).position]
     place = len(set(before).intersection(schema.used))
     while name in X.columns:
         name += "_"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from priorly.data.files.habits import Habit
+from priorly.data.files.cells.column_formats import ColumnFormat
 from priorly.data.files.options import FileOptions, Wanted
 from priorly.data.files.rows import find_columns
 from priorly.data.files.sources import Source
@@ -72,7 +72,7 @@ class Naming:
     def _in_training_order(self, source: Source, schema: Schema, cells: pl.DataFrame) -> list[str]:
         names = [str(name) for name in schema.names]
         target = self.target or str(schema.target or "label")
-        position = Habit.of(str(schema.target), schema.formats).position
+        position = ColumnFormat.of(str(schema.target), schema.formats).position
         if self.target in cells.columns and self.options.header:
             position = cells.columns.index(target)
         position = len(names) if position is None else position

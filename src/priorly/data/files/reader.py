@@ -14,14 +14,14 @@ import polars as pl
 
 from priorly._runtime.threads import thread_count
 from priorly.data.files.batch import Batch
-from priorly.data.files.column import ColumnReader, Undecided
+from priorly.data.files.cells.column import ColumnReader, Undecided
+from priorly.data.files.cells.plain import find_plain, read_numbers
+from priorly.data.files.cells.stacks import map_columns, map_stacks
 from priorly.data.files.formats import source_rows
 from priorly.data.files.naming import Naming
 from priorly.data.files.options import FileOptions, Wanted
-from priorly.data.files.plain import find_plain, read_numbers
 from priorly.data.files.rows import Rows, picked
 from priorly.data.files.sources import Paths, Source, find_sources
-from priorly.data.files.stacks import map_columns, map_stacks
 from priorly.data.schema import CellType
 from priorly.errors import PriorlyError
 
@@ -54,8 +54,8 @@ class Reader:
 
     def formats(self) -> dict[str, str]:
         """What a schema should remember about how these files are written."""
-        habits = {c.name: c.learned_habit(place).text() for place, c in enumerate(self.columns)}
-        return {name: text for name, text in habits.items() if text}
+        formats = {c.name: c.learned_format(place).text() for place, c in enumerate(self.columns)}
+        return {name: text for name, text in formats.items() if text}
 
     def progress(self) -> tuple[float, float]:
         """The bytes that the current pass has read, and those of all the files."""
@@ -104,7 +104,7 @@ class Reader:
         """Decide from every row, and tell whether any rows already read would now differ."""
         before = [column.notations for column in self.columns]
         for column in self.columns:
-            column.evidence, column.notations = {}, {}
+            column.profile, column.notations = {}, {}
         for source, rows, _ in self._rows():
             self._observe(source, self._flat(source, rows))
         self.surveyed = True
@@ -148,8 +148,8 @@ class Reader:
 
     def _typed(self, source: Source, rows: Rows) -> pl.DataFrame:
         columns, cells = self.columns, self._flat(source, rows)
-        if source not in columns[0].evidence:
-            is_first = not columns[0].evidence
+        if source not in columns[0].profile:
+            is_first = not columns[0].profile
             self._observe(source, cells)
             self._decide([source], choose_types=is_first)
         ways = (column.reading(source, own) for column, own in zip(columns, cells, strict=True))

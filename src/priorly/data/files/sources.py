@@ -1,10 +1,8 @@
-"""The files that a user named, and their bytes as whole lines of UTF-8."""
+"""The files that a user named, and their bytes."""
 
-import codecs
 import glob
 import gzip
 import os
-import re
 import shutil
 import sys
 import tempfile
@@ -16,13 +14,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from priorly import limits
-from priorly.errors import LimitError, PriorlyError, notify
+from priorly.errors import PriorlyError, notify
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 BLOCK_BYTES = 8_000_000
-LINE_BYTES = 10 * limits.CELL_CHARACTERS
 
 
 @dataclass(eq=False)
@@ -54,6 +50,16 @@ class Source:
     @cached_property
     def size(self) -> int:
         return self.path.stat().st_size
+
+    @cached_property
+    def start(self) -> bytes:
+        """The first bytes, unpacked, by which the format is known."""
+        return next(self.blocks(4096), b"")
+
+    @property
+    def ending(self) -> str:
+        """As ".csv", in lower case and without that of any compression."""
+        return Path(self.name.lower().removesuffix(".gz")).suffix
 
     def blocks(self, size: int) -> Iterator[bytes]:
         with self.path.open("rb") as raw:
@@ -115,69 +121,3 @@ def _spooled(name: str, stream: Any) -> Source:
     with os.fdopen(handle, "wb") as copy:
         shutil.copyfileobj(stream, copy, 1 << 20)
     return source
-
-
-def text_blocks(source: Source, encoding: str | None) -> Iterator[bytes]:
-    """Blocks of UTF-8 that end with a line feed."""
-    rest, line_end = b"", None
-    for block in _utf8_blocks(source, encoding):
-        if line_end is None and (b"\n" in block or b"\r" in block[:-1]):
-            head = block[:1_000_000]
-            line_end = b"\r" if head.count(b"\r") > 1.5 * head.count(b"\n") else b"\n"
-        if line_end == b"\r":
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if end := block.rfind(b"\n") + 1:
-            yield b"".join((rest, memoryview(block)[:end]))
-            rest = block[end:]
-        elif len(rest := rest + block) > LINE_BYTES:
-            raise LimitError(
-                f"{source.name}: a line is longer than the limit of {LINE_BYTES:,} bytes. "
-                "Put one row on each line."
-            )
-    if rest:
-        yield rest + b"\n"
-
-
-def _utf8_blocks(source: Source, encoding: str | None) -> Iterator[bytes]:
-    decoder = _decoder(source, encoding) if encoding else None
-    for block in source.blocks(BLOCK_BYTES):
-        if decoder is None and block.isascii() and b"\0" not in block:
-            yield block  # ASCII needs no decoding and says nothing about what follows
-            continue
-        decoder = decoder or _decoder(source, _detect_encoding(source, block))
-        yield _transcode(source, decoder, block)
-    if decoder:
-        yield _transcode(source, decoder, b"")
-
-
-def _detect_encoding(source: Source, block: bytes) -> str:
-    import chardet
-
-    first = next(re.finditer(rb"[\0\x80-\xff]", block)).start()
-    sample = block[block.rfind(b"\n", 0, first) + 1 :]
-    encoding = chardet.detect(sample, prefer_superset=True)["encoding"]
-    if encoding is None:
-        raise source.error("this is not text, Excel or Parquet. If it is text, give --encoding.")
-    if not encoding.lower().startswith("utf"):
-        source.tell("encoding", f"read as {encoding} text. If that is wrong, give --encoding.")
-    return encoding
-
-
-def _decoder(source: Source, encoding: str) -> codecs.IncrementalDecoder:
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise source.error(f"there is no text encoding called {encoding!r}.") from None
-    return codecs.getincrementaldecoder(encoding)()
-
-
-def _transcode(source: Source, decoder: codecs.IncrementalDecoder, block: bytes) -> bytes:
-    try:
-        return decoder.decode(block, final=not block).removeprefix("\ufeff").encode()
-    except UnicodeDecodeError as error:
-        near = error.object[max(0, error.start - 20) : error.end + 20]
-        raise source.error(
-            f"the bytes {near!r} are not {error.encoding} text. Give the right --encoding."
-        ) from None
-    except UnicodeError as error:
-        raise source.error(f"{error}. Give the right --encoding.") from None

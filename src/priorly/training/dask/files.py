@@ -11,10 +11,9 @@ import dask
 from distributed import Client, KilledWorker
 
 from priorly.data.files import Reader
-from priorly.data.files.formats import is_parquet
+from priorly.data.files.formats.parquet import is_parquet, parquet_height
 from priorly.data.files.reader import Retyped
 from priorly.data.files.sources import Source
-from priorly.data.files.structured import parquet_height
 from priorly.errors import PriorlyError, notify
 from priorly.model.classifier import Classifier
 from priorly.model.fitting import Recipe, Summary

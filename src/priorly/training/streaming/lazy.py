@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from priorly._runtime.arrays import Array
-from priorly.data.files.structured import frame_batches
+from priorly.data.files.formats.parquet import frame_batches
 from priorly.errors import PriorlyError
 from priorly.model.classifier import Classifier
 from priorly.model.fitting import Plan, Recipe, Summary

@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from priorly._runtime.arrays import Array, Floats
-from priorly.data.files.cells import outgrows, parse_column
-from priorly.data.files.notation import (
+from priorly.data.files.cells.notation import (
     DATE_STYLES,
     DTYPES,
     NUMBER_STYLES,
@@ -17,7 +16,8 @@ from priorly.data.files.notation import (
     parse_style,
     tidied,
 )
-from priorly.data.files.numbers import PADDED, WITH_UNIT
+from priorly.data.files.cells.numbers import PADDED, WITH_UNIT
+from priorly.data.files.cells.parsing import outgrows, parse_column
 
 # Only a point before three last digits could be meant to group thousands.
 _GROUPED = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"

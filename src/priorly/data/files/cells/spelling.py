@@ -9,7 +9,7 @@ from typing import cast
 import polars as pl
 
 from priorly import limits
-from priorly.data.files.notation import tidied
+from priorly.data.files.cells.notation import tidied
 from priorly.data.schema import NameIndex
 from priorly.errors import notify
 

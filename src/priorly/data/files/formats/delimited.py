@@ -3,15 +3,19 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from priorly import limits
-from priorly.data.files.options import FileOptions
-from priorly.data.files.quoting import Dialect, count_of, record_shapes, whole_records
+from priorly.data.files.decoding import LINE_BYTES, text_blocks
+from priorly.data.files.formats.layout import table_rows
+from priorly.data.files.formats.quoting import Dialect, count_of, record_shapes, whole_records
+from priorly.data.files.options import FileOptions, Wanted
 from priorly.data.files.rows import Rows
-from priorly.data.files.sources import LINE_BYTES, Source, text_blocks
+from priorly.data.files.sources import Source
+from priorly.data.schema import match_names
 from priorly.errors import LimitError
 
 _SAMPLE_BYTES = 65_536
@@ -19,7 +23,30 @@ _SAMPLE_BYTES = 65_536
 NO_SEPARATOR = "\x1f"
 
 
-def delimited_rows(source: Source, options: FileOptions) -> Iterator[Rows]:
+def delimited_rows(source: Source, options: FileOptions, wanted: Wanted) -> Iterator[Rows]:
+    if _has_one_column(source, options, wanted):
+        quote = '"' if options.header else "none"
+        options = replace(options, separator=NO_SEPARATOR, quote=options.quote or quote)
+    return table_rows(_grid(source, options), source, options.header, wanted)
+
+
+def _has_one_column(source: Source, options: FileOptions, wanted: Wanted) -> bool:
+    """For a model of one column, whether each line is one cell, whatever commas it holds."""
+    schema = wanted.schema
+    if schema is None or len(schema.used) != 1 or wanted.target is not None or options.separator:
+        return False
+    head = next(text_blocks(source, options.encoding), b"")[:65_536].decode(errors="ignore")
+    lines = [line.strip() for line in head.split("\n")[:50] if line.strip()]
+    if options.header:
+        return match_names([line.strip('"') for line in lines[:1]], wanted.names) == [0]
+    if not schema.of_kind("text"):
+        return False
+    fields = [[cell.strip('" ') for cell in re.split(r"[,;\t|]", line)] for line in lines]
+    labelled = sum(len(row) > 1 and max(match_names(row, wanted.classes)) >= 0 for row in fields)
+    return 2 * labelled <= len(lines)
+
+
+def _grid(source: Source, options: FileOptions) -> Iterator[Rows]:
     line, width = 1, 0
     for records in _records(source, options):
         line_count = count_of("\n", records)

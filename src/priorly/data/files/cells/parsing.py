@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from priorly.data.files.notation import (
+from priorly.data.files.cells.notation import (
     DTYPES,
     STYLES,
     Notation,
@@ -15,7 +15,7 @@ from priorly.data.files.notation import (
     parse_written,
     tidied,
 )
-from priorly.data.files.numbers import has_padding
+from priorly.data.files.cells.numbers import has_padding
 
 _NOWHERE = pl.Series(dtype=pl.UInt32)
 

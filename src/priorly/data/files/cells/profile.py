@@ -1,4 +1,4 @@
-"""What the cells of a column say about its type and style. Evidence adds up over batches."""
+"""What the cells of a column say about its type and style. Profile adds up over batches."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from priorly._runtime.arrays import Floats
-from priorly.data.files.notation import (
+from priorly.data.files.cells.notation import (
     DATE_STYLES,
     NUMBER_STYLES,
     STYLES,
@@ -19,8 +19,8 @@ from priorly.data.files.notation import (
     parse_style,
     tidied,
 )
-from priorly.data.files.numbers import has_padding, shared_unit
-from priorly.data.files.plain import Plain
+from priorly.data.files.cells.numbers import has_padding, shared_unit
+from priorly.data.files.cells.plain import Plain
 from priorly.data.schema import CellType
 
 _PROBE_CELLS = 200
@@ -29,7 +29,7 @@ _LONGEST_VALUE = 60
 
 
 @dataclass
-class Evidence:
+class Profile:
     filled: int = 0
     placeholders: int = 0
     # Cells that each style can read, and under a type's name those that any of its styles can.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 
 
 @dataclass(frozen=True)
-class Habit:
+class ColumnFormat:
     # Settles what a later file, perhaps of one row, leaves ambiguous.
     style: str = ""
     unit: str = ""
@@ -17,18 +17,25 @@ class Habit:
     position: int | None = None
 
     @classmethod
-    def of(cls, name: str, formats: Mapping[str, str]) -> "Habit":
-        """Anything that `text` did not write counts as no habit."""
+    def of(cls, name: str, formats: Mapping[str, str]) -> "ColumnFormat":
+        """Anything that `text` did not write counts as no column_format."""
         try:
             saved = json.loads(formats.get(name, "{}"))
-            habit = cls(
+            column_format = cls(
                 **{part.name: saved[part.name] for part in fields(cls) if part.name in saved}
             )
-            texts = [habit.style, habit.unit, habit.scale, *(habit.missing or ())]
+            texts = [
+                column_format.style,
+                column_format.unit,
+                column_format.scale,
+                *(column_format.missing or ()),
+            ]
         except (ValueError, TypeError):
             return cls()
         is_whole = all(isinstance(text, str) for text in texts)
-        return habit if is_whole and isinstance(habit.position, int | None) else cls()
+        return (
+            column_format if is_whole and isinstance(column_format.position, int | None) else cls()
+        )
 
     def text(self) -> str:
         """Empty when there is nothing to remember."""

@@ -1,4 +1,4 @@
-"""One column through all the files: its evidence, its type, and its notation in each file."""
+"""One column through all the files: its profile, its type, and its notation in each file."""
 
 from collections import Counter
 from dataclasses import replace
@@ -6,15 +6,15 @@ from functools import cached_property
 
 import polars as pl
 
-from priorly.data.files import meaning
-from priorly.data.files.cells import outgrows, parse_column
-from priorly.data.files.evidence import Evidence
-from priorly.data.files.habits import Habit
-from priorly.data.files.notation import NUMBER_STYLES, STYLES, Notation, own_type
+from priorly.data.files.cells import inference
+from priorly.data.files.cells.column_formats import ColumnFormat
+from priorly.data.files.cells.notation import NUMBER_STYLES, STYLES, Notation, own_type
+from priorly.data.files.cells.parsing import outgrows, parse_column
+from priorly.data.files.cells.plain import Plain, Reading, Search
+from priorly.data.files.cells.profile import Profile
+from priorly.data.files.cells.spelling import Spellings
 from priorly.data.files.options import FileOptions, Wanted
-from priorly.data.files.plain import Plain, Reading, Search
 from priorly.data.files.sources import Source
-from priorly.data.files.spelling import Spellings
 from priorly.data.schema import CellType
 from priorly.errors import PriorlyError, listing
 
@@ -36,10 +36,10 @@ class ColumnReader:
         self.is_target = False
         self.is_fixed = False
         self.type: CellType | None = None
-        self.habit = Habit.of(name, wanted.schema.formats if wanted.schema else {})
-        self.missing = self.habit.missing if options.missing is None else options.missing
+        self.trained = ColumnFormat.of(name, wanted.schema.formats if wanted.schema else {})
+        self.missing = self.trained.missing if options.missing is None else options.missing
         self.levels = wanted.classes if kind == "label" else wanted.levels.get(name, ())
-        self.evidence: dict[Source, Evidence] = {}
+        self.profile: dict[Source, Profile] = {}
         self.notations: dict[Source, Notation] = {}
 
     @cached_property
@@ -59,56 +59,56 @@ class ColumnReader:
         return None if own_type(cells.dtype) else Search(self._marks)
 
     def observe(self, source: Source, cells: pl.Series, plain: Plain | None) -> None:
-        evidence = self.evidence.setdefault(source, Evidence())
+        profile = self.profile.setdefault(source, Profile())
         if self.kind == "ignore":
             return
         if self.kind == "label" and not self.is_fixed and not own_type(cells.dtype):
-            meaning.refuse_identifiers(self.name, cells.drop_nulls())
+            inference.refuse_identifiers(self.name, cells.drop_nulls())
         if plain:
-            evidence.add_plain(plain)
+            profile.add_plain(plain)
         else:
-            evidence.add(cells, self.missing, self._known_type)
+            profile.add(cells, self.missing, self._known_type)
         # Digits that a file with types stores as strings are meant as codes.
-        evidence.codes |= source.has_types and not own_type(cells.dtype)
+        profile.codes |= source.has_types and not own_type(cells.dtype)
 
     def choose_type(self) -> None:
         if self.is_fixed or self.type == "string" or self.kind == "ignore":
             return
-        files = list(self.evidence.values())
+        files = list(self.profile.values())
         if self.kind == "label":
-            meaning.refuse_continuous(self.name, files)
-        self.type = meaning.choose_type(files, self.kind)
+            inference.refuse_continuous(self.name, files)
+        self.type = inference.choose_type(files, self.kind)
 
     def own_style(self, source: Source) -> str | None:
         """The style that the column's cells prove, if they do."""
-        return meaning.choose_style(self.evidence[source], self.type, ())
+        return inference.choose_style(self.profile[source], self.type, ())
 
     def choose_notation(self, source: Source, neighbours: Counter[str], *, final: bool) -> None:
         """`neighbours` counts the styles that the file's other columns prove."""
-        evidence, styles = self.evidence[source], STYLES.get(self.type, ())
+        profile, styles = self.profile[source], STYLES.get(self.type, ())
         hints = [style for style, _ in neighbours.most_common() if style in styles][:1]
-        hints.append(self.habit.style)
+        hints.append(self.trained.style)
         # Where commas separate cells they do not mark decimals, and 1.234 is rarely a thousand.
         separator = source.dialect.separator if source.dialect else None
-        if separator == "," or (separator != ";" and "," not in evidence.telling.get(".", "")):
+        if separator == "," or (separator != ";" and "," not in profile.telling.get(".", "")):
             hints.append(".")
         forced = self.options.decimal if styles == NUMBER_STYLES else self.options.dates
-        style = forced if forced in styles else meaning.choose_style(evidence, self.type, hints)
+        style = forced if forced in styles else inference.choose_style(profile, self.type, hints)
         if style is None and not final:
             raise Undecided
         if style is None:
-            raise source.error(meaning.ambiguity(self.name, evidence, self.type))
+            raise source.error(inference.ambiguity(self.name, profile, self.type))
         style = "loose" if self.is_fixed and self.type == "boolean" else style
-        percent = 0.01 if self.habit.scale == "fraction" else 1
-        self.notations[source] = Notation(self.type, style, evidence.unit, percent)
+        percent = 0.01 if self.trained.scale == "fraction" else 1
+        self.notations[source] = Notation(self.type, style, profile.unit, percent)
         if self.is_fixed and styles == NUMBER_STYLES:
-            self._check_scale(source, evidence)
+            self._check_scale(source, profile)
 
     def refine_type(self) -> None:
         if self.is_fixed:
             return
-        styled = ((self.evidence[source], way.style) for source, way in self.notations.items())
-        self.type = meaning.refine_type(self.type, styled)
+        styled = ((self.profile[source], way.style) for source, way in self.notations.items())
+        self.type = inference.refine_type(self.type, styled)
         if self.is_target and self.type not in (None, "integer", "boolean"):
             self.type = "string"
         self.notations = {s: replace(way, type=self.type) for s, way in self.notations.items()}
@@ -137,22 +137,22 @@ class ColumnReader:
 
     def holds_plain_floats(self, source: Source) -> bool:
         """Whether the CSV parser may read the cells as floats itself, which is quicker."""
-        notation, evidence = self.notations.get(source), self.evidence.get(source)
+        notation, profile = self.notations.get(source), self.profile.get(source)
         is_float = notation is not None and (notation.type, notation.style) == ("float", ".")
-        return is_float and self.missing is None and evidence is not None and not evidence.dressed
+        return is_float and self.missing is None and profile is not None and not profile.dressed
 
-    def learned_habit(self, position: int) -> Habit:
+    def learned_format(self, position: int) -> ColumnFormat:
         """What later files should assume. The first file that shows a style speaks for all."""
-        files = list(self.evidence.items())
+        files = list(self.profile.items())
         styles = (
             way.style
             for source, way in self.notations.items()
-            if way.style != "." or self.evidence[source].dressed or _uses_semicolons(source)
+            if way.style != "." or self.profile[source].dressed or _uses_semicolons(source)
         )
         scale = ""
         if self.type == "float" and all(max(-e.lowest, e.highest) <= 1 for _, e in files):
             scale = "fraction"
-        return Habit(
+        return ColumnFormat(
             style=next(filter(None, styles), ""),
             unit=files[0][1].unit if self.type in ("integer", "float") else "",
             scale="percent" if any(e.percent for _, e in files) else scale,
@@ -195,24 +195,24 @@ class ColumnReader:
         message = f"{listing([cell])} in column {self.name!r} is not a {noun}{way}. {remedy}"
         return source.error(message, line)
 
-    def _check_scale(self, source: Source, evidence: Evidence) -> None:
-        column, saved = f"column {self.name!r}", self.habit
-        if saved.unit and evidence.unit not in ("", saved.unit):
+    def _check_scale(self, source: Source, profile: Profile) -> None:
+        column, saved = f"column {self.name!r}", self.trained
+        if saved.unit and profile.unit not in ("", saved.unit):
             raise source.error(
-                f"{column} is in {evidence.unit!r}, but was in {saved.unit!r} in training. "
+                f"{column} is in {profile.unit!r}, but was in {saved.unit!r} in training. "
                 "Convert it."
             )
-        is_small = max(-evidence.lowest, evidence.highest) <= 1 and bool(evidence.fine)
-        if saved.scale == "percent" and is_small and not evidence.percent:
+        is_small = max(-profile.lowest, profile.highest) <= 1 and bool(profile.fine)
+        if saved.scale == "percent" and is_small and not profile.percent:
             raise source.error(
-                f"{column} had percent signs in training, so its {evidence.highest:g} may be a "
+                f"{column} had percent signs in training, so its {profile.highest:g} may be a "
                 "fraction or a percentage. Write it with percent signs."
             )
-        if evidence.percent and saved.scale != "percent":
+        if profile.percent and saved.scale != "percent":
             worth = 0.12 if saved.scale == "fraction" else 12
             source.tell(f"percent {self.name}", f"in {column}, 12% is read as {worth}.")
-        elif evidence.unit != saved.unit and evidence.unit:
-            source.tell(f"unit {self.name}", f"the unit {evidence.unit!r} in {column} is ignored.")
+        elif profile.unit != saved.unit and profile.unit:
+            source.tell(f"unit {self.name}", f"the unit {profile.unit!r} in {column} is ignored.")
 
     def flat(self, source: Source, cells: pl.Series) -> pl.Series:
         """Cells of a type that we know, or else strings."""

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import polars as pl
 
-from priorly.data.files.dates import parse_moments, parse_times, parse_uniform_moments
-from priorly.data.files.numbers import finite, parse_booleans, parse_numbers
+from priorly.data.files.cells.dates import parse_moments, parse_times, parse_uniform_moments
+from priorly.data.files.cells.numbers import finite, parse_booleans, parse_numbers
 from priorly.data.schema import CellType
 
 MISSING = ["NA", "N/A", "n/a", "N/a", "#N/A", "NaN", "nan", "NULL", "Null", "null", "<NA>", "?"]
