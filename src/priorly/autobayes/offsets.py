@@ -49,7 +49,11 @@ class OffsetTerm(Term[NoStatistics], tag="offset-term"):
 
 @dataclass(frozen=True)
 class Offsets(WeightedScore[Lookup]):
+    """An explanation gives these to the columns whose evidence they correct."""
+
     offsets: Floats
+
+    is_offset = True
 
     def sections(self, labels: Array) -> Sequence[Section]:
         rows = list(zip(labels.tolist(), self.offsets.tolist(), strict=True))

@@ -9,13 +9,12 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats
 from priorly._runtime.display import Displayable, Section
 from priorly._runtime.kernels.softmax import normalise
-from priorly._runtime.threads import parallel_each
-from priorly.data.schema import Name, Names
+from priorly.data.schema import Name
 from priorly.data.tables import Table
 from priorly.data.tables.values import cell_value
+from priorly.model.attribution import Attribution
 from priorly.model.model import Model
 
-_BATCH_CELLS = 2**17
 _ROWS_SHOWN, _TERMS_SHOWN = 5, 12
 
 
@@ -126,31 +125,11 @@ class Explanation(Displayable):
 
 
 def explain(model: Model, X: Any) -> Explanation:
-    table, columns = model.table(X), model.schema.used
+    table = model.table(X)
     model.predict(table)  # refuses bad cells and reports unseen levels
-    contributions = np.zeros((table.n_rows, len(model.classes), len(columns)))
-    places = [column_places(form.columns, columns) for form in model.forms]
-
-    def fill(rows: slice) -> None:
-        batch, part = table.rows(rows), contributions[rows]
-        for form, place in zip(model.forms, places, strict=True):
-            part[:, :, place] += form.contributions(batch)
-        if model.zero_counters:
-            excluded = model.ruled_out(batch)[0][:, :, None]
-            for counter in model.zero_counters:
-                zeros, place = counter.contributions(batch), column_places(counter.columns, columns)
-                decisive = excluded & (zeros > np.minimum(zeros.min(axis=1, keepdims=True), 0))
-                part[:, :, place] += np.where(decisive, -np.inf, 0)
-
-    parallel_each(fill, model.batches(table, _BATCH_CELLS // max(1, contributions[:1].size)))
-    return Explanation(list(columns), model.classes, model.log_priors, contributions, model, table)
-
-
-def column_places(names: Names, among: Names) -> slice | list[int]:
-    if names == among:
-        return slice(None)
-    place_of = {name: place for place, name in enumerate(among)}
-    return [place_of[name] for name in names]
+    contributions = Attribution(model).of(table)
+    columns = list(model.schema.used)
+    return Explanation(columns, model.classes, model.log_priors, contributions, model, table)
 
 
 def _shown(value: Any) -> Any:

@@ -10,7 +10,7 @@ from priorly._runtime.arrays import Floats
 from priorly._runtime.display import Displayable, Section
 from priorly._runtime.threads import spans
 from priorly.data.schema import Name
-from priorly.model.explanation import column_places
+from priorly.model.attribution import column_places
 from priorly.model.model import Model
 from priorly.model.sampling import draw_labels, draw_table
 

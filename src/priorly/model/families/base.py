@@ -40,6 +40,8 @@ class Likelihood(Generic[FormType]):
 
     # False for a score that does not integrate to 1 over the rows.
     is_density: ClassVar[bool] = True
+    # True for a constant that corrects the other likelihoods, and is no evidence of its own.
+    is_offset: ClassVar[bool] = False
 
     @property
     def columns(self) -> Names:

@@ -74,12 +74,20 @@ class Standardiser(Stored, tag="standardiser", shared=True):
         numbers = coordinates[..., : self.n_axes] @ self.axes.T
         return np.concatenate([numbers, coordinates[..., self.n_axes :]], axis=-1)
 
+    def lifted_covariance(self, covariance: Floats) -> Floats:
+        """From a covariance of the first coordinates to one of the variables."""
+        if self.leftover is None:
+            return covariance
+        lifted = self.lifted(self.lifted(covariance).T)
+        lifted[np.diag_indices(self.n_numbers)] += self.leftover
+        return lifted
+
     def by_column(self, parts: Floats) -> Floats:
-        """From (rows, the first variables, classes) to (rows, classes, columns)."""
-        totals = np.zeros((len(parts), self.grid.n_features, parts.shape[2]))
-        for feature, part in zip(self.sources.tolist(), parts.swapaxes(0, 1), strict=False):
-            totals[:, feature] += part
-        return self.grid.by_column(totals)
+        """From (classes, rows, the first variables) to (rows, classes, columns)."""
+        totals = np.zeros((self.grid.n_features, *parts.shape[:2]))
+        for feature, part in zip(self.sources.tolist(), parts.transpose(2, 0, 1), strict=False):
+            totals[feature] += part
+        return self.grid.by_column(totals.transpose(2, 0, 1))
 
     def check(self) -> None:
         self.grid.check()

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 from priorly._runtime.arrays import Floats
 from priorly.data.schema import Name, Names
@@ -14,6 +14,9 @@ Unseen: TypeAlias = Mapping[Name, int] | None
 
 class Form(ABC):
     """A function from rows to a log score for each class. It holds data, never callables."""
+
+    # Whether many columns act together in it, so that no table of one or two of them describes it.
+    is_joint: ClassVar[bool] = False
 
     @property
     @abstractmethod
@@ -30,6 +33,11 @@ class Form(ABC):
     @abstractmethod
     def contributions(self, batch: Table) -> Floats:
         """(rows, classes, columns), summing to the scores up to a term that classes share."""
+
+    @property
+    def twins(self) -> list[Names]:
+        """Groups of numeric columns that its covariance shows to be near copies of each other."""
+        return []
 
     def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:
         """For one row, each text column's contribution by word."""

@@ -18,12 +18,14 @@ from priorly.data.tables.labels import rows_by_code
 from priorly.data.tables.levels import number_rows
 from priorly.model.features.cells import read_cells
 from priorly.model.forms.linear import LinearMap
+from priorly.model.forms.sharing import Sharing, twin_groups
 from priorly.model.statistics.correlation import correlation, redundancy_fill
 
 _TILE_CELLS = 2**17
 # Rows that miss the same columns get a marginal of their own once they need this many steps.
 _STEPS_WORTH_A_MARGINAL = 2e5
 _FEW_MISSING = 12
+_CELLS_OF_KEPT_MARGINALS = 2**18
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,10 @@ class FullGaussian:
     def discriminants(self) -> LinearMap:
         return LinearMap(self.slopes.T, -0.5 * (self.slopes * self.means).sum(axis=1))
 
+    @cached_property
+    def twins(self) -> list[Integers]:
+        return twin_groups(correlation(self.covariances.mean(axis=0))[0])
+
     def about(self, centre: Floats) -> "FullGaussian":
         """The same classes, measured from another point."""
         return replace(self, centre=centre, means=self.means + (self.centre - centre))
@@ -104,13 +110,13 @@ class FullGaussian:
         return state != BAD
 
     def contributions(self, X: Floats) -> Floats:
-        """(rows, classes, columns), by the rule in docs/explaining.md."""
+        """(rows, classes, columns), by the rule of `Sharing`, under each row's marginal."""
         if X.size and not np.isnan(X).any():
             return self._complete_contributions(X - self.centre)
         terms = np.zeros((len(X), *self.means.shape))
         for present, rows in _patterns(X):
             if present.any():
-                part = self if present.all() else self.marginal(present)
+                part = self if present.all() else self._kept_marginal(present)
                 place: Any = np.ix_(rows, np.arange(len(self.means)), present)
                 terms[place] = part._complete_contributions(X[rows][:, present] - part.centre)
         return terms
@@ -202,13 +208,58 @@ class FullGaussian:
             corrections[others[rows]] = marginal - filled
         return corrections
 
+    @cached_property
+    def _marginals(self) -> dict[bytes, "FullGaussian"]:
+        return {}
+
+    def _kept_marginal(self, present: Flags) -> "FullGaussian":
+        """`marginal`, kept while there is room: patterns recur from batch to batch."""
+        found = self._marginals.get(present.tobytes()) or self.marginal(present)
+        if len(self._marginals) * self.covariances.size < _CELLS_OF_KEPT_MARGINALS:
+            self._marginals[present.tobytes()] = found
+        return found
+
+    @cached_property
+    def _sharings(self) -> list[Sharing]:
+        return [Sharing(covariance, self.twins) for covariance in self.covariances]
+
+    @cached_property
+    def _log_norm_parts(self) -> Floats:
+        """`log_norms` as (classes, columns)."""
+        pairs = zip(self._sharings, self.regular, strict=True)
+        parts = np.array([sharing.log_determinant_parts(regular) for sharing, regular in pairs])
+        return -0.5 * (parts + np.log(2 * np.pi))
+
     def _complete_contributions(self, centred: Floats) -> Floats:
         if self.is_linear:
-            return self.slopes * (centred[:, None, :] - 0.5 * self.means)
-        deviations = centred - self.means[:, None, :]
-        own = -0.5 * np.log(2 * np.pi * self.regular.diagonal(axis1=1, axis2=2))
-        joint = (self.log_norms - own.sum(axis=1))[:, None] / own.shape[1]
-        return (-0.5 * deviations * (deviations @ self.precisions)).swapaxes(0, 1) + own + joint
+            # The discriminant is slopes · (x - mean / 2).
+            [sharing] = self._sharings
+            parts = sharing.split(self.slopes, centred[:, None, :])
+            parts -= sharing.split(self.slopes, self.means / 2)
+            return parts
+        parts = self._pooled._transfers(centred)
+        for k, sharing in enumerate(self._sharings):
+            # The log density is the log norm less (P d) · d / 2, for d = x - mean.
+            deviations = centred - self.means[k]
+            slopes = deviations @ (-0.5 * self.precisions[k])
+            parts[:, k] += sharing.split(slopes, deviations)
+        parts += self._log_norm_parts
+        return parts
+
+    @cached_property
+    def _pooled(self) -> "FullGaussian":
+        return replace(self, covariances=self.covariances.mean(axis=0, keepdims=True))
+
+    def _transfers(self, centred: Floats) -> Floats:
+        """Parts that add up to 0, and turn the quadratic split into the linear one.
+
+        Splitting (P d) · d gives half of the cross term as (P mean) · x and half as (P x) · mean.
+        The second half would credit a column for merely correlating with one that matters.
+        """
+        [sharing] = self._sharings
+        parts = sharing.split(self.slopes / 2, centred[:, None, :])
+        parts -= sharing.split((centred @ self.precisions[0])[:, None, :], self.means / 2)
+        return parts
 
 
 def _patterns(X: Floats) -> Iterator[tuple[Flags, Integers]]:

@@ -13,11 +13,16 @@ from priorly._runtime.kernels.mixtures import expand_quadratic
 from priorly._runtime.threads import spans
 from priorly.data.schema import Names
 from priorly.data.tables import Table
+from priorly.data.tables.labels import rows_by_code
 from priorly.model.features.standardiser import Points, Standardiser
 from priorly.model.forms.base import Form
+from priorly.model.forms.sharing import Sharing, named_twins, twin_groups
 from priorly.model.statistics.base import centred, ratio
+from priorly.model.statistics.correlation import correlation
 
 _TILE_CELLS = 2**16
+# The few principal components of more numbers than this leave out the weak directions anyway.
+_MOST_NUMBERS_SHARING = 256
 
 
 class Marginal(NamedTuple):
@@ -41,6 +46,8 @@ class CappedDensities(Form):
     floor: float
     weight: float
 
+    is_joint = True
+
     @property
     def columns(self) -> Names:
         return self.standardiser.grid.columns
@@ -55,10 +62,15 @@ class CappedDensities(Form):
 
     @abstractmethod
     def scores_and_parts(self, points: Points) -> tuple[Floats, Floats]:
-        """The scores, and their split before the cap, as (rows, the first variables, classes)."""
+        """The scores, and their split before the cap, as (classes, rows, the first variables)."""
 
     def add_scores(self, batch: Table, scores: Floats) -> None:
         scores += self.scores(self.standardiser.points(batch)).T
+
+    @property
+    @abstractmethod
+    def within_covariance(self) -> Floats:
+        """The covariance of the first coordinates within the classes."""
 
     def contributions(self, batch: Table) -> Floats:
         """The parts shrink as far as the cap shrinks their sum, by least squares.
@@ -67,12 +79,47 @@ class CappedDensities(Form):
         """
         points = self.standardiser.points(batch)
         scores, parts = self.scores_and_parts(points)
-        present = points.present[: parts.shape[1]].T
-        scores, parts = centred(scores.T), centred(parts) * present[:, :, None]
-        total = parts.sum(axis=1)
+        present = points.present[: parts.shape[2]].T
+        scores, parts = centred(scores.T), parts - parts.mean(axis=0)
+        if not present.all():
+            self._hand_over(parts, present)
+        total = np.einsum("krv->rk", parts)
         scale = ratio((total * scores).sum(axis=1), (total * total).sum(axis=1)).clip(0, 1)
-        rest = _in_proportion(scores - scale[:, None] * total, parts, present)
-        return self.standardiser.by_column(scale[:, None, None] * parts + rest)
+        rest = scores - scale[:, None] * total
+        sizes = (np.abs(parts).sum(axis=0) + 1e-12) * present
+        parts *= scale[:, None]
+        parts += rest.T[:, :, None] * ratio(sizes, sizes.sum(axis=1, keepdims=True))
+        return self.standardiser.by_column(parts)
+
+    @cached_property
+    def twins(self) -> list[Names]:
+        n_numbers, standardiser = self.standardiser.n_numbers, self.standardiser
+        groups = [group[group < n_numbers] for group in self._twin_variables]
+        return named_twins(groups, standardiser.sources, standardiser.grid.numbers)
+
+    def sharing(self, covariance: Floats) -> Sharing | None:
+        """The rule for the variables, from a covariance of the coordinates."""
+        if self._correlations is None:
+            return None
+        return Sharing(self.standardiser.lifted_covariance(covariance), self._twin_variables)
+
+    @cached_property
+    def _correlations(self) -> Floats | None:
+        """Between the variables, within the classes; None if there are too many to need them."""
+        if self.standardiser.n_numbers > _MOST_NUMBERS_SHARING:
+            return None
+        return correlation(self.standardiser.lifted_covariance(self.within_covariance))[0]
+
+    @cached_property
+    def _twin_variables(self) -> list[Integers]:
+        return [] if self._correlations is None else twin_groups(self._correlations)
+
+    def _hand_over(self, parts: Floats, present: Flags) -> None:
+        """A missing variable was imputed from those that correlate with it, which get its part."""
+        if self._correlations is not None:
+            closeness = self._correlations**4 + 1e-12
+            parts += ratio(parts * ~present, present @ closeness) @ closeness
+        parts *= present
 
     def batch_rows(self, table: Table) -> int:
         return self.standardiser.grid.batch_rows(table)
@@ -123,9 +170,22 @@ class LinearDiscriminants(CappedDensities):
         logs = discriminants + marginal.distance / 2
         return self.capped(np.exp(logs - logs.max(axis=0)), marginal)
 
+    @cached_property
+    def within_covariance(self) -> Floats:
+        return np.linalg.inv(self.precision)
+
     def scores_and_parts(self, points: Points) -> tuple[Floats, Floats]:
-        slopes = self.weight * self.standardiser.lifted(self.slopes)
-        return self.scores(points), points.variables.T[:, :, None] * slopes.T
+        """The discriminant is slopes · (x - mean / 2)."""
+        lifted = self.standardiser.lifted
+        split = self._sharing.split if self._sharing else np.multiply
+        slopes = self.weight * lifted(self.slopes)[:, None]
+        parts = split(slopes, np.ascontiguousarray(points.variables.T))
+        parts -= split(slopes, lifted(self.means)[:, None] / 2)
+        return self.scores(points), parts
+
+    @cached_property
+    def _sharing(self) -> Sharing | None:
+        return self.sharing(self.within_covariance)
 
 
 @dataclass(frozen=True)
@@ -189,20 +249,28 @@ class StudentMixture(CappedDensities):
             densities[owner] += density
         return self.capped(densities, marginal)
 
+    @cached_property
+    def within_covariance(self) -> Floats:
+        # The pooled covariance of the components, plus that of their means about their classes'.
+        weights = self.component_weights / self.component_weights.sum()
+        siblings = (self.owners[:, None] == self.owners) * weights
+        offsets = self.means - siblings @ self.means / siblings.sum(axis=1, keepdims=True)
+        return np.tensordot(weights, self.covariances, 1) + (offsets.T * weights) @ offsets
+
     def scores_and_parts(self, points: Points) -> tuple[Floats, Floats]:
-        """A number's part is its share of the distance to each class's likeliest component."""
-        Z = points.coordinates[: self.standardiser.n_axes].T
-        numbers = points.variables[: self.standardiser.n_numbers].T
+        """A number's part is its part of the log density of each class's likeliest component."""
+        numbers = np.ascontiguousarray(points.variables[: self.standardiser.n_numbers].T)
         distances, marginal = self.distances(points)
         logs = self.log_densities(distances, marginal)
-        parts = np.zeros((*numbers.shape, len(self.class_weights)))
+        parts = np.zeros((len(self.class_weights), *numbers.shape))
         for owner in np.unique(self.owners):
             own = np.flatnonzero(self.owners == owner)
-            likeliest = own[logs[own].argmax(axis=0)]
-            for component in np.unique(likeliest):
-                rows = np.flatnonzero(likeliest == component)
-                parts[rows, :, owner] = self._split_log_density(component, Z[rows], numbers[rows])
-        return self.finished(logs, marginal), self.weight * parts
+            likeliest = logs[own].argmax(axis=0)
+            for component, rows in zip(own, rows_by_code(likeliest, len(own)), strict=True):
+                if len(rows):
+                    parts[owner, rows] = self._split_log_density(component, numbers[rows])
+        parts *= self.weight
+        return self.finished(logs, marginal), parts
 
     @cached_property
     def _coefficients(self) -> Floats:
@@ -212,18 +280,27 @@ class StudentMixture(CappedDensities):
         constants = (self.slopes * self.means).sum(axis=1, keepdims=True)
         return np.hstack([squares, -2 * self.slopes, constants])
 
-    def _split_log_density(self, component: int, Z: Floats, numbers: Floats) -> Floats:
-        """With r the deviation and P the precision, number j has r_j (P r)_j of the distance."""
-        lifted, freedom = self.standardiser.lifted, self.degrees_of_freedom
-        mean, precision = self.means[component], self.precisions[component]
-        squares = (numbers - lifted(mean)) * lifted((Z - mean) @ precision)
-        distance = np.maximum(squares.sum(axis=1, keepdims=True), 1e-12)
-        per_square = (freedom + Z.shape[1]) * np.log1p(distance / freedom) / distance
-        log_precisions = np.log(precision.diagonal()) if self.standardiser.axes is None else 0
-        return 0.5 * (log_precisions - per_square * squares)
+    @cached_property
+    def _sharings(self) -> list[Sharing | None]:
+        return [self.sharing(covariance) for covariance in self.covariances]
 
+    @cached_property
+    def _log_determinant_parts(self) -> Floats:
+        """(components, numbers). Principal components' determinants belong to no one number."""
+        parts = np.zeros((len(self.means), self.standardiser.n_numbers))
+        for own, sharing in zip(parts, self._sharings, strict=True):
+            if sharing and self.standardiser.axes is None:
+                own[:] = sharing.log_determinant_parts(sharing.covariance)
+        return parts
 
-def _in_proportion(rest: Floats, parts: Floats, present: Flags) -> Floats:
-    """Share `rest` (rows, classes) among the present variables, by the size of their parts."""
-    sizes = (np.abs(parts).sum(axis=2) + 1e-12) * present
-    return ratio(sizes, sizes.sum(axis=1, keepdims=True))[:, :, None] * rest[:, None, :]
+    def _split_log_density(self, component: int, numbers: Floats) -> Floats:
+        """With r the deviation and P the precision, the squared distance is (P r) · r."""
+        axes, lifted = self.standardiser.axes, self.standardiser.lifted
+        freedom, sharing = self.degrees_of_freedom, self._sharings[component]
+        deviations = numbers - lifted(self.means[component])
+        projected = deviations if axes is None else deviations @ axes
+        slopes = lifted(projected @ self.precisions[component])
+        squares = sharing.split(slopes, deviations) if sharing else slopes * deviations
+        distance = np.maximum(np.einsum("rv->r", squares), 1e-12)[:, None]
+        per_square = (freedom + projected.shape[1]) * np.log1p(distance / freedom) / distance
+        return -0.5 * (self._log_determinant_parts[component] + per_square * squares)

@@ -15,6 +15,7 @@ from priorly.data.tables.table import refuse_overflow
 from priorly.model.features.design import Design
 from priorly.model.forms.base import Form, Unseen
 from priorly.model.forms.full_gaussian import FullGaussian
+from priorly.model.forms.sharing import named_twins
 
 # The rows of a joint Gaussian are read twice, so a batch should stay in the last cache.
 BATCH_CELLS = 2**20
@@ -73,6 +74,8 @@ class JointGaussian(Form):
     kept: Integers
     gaussian: FullGaussian
 
+    is_joint = True
+
     @property
     def columns(self) -> Names:
         design = self.design
@@ -102,6 +105,11 @@ class JointGaussian(Form):
 
     def contributions(self, batch: Table) -> Floats:
         return self.by_column(self.gaussian.contributions(self.matrix(batch)))
+
+    @cached_property
+    def twins(self) -> list[Names]:
+        sources = self.design.sources[self.kept]
+        return named_twins(self.gaussian.twins, sources, self.design.numeric)
 
     def by_column(self, terms: Floats) -> Floats:
         """Add up the last axis, from the kept design columns to the table's columns."""

@@ -20,6 +20,8 @@ class Trees(Form):
     forest: Forest
     table: Floats
 
+    is_joint = True
+
     @property
     def columns(self) -> Names:
         return self.forest.grid.columns

@@ -1,0 +1,119 @@
+"""From the contributions of a model's forms to those of its columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priorly._runtime.arrays import Floats
+from priorly._runtime.threads import parallel_each
+from priorly.data.schema import Names
+from priorly.data.tables import Table
+from priorly.model.forms.base import Form
+from priorly.model.model import Model
+from priorly.model.statistics.base import ratio
+
+_BATCH_CELLS = 2**17
+Places = slice | list[int]
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """Adds up the forms' contributions, gives out the class offsets, and lets twins share."""
+
+    model: Model
+
+    @property
+    def columns(self) -> Names:
+        return self.model.schema.used
+
+    @cached_property
+    def evidence_forms(self) -> list[Form]:
+        """The model's forms, but for the offsets."""
+        blocks = self.model.likelihoods
+        return [block.form for block in blocks if not (block.is_offset or block.form.is_empty)]
+
+    @cached_property
+    def twins(self) -> list[Names]:
+        """Groups of near copies. Where two forms disagree on a column, the first one decides."""
+        groups: list[Names] = []
+        taken: set[object] = set()
+        for form in self.model.forms:
+            for group in form.twins:
+                if taken.isdisjoint(group):
+                    groups.append(tuple(sorted(group, key=self.model.schema.positions.__getitem__)))
+                    taken.update(group)
+        return groups
+
+    def of(self, table: Table) -> Floats:
+        """(rows, classes, columns)."""
+        shape = len(self.model.classes), len(self.columns)
+        contributions = np.zeros((table.n_rows, *shape))
+        batches = self.model.batches(table, _BATCH_CELLS // (shape[0] * shape[1]))
+        parallel_each(lambda rows: self._fill(table.rows(rows), contributions[rows]), batches)
+        return contributions
+
+    def _fill(self, batch: Table, parts: Floats) -> None:
+        for form, places in zip(self.evidence_forms, self._places, strict=True):
+            parts[:, :, places] += form.contributions(batch)
+        for block in self.model.likelihoods:
+            if block.is_offset and not block.form.is_empty:
+                self._add_offsets(block.form, batch, parts)
+        if len(self.model.forms) > 1:  # a single form has pooled its own twins
+            self._pool_twins(batch, parts)
+        if self.model.zero_counters:
+            self._rule_out(batch, parts)
+
+    @cached_property
+    def _places(self) -> list[Places]:
+        return [column_places(form.columns, self.columns) for form in self.evidence_forms]
+
+    def _add_offsets(self, form: Form, batch: Table, parts: Floats) -> None:
+        """An offset corrects the bias of the evidence, so it goes where the evidence is.
+
+        That is by the size of each column's contribution to the row. A model of look-up tables
+        alone should stay one, so there it is by each column's information, which is fixed.
+        """
+        places, equal_parts = column_places(form.columns, self.columns), form.contributions(batch)
+        if any(each.is_joint for each in self.evidence_forms):
+            sizes = np.abs(parts - parts.mean(axis=1, keepdims=True)).sum(axis=1)
+        else:
+            sizes = self._information
+        sizes = (sizes[..., places] + 1e-12) * equal_parts.any(axis=1)
+        fractions = ratio(sizes, sizes.sum(axis=1, keepdims=True))
+        parts[:, :, places] += equal_parts.sum(axis=2, keepdims=True) * fractions[:, None]
+
+    @cached_property
+    def _information(self) -> Floats:
+        nats = np.zeros(len(self.columns))
+        for block in self.model.likelihoods:
+            known = block.information(self.model.priors)
+            if known is not None:
+                nats[column_places(block.columns, self.columns)] += known
+        return nats
+
+    def _pool_twins(self, batch: Table, parts: Floats) -> None:
+        """The twins that a row has get equal parts, whichever of them a term happens to read."""
+        for group in self.twins:
+            places = column_places(group, self.columns)
+            present, own = ~np.isnan(batch.numbers(group))[:, None], parts[:, :, places]
+            totals = (own * present).sum(axis=2, keepdims=True)
+            means = ratio(totals, present.sum(axis=2, keepdims=True))
+            parts[:, :, places] = np.where(present, means, own)
+
+    def _rule_out(self, batch: Table, parts: Floats) -> None:
+        """Minus infinity for the columns whose zero probabilities exclude a class."""
+        excluded = self.model.ruled_out(batch)[0][:, :, None]
+        for counter in self.model.zero_counters:
+            zeros = counter.contributions(batch)
+            decisive = excluded & (zeros > np.minimum(zeros.min(axis=1, keepdims=True), 0))
+            places = column_places(counter.columns, self.columns)
+            parts[:, :, places] += np.where(decisive, -np.inf, 0)
+
+
+def column_places(names: Names, among: Names) -> Places:
+    """An index that picks `names` from an axis of `among`."""
+    if names == among:
+        return slice(None)
+    place_of = {name: place for place, name in enumerate(among)}
+    return [place_of[name] for name in names]

@@ -1,0 +1,136 @@
+"""How correlated columns share a Gaussian's evidence.
+
+A Gaussian's score is a sum of slopes times deviations, u · d. Where columns nearly determine one
+another, their slopes are huge and opposite, so the plain products u_j d_j cancel. The cause is the
+weak directions, in which the columns hardly vary. With R the correlation matrix, G a function of R
+that is 1 for small eigenvalues and 0 for large ones, S = sqrt(I - G) and W = sqrt(G),
+
+    part_j = (S u)_j (S d)_j + (W R^(1/2) u)_j (W R^(-1/2) d)_j.
+
+The parts add up to u · d, and without weak directions they are the plain products. The second
+product is in whitened coordinates, where nothing is magnified.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from priorly._runtime.arrays import Floats, Integers
+from priorly.data.schema import Names
+from priorly.model.statistics.correlation import correlation
+
+# Columns that correlate at least this well, with either sign, are near copies.
+TWIN_CORRELATION = 0.95
+# G falls from 1 to 0 between these eigenvalues. For two columns they are correlations of 0.9 and
+# 0.7. A gradual fall keeps two nearly equal eigenvalues from being treated differently.
+_WEAK, _STRONG = 0.1, 0.3
+# Below this eigenvalue the columns are exact combinations, which cannot be whitened.
+_EXACT = 1e-10
+
+
+def twin_groups(correlations: Floats) -> list[Integers]:
+    """The positions in each group of two or more columns that are all near copies of each other."""
+    distances = 1 - np.abs(correlations).clip(max=1)
+    np.fill_diagonal(distances, 1)
+    paired = np.flatnonzero((distances <= 1 - TWIN_CORRELATION).any(axis=0))
+    if not len(paired):
+        return []
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    between_pairs = distances[np.ix_(paired, paired)][np.triu_indices(len(paired), 1)]
+    numbers = fcluster(linkage(between_pairs, "complete"), 1 - TWIN_CORRELATION, "distance")
+    groups = [paired[numbers == number] for number in np.unique(numbers)]
+    return [group for group in groups if len(group) > 1]
+
+
+def named_twins(groups: list[Integers], sources: Integers, numbers: Names) -> list[Names]:
+    """The groups by name. Variable v comes from `numbers[sources[v]]`, or else is left out."""
+    named = [
+        tuple(numbers[source] for source in sources[group] if source < len(numbers))
+        for group in groups
+    ]
+    return [names for names in named if len(names) > 1]
+
+
+class _Directions(NamedTuple):
+    """Eigenvalues, and their eigenvectors as the rows of (directions, columns)."""
+
+    values: Floats
+    vectors: Floats
+
+    def applied(self, rows: Floats, factors: Floats | float) -> Floats:
+        """The rows' components along these directions, each multiplied by its factor."""
+        return (rows @ self.vectors.T * factors) @ self.vectors
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """The rule for one `covariance`. The columns in each group of `twins` get equal parts."""
+
+    covariance: Floats
+    twins: list[Integers]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each column's part is its own slope times its own deviation."""
+        return not (self.twins or any(len(found.values) for found in self._directions))
+
+    def split(self, slopes: Floats, deviations: Floats) -> Floats:
+        """The parts of slopes · deviations. The arrays broadcast, and end in the columns."""
+        if self.is_plain:
+            return slopes * deviations
+        weak, exact = self._directions
+        u, d = slopes * self._scales, deviations / self._scales
+        exact_u = exact_d = np.zeros(1)
+        if len(exact.values):
+            exact_u, exact_d = exact.applied(u, 1.0), exact.applied(d, 1.0)
+            u, d = u - exact_u, d - exact_d
+        # sin² + cos² = 1, so these are the eigenvalues of W and of I - S.
+        angles = np.interp(weak.values, [_WEAK, _STRONG], [np.pi / 2, 0])
+        whitened, removed, roots = np.sin(angles), 1 - np.cos(angles), np.sqrt(weak.values)
+        parts = (u - weak.applied(u, removed)) * (d - weak.applied(d, removed))
+        parts += weak.applied(u, whitened * roots) * weak.applied(d, whitened / roots)
+        if len(exact.values):
+            parts += exact_u * exact_d
+        return self._pooled(parts)
+
+    def log_determinant_parts(self, regular: Floats) -> Floats:
+        """Parts of log det `regular`, an invertible form of the covariance.
+
+        They are the diagonal of the matrix logarithm. A column that is independent of the others
+        gets the logarithm of its variance.
+        """
+        values, vectors = np.linalg.eigh(self._scaled(regular))
+        return self._pooled(2 * np.log(self._scales) + vectors**2 @ np.log(values))
+
+    @cached_property
+    def _scales(self) -> Floats:
+        """Standard deviations, widened so that a group of twins weighs as much as one column.
+
+        A new copy of a column then leaves the other columns' parts as they were.
+        """
+        scales = correlation(self.covariance)[1]
+        for group in self.twins:
+            scales[group] *= np.sqrt(len(group))
+        return scales
+
+    @cached_property
+    def _directions(self) -> tuple[_Directions, _Directions]:
+        """The weak directions, and those in which the columns do not vary at all."""
+        values, vectors = np.linalg.eigh(self._scaled(self.covariance))
+        is_exact = values < _EXACT
+        is_weak = (values < _STRONG) & ~is_exact
+        return (
+            _Directions(values[is_weak], vectors.T[is_weak]),
+            _Directions(values[is_exact], vectors.T[is_exact]),
+        )
+
+    def _scaled(self, covariance: Floats) -> Floats:
+        return covariance / self._scales[:, None] / self._scales
+
+    def _pooled(self, parts: Floats) -> Floats:
+        for group in self.twins:
+            parts[..., group] = parts[..., group].mean(axis=-1, keepdims=True)
+        return parts
