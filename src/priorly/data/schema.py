@@ -1,5 +1,7 @@
 """The columns of a table and their kinds, decided once, before counting."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -40,6 +42,8 @@ class Schema(Stored, tag="schema"):
     target: Name | None = None
     # How the training file wrote a column (a date format, a decimal comma), by column name.
     formats: Mapping[str, str] = field(default_factory=dict)
+    # Numeric only for want of any value in the first training rows.
+    empty: tuple[Name, ...] = ()
 
     def of_kind(self, *kinds: Kind) -> Names:
         """Names of those kinds, sorted, so that the table's column order never matters."""
@@ -62,14 +66,41 @@ class Schema(Stored, tag="schema"):
 
 
 def match_names(wanted: Iterable[object], known: Sequence[object]) -> list[int]:
-    """Position in `known` of each wanted column name, level or label, or -1.
+    """Position in `known` of each wanted level, label or other name, or -1.
 
-    A name with no exact match takes its only match up to case and spacing, if it has just one.
+    A name with no exact match takes its only match up to case, spacing and a final period.
 
     >>> match_names(["b", " A ", "c"], ["a", "b", "C", "c "])
     [1, 0, -1]
     """
     return NameIndex(known).find(wanted)
+
+
+def match_columns(wanted: Iterable[object], known: Sequence[object]) -> list[int]:
+    """As `match_names`, for columns: body_mass, BodyMass and "Body Mass" are also one name.
+
+    No column answers to two names. It goes to the one that matches it exactly, or to neither.
+
+    >>> match_columns(["body_mass", "Max", "max"], ["max", "Body Mass"])
+    [1, -1, 0]
+    """
+    names = list(wanted)
+    places = match_names(names, known)
+    if -1 in places:
+        keys = [_unspaced(name) for name in known]
+        counts = Counter(keys)
+        by_key = {key: place for place, key in enumerate(keys) if counts[key] == 1}
+        places = [
+            place if place >= 0 else by_key.get(_unspaced(name), -1)
+            for name, place in zip(names, places, strict=True)
+        ]
+    if len(set(places)) == len(places):
+        return places
+    claims = Counter(dict(zip(names, places, strict=True)).values())
+    return [
+        place if place >= 0 and (claims[place] == 1 or known[place] == name) else -1
+        for name, place in zip(names, places, strict=True)
+    ]
 
 
 class NameIndex:
@@ -92,4 +123,10 @@ class NameIndex:
 
 
 def _loosely(name: object) -> str:
-    return " ".join(str(name).split()).casefold()
+    text = " ".join(str(name).split()).casefold()
+    return text.removesuffix(".") or text
+
+
+def _unspaced(name: object) -> str:
+    spaced = unicodedata.normalize("NFKC", str(name)).replace("_", " ")
+    return "".join(spaced.split()).casefold()

@@ -11,8 +11,9 @@ from priorly._runtime.arrays import Array
 from priorly._runtime.display import Displayable, Section, cell_text
 from priorly._runtime.stored import Stored, expect, same
 from priorly.data.schema import Level, Name, Schema
-from priorly.data.tables import Examples, Labels
+from priorly.data.tables import Examples
 from priorly.data.tables.labels import union_of_classes
+from priorly.data.tables.targets import refuse_measurements
 from priorly.errors import PriorlyError, listing, notify
 from priorly.model.families.base import Classes
 from priorly.model.fitting import Plan, Recipe, Summary, estimate, merge_summaries, summarise
@@ -137,18 +138,6 @@ def fit(recipe: Recipe, examples: Examples, classes: Array | None = None) -> Cla
     examples = examples.counted()
     plan = recipe.plan(examples)
     return Classifier(recipe, plan, summarise(plan, examples), classes is not None)
-
-
-def refuse_measurements(labels: Labels) -> None:
-    """Refuse numeric labels that are many, rarely repeated, and not a run of class numbers."""
-    classes = labels.classes
-    many = classes.dtype.kind in "iuf" and len(classes) > max(50, len(labels.codes) / 5)
-    if many and np.ptp(classes.astype(float)) > 2 * len(classes):
-        raise PriorlyError(
-            f"The target looks continuous: {len(classes):,} different numbers in "
-            f"{len(labels.codes):,} rows. Choose a column of classes, bin this one, or, if these "
-            "are classes, turn them into strings."
-        )
 
 
 def _weights_sections(plan: Plan) -> list[Section]:

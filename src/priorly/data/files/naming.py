@@ -1,15 +1,13 @@
 """Which column of a file is which column of the table."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import polars as pl
 
 from priorly.data.files.cells.column_formats import ColumnFormat
 from priorly.data.files.options import FileOptions, Wanted
-from priorly.data.files.rows import find_columns
 from priorly.data.files.sources import Source
-from priorly.data.schema import CellType, Schema
+from priorly.data.schema import CellType, Schema, match_columns
 from priorly.errors import listing
 
 
@@ -43,7 +41,7 @@ class Naming:
         if not schema and len(own) > len(self.names):
             source.tell("extra", "columns that the first file lacks are left out.")
         keep = self.wanted.keep
-        labels = own if keep and min(find_columns(keep, own)) >= 0 else meant
+        labels = own if keep and min(match_columns(keep, own)) >= 0 else meant
         kept = {labels[place]: own[place] for place in self._places(source, labels, keep)}
         # The cells of an ignored column are never looked at, so any column can stand in.
         return {name: own[found.get(name, 0)] for name in self.names}, kept
@@ -62,7 +60,7 @@ class Naming:
     def _goes_by_position(self, source: Source, schema: Schema, own: list[str]) -> bool:
         if not (self.options.header or source.has_names):
             return True
-        if not isinstance(schema.names[0], int) or min(find_columns(self.names, own)) >= 0:
+        if not isinstance(schema.names[0], int) or min(match_columns(self.names, own)) >= 0:
             return False
         if not source.has_names and pl.Series(own).cast(pl.Float64, strict=False).count():
             raise source.error("its first row looks like data. Give --no-header.")
@@ -89,14 +87,8 @@ class Naming:
         )
 
     def _places(self, source: Source, own: list[str], needed: Sequence[str]) -> list[int]:
-        """No column answers to two names that differ only in case."""
-        places = find_columns(needed, own)
-        claims = Counter(dict(zip(needed, places, strict=True)).values())
-        absent = [
-            name
-            for name, place in zip(needed, places, strict=True)
-            if place < 0 or (claims[place] > 1 and own[place] != name)
-        ]
+        places = match_columns(needed, own)
+        absent = [name for name, place in zip(needed, places, strict=True) if place < 0]
         if absent:
             message = f"there is no column {listing(absent)}. The columns are {listing(own, 20)}."
             raise source.error(message + self._hint(source, own))
@@ -107,7 +99,7 @@ class Naming:
         if (
             source.has_names
             or not self.options.header
-            or max(find_columns(expected, own), default=0) >= 0
+            or max(match_columns(expected, own), default=0) >= 0
         ):
             return ""
         if len(own) == 1:

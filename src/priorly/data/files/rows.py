@@ -1,13 +1,9 @@
 """A batch of rows as a file holds them, before any cell has a meaning."""
 
-import unicodedata
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
-
-from priorly.data.schema import match_names
 
 
 @dataclass(frozen=True)
@@ -52,19 +48,3 @@ def is_filled(cells: pl.Series) -> pl.Series:
 def filled_counts(cells: pl.DataFrame) -> pl.Series:
     """How many cells of each row hold more than spaces."""
     return cells.select(pl.sum_horizontal(pl.all().str.strip_chars() != "")).to_series()
-
-
-def find_columns(needed: Sequence[str], own: Sequence[str]) -> list[int]:
-    """As `match_names`, where body_mass, BodyMass and "Body Mass" are spacings of one name."""
-    places = match_names(needed, own)
-    if min(places, default=0) >= 0:
-        return places
-    keys = [_unspaced(name) for name in own]
-    counts = Counter(keys)
-    by_key = {key: place for place, key in enumerate(keys) if counts[key] == 1}
-    pairs = zip(needed, places, strict=True)
-    return [place if place >= 0 else by_key.get(_unspaced(name), -1) for name, place in pairs]
-
-
-def _unspaced(name: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", name).replace("_", " ").split()).casefold()

@@ -8,7 +8,7 @@ import numpy as np
 
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.kernels.layout import gather_columns
-from priorly.data.schema import CellType, Container, Name, Names, Schema, match_names
+from priorly.data.schema import CellType, Container, Name, Names, Schema, match_columns
 from priorly.data.tables.columns import Column
 from priorly.data.tables.levels import Coded, as_small_codes
 from priorly.data.tables.table import SparseRows, Table
@@ -156,15 +156,8 @@ def find_columns(table: Table, schema: Schema) -> dict[Name, Name] | None:
     if table.container in UNNAMED:
         table.check_width(schema)
         return None
-    matches = match_names(schema.used, table.names)
-    taken = {
-        own for name, own in zip(schema.used, matches, strict=True) if table.names[own] == name
-    }
-    absent = [
-        name
-        for name, own in zip(schema.used, matches, strict=True)
-        if own < 0 or (table.names[own] != name and own in taken)
-    ]
+    matches = match_columns(schema.used, table.names)
+    absent = [name for name, own in zip(schema.used, matches, strict=True) if own < 0]
     if not absent:
         return {name: table.names[own] for name, own in zip(schema.used, matches, strict=True)}
     if schema.container in UNNAMED and max(matches) < 0:

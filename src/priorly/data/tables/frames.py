@@ -10,7 +10,7 @@ from priorly.data.schema import CellType, Container, Name, Names, Schema
 from priorly.data.tables.arrays import find_columns
 from priorly.data.tables.columns import Column
 from priorly.data.tables.table import Table
-from priorly.errors import CellError
+from priorly.errors import CellError, notify
 
 _ROWS_WORTH_THREADS = 20_000
 
@@ -41,6 +41,10 @@ class FrameTable(Table):
     def aligned(self, schema: Schema) -> Table:
         found = find_columns(self, schema) or dict(zip(schema.names, self.names, strict=True))
         columns = {name: self.columns[own] for name, own in found.items()}
+        for name in schema.empty:
+            if name in columns and columns[name].numbers is None:
+                notify(f"Column {name!r} had no values at the first fit, so it is left out.")
+                columns[name] = Column(np.full(len(columns[name].source), np.nan))
         table = self.changed(
             columns=columns, names=tuple(columns), text_names=schema.of_kind("text")
         )

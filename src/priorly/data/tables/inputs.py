@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from priorly._runtime.arrays import Array
-from priorly.data.schema import Container, Name, Names, Schema, match_names
+from priorly.data.schema import Container, Name, Names, Schema, match_columns
 from priorly.data.tables.arrays import ArrayTable, SparseTable
 from priorly.data.tables.columns import (
     Column,
@@ -178,7 +178,7 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 
 def find_column(table: Table, wanted: Any) -> Name:
     """The table's own name for a column that the user named."""
-    [position] = match_names([wanted], table.names)
+    [position] = match_columns([wanted], table.names)
     if position < 0 or not isinstance(table, FrameTable):
         raise PriorlyError(f"No column is named {wanted!r}. There are {listing(table.names, 12)}.")
     return table.names[position]

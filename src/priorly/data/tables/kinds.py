@@ -1,27 +1,26 @@
 """Deciding what kind of column each one is."""
 
-import re
 from collections.abc import Mapping
 from itertools import compress
 from typing import get_args
 
 import numpy as np
 
-from priorly.data.schema import CellType, Kind, Name, Schema, match_names
+from priorly.data.schema import CellType, Kind, Name, Schema, match_columns
 from priorly.data.tables.arrays import UNNAMED, ArrayTable, SparseTable
+from priorly.data.tables.identifiers import (
+    FEWEST_ROWS,
+    has_identifier_name,
+    mostly_distinct,
+    numbering_columns,
+)
 from priorly.data.tables.inputs import Examples
 from priorly.data.tables.levels import CellTypeError
+from priorly.data.tables.prose import is_prose
 from priorly.data.tables.table import Table
-from priorly.data.tables.text import UNSPACED
 from priorly.errors import PriorlyError, listing
 
 _SAMPLE_ROWS = 1000
-# Among fewer rows, being distinct says little.
-_ROWS_TO_JUDGE_STRINGS = 20
-_ID_NAME = re.compile(
-    r"(?i:^(|index|idx|row|row.?(no|num|number|names?|nr)|unnamed.*|__index_level_\d+__|#)$"
-    r"|(^|[\W_])(id|uid|uuid|guid|key)$|^id[\W_])|[a-z](Id|ID)$"
-)
 
 
 def uniform_schema(examples: Examples, kind: Kind) -> Schema:
@@ -39,16 +38,29 @@ def infer_schema(
     given = _check_kinds(table, kinds or {})
     types = _cell_types(table)
     binary = _binary_columns(table) if bits else set()
-    inferred: list[Kind] = []
+    found: dict[Name, Kind] = {}
+    numeric: list[Name] = []
     for name, cell_type in zip(table.names, types, strict=True):
         if name not in given:
             is_bit = name in binary or (bits and cell_type == "boolean")
-            inferred.append(_infer_kind(table, name, cell_type, is_bit))
+            found[name] = _infer_kind(table, name, cell_type, is_bit)
+            if found[name] == "gaussian" and cell_type in ("integer", "whole", "float"):
+                numeric.append(name)
         elif given[name] == "bernoulli" and cell_type == "string":
-            inferred.append("categorical")  # the same model, for two levels of any spelling
+            found[name] = "categorical"  # the same model, for two levels of any spelling
         else:
-            inferred.append(given[name])
-    schema = Schema(table.names, tuple(inferred), types, table.container, examples.target)
+            found[name] = given[name]
+    # An array is a prepared matrix of features, so every column of it is meant.
+    judged = () if table.container in UNNAMED else tuple(numeric)
+    numbering = numbering_columns(table, judged)
+    if all(kind == "ignore" or name in numbering for name, kind in found.items()):
+        # With nothing beside it, a run such as 1 to 100 is a scale, unless its name says not.
+        numbering = set(filter(has_identifier_name, numbering))
+    found |= dict.fromkeys(numbering, "ignore")
+    empty = _empty_columns(table, judged)
+    schema = Schema(
+        table.names, tuple(found.values()), types, table.container, examples.target, empty=empty
+    )
     if not schema.used:
         raise PriorlyError(
             f"No column is left to learn from: {listing(table.names)} are ignored or look like "
@@ -59,7 +71,7 @@ def infer_schema(
 
 def report_identifiers(schema: Schema, kinds: Mapping[Name, Kind] | None) -> tuple[str, ...]:
     """A notice of the columns that were ignored unasked, if any."""
-    asked = set(match_names(kinds or (), schema.names)) if kinds else set()
+    asked = set(match_columns(kinds or (), schema.names)) if kinds else set()
     ignored = [n for n in schema.of_kind("ignore") if schema.positions[n] not in asked]
     if not ignored:
         return ()
@@ -69,7 +81,7 @@ def report_identifiers(schema: Schema, kinds: Mapping[Name, Kind] | None) -> tup
 def _check_kinds(table: Table, kinds: Mapping[Name, Kind]) -> dict[Name, Kind]:
     if not isinstance(kinds, Mapping):
         raise PriorlyError(f"kinds is {kinds!r}, but must be a dict from column to kind.")
-    positions = match_names(kinds, table.names) if kinds else []
+    positions = match_columns(kinds, table.names) if kinds else []
     for (name, kind), position in zip(kinds.items(), positions, strict=True):
         if kind not in get_args(Kind):
             raise PriorlyError(f"{kind!r} is no kind. Choose from {listing(get_args(Kind), 9)}.")
@@ -87,14 +99,14 @@ def _cell_types(table: Table) -> tuple[CellType, ...]:
     floats = tuple(name for name, kind in zip(table.names, types, strict=True) if kind == "float")
     if not floats:
         return types
-    sample = _spread(table).numbers(floats)
-    gaps = np.isnan(sample)
-    is_whole = (gaps | (sample == np.floor(sample))).all(0) & gaps.any(0) & ~gaps.all(0)
+    sample = _sample(table).numbers(floats)
+    missing = np.isnan(sample)
+    is_whole = (missing | (sample == np.floor(sample))).all(0) & missing.any(0) & ~missing.all(0)
     whole = {floats[position] for position in np.flatnonzero(is_whole)}
     return tuple("whole" if n in whole else t for n, t in zip(table.names, types, strict=True))
 
 
-def _spread(table: Table) -> Table:
+def _sample(table: Table) -> Table:
     return table.evenly_spaced(min(table.n_rows, _SAMPLE_ROWS))
 
 
@@ -121,29 +133,20 @@ def _infer_kind(table: Table, name: Name, cell_type: CellType, is_bit: bool) -> 
         return _string_kind(table, name)
     if not isinstance(table, ArrayTable | SparseTable) and table.column(name).declared:
         return "categorical"
-    if is_bit:
-        return "bernoulli"
-    return "ignore" if _is_serial_number(table, name, cell_type) else "gaussian"
+    return "bernoulli" if is_bit else "gaussian"
 
 
-def _is_serial_number(table: Table, name: Name, cell_type: CellType) -> bool:
-    if table.container in UNNAMED or not isinstance(name, str):
-        return False
-    surely = _ID_NAME.search(name.strip())
-    if not (surely or name.strip().lower().endswith("id")):
-        return False
-    values = table.numbers((name,)).ravel()
-    values = values[~np.isnan(values)]
-    whole = cell_type in ("integer", "float", "whole") and (values == np.floor(values)).all()
-    if not (whole and 1 < len(values) == len(np.unique(values))):
-        return False
-    # "userid" may as well be "paid", so its numbers must also be close to a count of the rows.
-    return bool(surely or np.ptp(values) < 2 * len(values))
+def _empty_columns(table: Table, names: tuple[Name, ...]) -> tuple[Name, ...]:
+    if not names or not table.n_rows:
+        return ()
+    start_missing = np.isnan(table.rows(slice(0, 32)).numbers(names)).all(axis=0)
+    suspects = compress(names, start_missing)
+    return tuple(name for name in suspects if np.isnan(table.numbers((name,))).all())
 
 
 def _string_kind(table: Table, name: Name) -> Kind:
     column = table.column(name)
-    rows = _spread(table).selection
+    rows = _sample(table).selection
     assert isinstance(rows, np.ndarray)
     head = column.head(rows)
     try:
@@ -156,20 +159,11 @@ def _string_kind(table: Table, name: Name) -> Kind:
             f"Column {name!r} mixes measurements with {listing(words, 3)}. Make those cells "
             "missing values, or give the column the kind 'categorical'."
         )
-    distinct = set(sample)
-    if not sample:
-        return "categorical"
-    length = sum(_word_count(text[:1000]) for text in distinct) / len(distinct)
-    varied = len(distinct) > min(len(sample) / 2, 50)
-    if not column.declared and length > (2.25 if varied else 8):
+    if not column.declared and is_prose(sample):
         return "text"
-    if len(sample) < _ROWS_TO_JUDGE_STRINGS or len(distinct) < 0.9 * len(sample):
+    if len(sample) < FEWEST_ROWS or not mostly_distinct(len(set(sample)), len(sample)):
         return "categorical"
     codes = table.coded((name,)).codes.ravel()
     codes = codes[codes >= 0]
-    return "ignore" if np.count_nonzero(np.bincount(codes)) >= 0.9 * len(codes) else "categorical"
-
-
-def _word_count(text: str) -> float:
-    # Scripts without spaces take about two characters a word.
-    return max(len(text.split()), 0 if text.isascii() else len(UNSPACED.findall(text)) / 2)
+    distinct = int(np.count_nonzero(np.bincount(codes)))
+    return "ignore" if mostly_distinct(distinct, len(codes)) else "categorical"

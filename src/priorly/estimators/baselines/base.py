@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 from priorly._runtime.arrays import Array, Floats
 from priorly.data.tables import Labels, as_examples, as_table, infer_schema
 from priorly.data.tables.kinds import report_identifiers
+from priorly.data.tables.targets import refuse_measurements
 from priorly.errors import PriorlyError, notify
 from priorly.estimators.baselines.encoding import Encoding
-from priorly.model.classifier import refuse_measurements
 
 
 class Baseline(ClassifierMixin, BaseEstimator, ABC):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import priorly
-from priorly.data.schema import Kind, Name, Schema, match_names
+from priorly.data.schema import Kind, Name, Schema, match_columns, match_names
 from priorly.data.tables import Examples
 from priorly.errors import PriorlyError, listing
 from priorly.estimators import baselines
@@ -50,7 +50,7 @@ def contestants(
     chosen = _by_name(models)
     # Every fold reads strings alike, but each model has its own way with numbers.
     pairs = zip(schema.names, schema.kinds, strict=True)
-    given = set(match_names(kinds, schema.names)) if kinds else set()
+    given = set(match_columns(kinds, schema.names)) if kinds else set()
     fixed = {
         name: kind
         for place, (name, kind) in enumerate(pairs)

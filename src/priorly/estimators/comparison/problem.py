@@ -15,12 +15,12 @@ from priorly.data.schema import Name, match_names
 from priorly.data.tables import Examples, Table, as_examples, as_table
 from priorly.data.tables.columns import Column, as_column
 from priorly.data.tables.inputs import find_column, table_without
+from priorly.data.tables.targets import refuse_measurements
 from priorly.errors import PriorlyError, listing
 from priorly.estimators.baselines.base import Baseline
 from priorly.estimators.predictor import Predictor
 from priorly.evaluation.metrics.inputs import require_rows
 from priorly.evaluation.models import log_probabilities_of, without_columns
-from priorly.model.classifier import refuse_measurements
 
 
 @dataclass(frozen=True)

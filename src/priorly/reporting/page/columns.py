@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from priorly.data.schema import Name, match_names
+from priorly.data.schema import Name, match_columns
 from priorly.reporting.page import privacy
 from priorly.reporting.page.study import Study
 
@@ -37,7 +37,7 @@ class ColumnSummary:
 def summarise_columns(study: Study) -> list[ColumnSummary]:
     """The first thousand, in the table's order."""
     names = study.schema.names
-    chosen = set(match_names(study.settings.kinds or (), names))
+    chosen = set(match_columns(study.settings.kinds or (), names))
     return [_summary(study, name, j in chosen) for j, name in enumerate(names[:_MOST_COLUMNS])]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from priorly._runtime.arrays import Array, Floats
-from priorly.data.schema import Kind, Name, match_names
+from priorly.data.schema import Kind, Name, match_columns
 from priorly.data.tables import Table
 from priorly.data.tables.values import restored
 from priorly.errors import PriorlyError, listing
@@ -29,7 +29,7 @@ def find_column(model: Model, column: object) -> Name:
     used = model.schema.used
     if column is None and len(used) == 1:
         return used[0]
-    if column is None or (position := match_names([column], used)[0]) < 0:
+    if column is None or (position := match_columns([column], used)[0]) < 0:
         raise PriorlyError(f"column is {column!r}. Choose one of {listing(used, 12)}.")
     return used[position]
 

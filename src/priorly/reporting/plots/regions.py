@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from priorly._runtime.arrays import Array, Floats, Integers
-from priorly.data.schema import Name, match_names
+from priorly.data.schema import Name, match_columns
 from priorly.data.tables import Table, as_examples, as_table
 from priorly.errors import PriorlyError, listing
 from priorly.evaluation.metrics.inputs import as_truth
@@ -139,7 +139,7 @@ def _two_columns(model: Any, table: Table, columns: Sequence[Name] | None) -> li
         known = tuple(getattr(model, "feature_names_in_", known))
         if len(known) != 2 or not set(known) <= set(table.names):
             raise PriorlyError(f"Fit the model on two columns of X, not on {listing(known)}.")
-    places = match_names(known if columns is None else columns, known)
+    places = match_columns(known if columns is None else columns, known)
     if len(places) != 2 or places[0] == places[1] or min(places) < 0:
         raise PriorlyError(f"Choose two of {listing(known, 12)}, with columns=.")
     names = [known[place] for place in places]

@@ -7,7 +7,7 @@ import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
 from priorly.data.tables import Table
-from priorly.model.classifier import refuse_measurements
+from priorly.data.tables.targets import refuse_measurements
 from priorly.model.fitting import Plan, Recipe
 from priorly.training.streaming.parts import Part
 

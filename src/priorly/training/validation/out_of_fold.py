@@ -8,8 +8,8 @@ import numpy as np
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels.softmax import normalise
 from priorly.data.tables import Examples
+from priorly.data.tables.targets import refuse_measurements
 from priorly.errors import PriorlyError
-from priorly.model.classifier import refuse_measurements
 from priorly.model.fitting import Recipe
 from priorly.model.model import Model
 from priorly.training.validation.folds import stratified_folds

@@ -11,6 +11,7 @@ import polars as pl
 from priorly import limits
 from priorly.data.files.cells.notation import tidied
 from priorly.data.schema import NameIndex
+from priorly.data.tables.prose import is_prose
 from priorly.errors import notify
 
 # Past this many values a column holds identifiers or prose, and is only tidied.
@@ -40,7 +41,7 @@ class Spellings:
     def apply(self, cells: pl.Series) -> pl.Series:
         """Each cell's level, as an Enum; plain strings for prose and very many levels."""
         if self.prose is None and cells.count():
-            self.prose = _is_prose(cells.drop_nulls())
+            self.prose = _has_no_levels(cells.drop_nulls())
         if not self.prose:
             coded = cells.cast(self.spelled, strict=False)
             if coded.null_count() > cells.null_count():
@@ -124,9 +125,11 @@ def _composed(cells: pl.Series) -> pl.Series:
     return cells if is_ascii else cells.str.normalize("NFC")
 
 
-def _is_prose(cells: pl.Series) -> bool:
+def _has_no_levels(cells: pl.Series) -> bool:
+    """Whether the cells are identifiers or prose, whose spellings are not worth comparing."""
     sample = cells.gather_every(len(cells) // 50_000 + 1)
-    if (distinct := sample.n_unique()) <= 50:
+    distinct = sample.n_unique()
+    if distinct <= 50:
         return False
-    is_long = sample.str.len_chars().sum() > 40 * len(sample)
-    return distinct > (200 if is_long else 0.8 * len(sample))
+    texts = sample.gather_every(len(sample) // 300 + 1).to_list()
+    return distinct > 0.8 * len(sample) or is_prose(texts)

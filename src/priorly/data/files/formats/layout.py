@@ -8,8 +8,9 @@ from itertools import chain
 import polars as pl
 
 from priorly.data.files.options import Wanted
-from priorly.data.files.rows import Rows, filled_counts, find_columns, is_filled, picked
+from priorly.data.files.rows import Rows, filled_counts, is_filled, picked
 from priorly.data.files.sources import Source
+from priorly.data.schema import match_columns
 from priorly.errors import listing
 
 _HEAD_ROWS = 200
@@ -67,7 +68,7 @@ def _header_row(head: Rows, source: Source, expected: Sequence[str]) -> int:
     full = next(row for row, count in enumerate(filled) if count >= body)
     above = [_texts(head, row) for row in range(full + 1)]
     naming = [
-        r for r, texts in enumerate(above) if min(find_columns(expected, texts), default=-1) >= 0
+        r for r, texts in enumerate(above) if min(match_columns(expected, texts), default=-1) >= 0
     ]
     # A header may itself have gaps, as over a saved index.
     gapped = [

@@ -8,8 +8,9 @@ import polars as pl
 from priorly.data.files.formats.layout import table_rows
 from priorly.data.files.formats.workbook_limits import workbook_bytes
 from priorly.data.files.options import FileOptions, Wanted
-from priorly.data.files.rows import Rows, find_columns
+from priorly.data.files.rows import Rows
 from priorly.data.files.sources import Source
+from priorly.data.schema import match_columns
 from priorly.errors import listing
 
 
@@ -57,7 +58,7 @@ def _chosen_sheet(source: Source, book: Any, wanted: str | None, expected: Seque
 def _promise(sheet: Any, expected: Sequence[str]) -> tuple[bool, ...]:
     """Ranks sheets: those that name the expected columns, then visible ones, then tables."""
     cells = {cell.strip() for row in sheet.to_polars().head(30).rows() for cell in row if cell}
-    has_names = set(find_columns(list(cells), expected)) >= set(range(len(expected)))
+    has_names = -1 not in match_columns(expected, list(cells))
     return has_names, sheet.visible == "visible", sheet.height > 1, sheet.width > 1
 
 
