@@ -134,6 +134,17 @@ def test_decisions(run):
     assert found["prediction"].is_null().equals(found["p_Yes"].is_between(0.1, 0.9))
 
 
+def test_predictions_come_with_their_reasons(run, penguins):
+    found = run("predict p penguins.csv --reasons 2 --abstain 0.9 --keep sex").table()
+    assert found.columns[-4:] == ["reason_1", "log_odds_1", "reason_2", "log_odds_2"]
+    assert found[0, "reason_1"] == "bill_length_mm is 39.1" and len(found) == 344
+    terms = run("explain p penguins.csv --row 1 --out -").table()
+    assert found[0, "log_odds_2"] == pytest.approx(terms[1, "log_odds"])
+    undecided = found.filter(pl.col("prediction").is_null())
+    assert len(undecided) and undecided["reason_1"].is_null().all()
+    assert "from 0 to 100" in run("predict p penguins.csv --reasons=-1", 1).err
+
+
 def test_explanations_add_up(run, penguins):
     terms = run("explain p penguins.csv --row 3 --out -").table()
     probabilities = run("predict p penguins.csv").table()[2]

@@ -184,5 +184,6 @@ def _evidence(
             start = (number, str(found.classes[best]), str(found.classes[rival]))
             prior = ("(prior)", None, float(found.base[best] - found.base[rival]))
             for column, value, odds in [*found.evidence(place), prior]:
-                lines.append((*start, str(column), None if value is None else str(value), odds))
+                shown = None if value is None else str(found.spelled_out(place, column, value))
+                lines.append((*start, str(column), shown, odds))
         yield pl.DataFrame(lines, schema=_EVIDENCE_COLUMNS, orient="row")

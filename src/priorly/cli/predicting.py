@@ -13,12 +13,15 @@ from priorly.cli.options import AS_FOUND, Files, Format, Json, check_destination
 from priorly.cli.terminal import print_result, progress
 from priorly.data.files import Batch, Reader, write_table
 from priorly.data.files.batch import table_of, with_strings
+from priorly.errors import PriorlyError
 from priorly.evaluation.decision import ABSTAIN, Decision
 from priorly.model import storage
 from priorly.model.model import Model
+from priorly.model.reasons import reason_columns
 from priorly.training.streaming.files import reader_for
 
 _BATCH_SCORES = 2_000_000
+_MOST_REASONS = 100
 
 
 def predict(
@@ -27,6 +30,7 @@ def predict(
     /,
     *,
     keep: list[str] | None = None,
+    reasons: int = 0,
     out: str | None = None,
     form: Format = None,
     deciding: Deciding = MOST_PROBABLE,
@@ -42,18 +46,22 @@ def predict(
         Files or patterns. "-" is standard input.
     keep
         A column to copy in front of the predictions. Repeatable.
+    reasons
+        Also give up to this many main reasons for each prediction, in words and in log-odds.
     out
         The file to write, in place of standard output.
     form
         What to write, if not what the ending of --out says, or else CSV.
     """
+    if not 0 <= reasons <= _MOST_REASONS:
+        raise PriorlyError(f"--reasons is {reasons}. Give a number from 0 to {_MOST_REASONS}.")
     classifier = with_priors(storage.load(model), deciding.prior)
     reader = reader_for(classifier, data, files, keep=tuple(keep or ()))
     check_destination(out, reader, model)
     decision = deciding.decision(classifier, files)
 
     def work() -> None:
-        write_table(_predictions(classifier.model, reader, decision), out, form)
+        write_table(_predictions(classifier.model, reader, decision, reasons), out, form)
 
     with progress("Predicting", reader.progress, beside_output=out in (None, "-")):
         work() if out in (None, "-") else reader.settled(work)
@@ -108,7 +116,9 @@ def _batches(model: Model, reader: Reader) -> Iterator[Batch]:
             yield batch[rows]
 
 
-def _predictions(model: Model, reader: Reader, decision: Decision) -> Iterator[pl.DataFrame]:
+def _predictions(
+    model: Model, reader: Reader, decision: Decision, reasons: int
+) -> Iterator[pl.DataFrame]:
     labels = model.classes.tolist()
     names = ["prediction", *(f"p_{label}" for label in labels)]
     choices = pl.Series(
@@ -120,8 +130,11 @@ def _predictions(model: Model, reader: Reader, decision: Decision) -> Iterator[p
             choices.gather(np.where(chosen == ABSTAIN, len(labels), chosen)),
             *probabilities.T,
         ]
-        kept = {f"input_{c.name}" if c.name in names else c.name: c for c in batch.kept}
-        yield pl.DataFrame(kept | dict(zip(names, columns, strict=True)))
+        added = dict(zip(names, columns, strict=True))
+        if reasons:
+            added |= reason_columns(model, batch.table, chosen, reasons)
+        kept = {f"input_{c.name}" if c.name in added else c.name: c for c in batch.kept}
+        yield pl.DataFrame(kept | added)
 
 
 def _decided(model: Model, batch: Batch, decision: Decision) -> tuple[Integers, Floats]:

@@ -7,13 +7,15 @@ import numpy as np
 
 from priorly._runtime.arrays import Floats
 from priorly._runtime.threads import parallel_each
-from priorly.data.schema import Names
+from priorly.data.schema import Name, Names
 from priorly.data.tables import Table
 from priorly.model.forms.base import Form
 from priorly.model.model import Model
-from priorly.model.statistics.base import ratio
+from priorly.model.statistics.base import centred, ratio
 
 _BATCH_CELLS = 2**17
+# The key, among a text's words, of the evidence that its length gives.
+LENGTH = "(length)"
 Places = slice | list[int]
 
 
@@ -52,6 +54,27 @@ class Attribution:
         batches = self.model.batches(table, _BATCH_CELLS // (shape[0] * shape[1]))
         parallel_each(lambda rows: self._fill(table.rows(rows), contributions[rows]), batches)
         return contributions
+
+    def by_word(self, row: Table, contributions: Floats) -> dict[Name, dict[str, Floats]]:
+        """One row's text columns, whose `contributions` (classes, columns) are given, by word."""
+        texts = self.model.schema.of_kind("text")
+        found: dict[Name, dict[str, Floats]] = {name: {} for name in texts}
+        for form in self.evidence_forms:
+            own_texts = [name for name in texts if name in form.columns]
+            if not own_texts:
+                continue
+            by_text = form.word_contributions(row)
+            if not by_text:  # it knows a text only by its length
+                parts = form.contributions(row)[0].T
+                by_text = {name: {LENGTH: parts[form.columns.index(name)]} for name in own_texts}
+            for name, words in by_text.items():
+                for word, part in words.items():
+                    if word != LENGTH or part.any():
+                        found[name][word] = found[name].get(word, 0) + part
+        if any(block.is_offset for block in self.model.likelihoods):
+            for name, words in found.items():
+                found[name] = _with_rest(words, contributions[:, self.columns.index(name)])
+        return found
 
     def _fill(self, batch: Table, parts: Floats) -> None:
         for form, places in zip(self.evidence_forms, self._places, strict=True):
@@ -109,6 +132,16 @@ class Attribution:
             decisive = excluded & (zeros > np.minimum(zeros.min(axis=1, keepdims=True), 0))
             places = column_places(counter.columns, self.columns)
             parts[:, :, places] += np.where(decisive, -np.inf, 0)
+
+
+def _with_rest(words: dict[str, Floats], total: Floats) -> dict[str, Floats]:
+    """The words, with the rest of their column's `total` shared in proportion to their size."""
+    if not words:
+        return {LENGTH: total} if total.any() else {}
+    parts = np.array(list(words.values()))
+    sizes = np.abs(centred(parts)).sum(axis=1) + 1e-12
+    parts += np.outer(sizes / sizes.sum(), total - parts.sum(axis=0))
+    return dict(zip(words, parts, strict=True))
 
 
 def column_places(names: Names, among: Names) -> Places:

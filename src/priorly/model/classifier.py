@@ -21,6 +21,13 @@ from priorly.model.model import Model
 from priorly.model.priors import plain_setting, resolve_priors
 
 _WEIGHTS_SHOWN = 40
+_NUMERIC_READINGS = {
+    "boolean": "yes or no",
+    "date": "date",
+    "datetime": "date and time",
+    "time": "time of day",
+    "duration": "duration",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -113,13 +120,8 @@ class Classifier(Stored, Displayable, tag="classifier"):
         target = "" if schema.target is None else f" for {schema.target}"
         title = f"{self.recipe.estimator}{target}, fitted on {cell_text(weights.sum())} rows"
         classes = zip(model.classes.tolist(), weights.tolist(), model.priors.tolist(), strict=True)
-        kinds = [
-            f"{kind}: {listing(names, 20)}"
-            for kind in sorted(set(schema.kinds))
-            if (names := schema.of_kind(kind))
-        ]
         return [
-            Section(title, ["class", "rows", "prior"], list(classes), kinds),
+            Section(title, ["class", "rows", "prior"], list(classes), _readings(model)),
             *_weights_sections(self.plan),
             *(section for block in model.likelihoods for section in block.sections(model.classes)),
             *([Section("Notices", remarks=self.notices)] if self.notices else []),
@@ -140,12 +142,28 @@ def fit(recipe: Recipe, examples: Examples, classes: Array | None = None) -> Cla
     return Classifier(recipe, plan, summarise(plan, examples), classes is not None)
 
 
+def _readings(model: Model) -> list[str]:
+    """The columns by kind. A kind names a distribution only in a model that fits that one."""
+    schema = model.schema
+    has_densities = all(block.is_density for block in model.likelihoods)
+    names_by_reading: dict[str, list[Name]] = {}
+    for name, kind, cell_type in zip(schema.names, schema.kinds, schema.types, strict=True):
+        is_named = has_densities or kind in ("categorical", "text", "ignore")
+        reading = kind if is_named else _NUMERIC_READINGS.get(cell_type, "number")
+        names_by_reading.setdefault(reading, []).append(name)
+    return [f"{each}: {listing(names_by_reading[each], 20)}" for each in sorted(names_by_reading)]
+
+
 def _weights_sections(plan: Plan) -> list[Section]:
     rows = [piece for family in plan.families for piece in family.weighted_evidence()]
     if not rows:
         return []
     rows.sort(key=lambda row: -row[1])
     remarks = [f"... and {len(rows) - _WEIGHTS_SHOWN:,} more"] if rows[_WEIGHTS_SHOWN:] else []
+    remarks.append(
+        "A weight multiplies a term's log-likelihood. It does not measure how much a column "
+        "matters; explaining rows does."
+    )
     title = "What it chose: evidence, weighed on held-out rows (naive Bayes gives each column 1)"
     return [Section(title, ["evidence", "weight"], rows[:_WEIGHTS_SHOWN], remarks)]
 

@@ -16,6 +16,11 @@ from priorly.model.sampling import draw_labels, draw_table
 
 _MOST_ROWS, _MOST_CELLS = 2000, 2**23
 _BATCH_CELLS = 2**20
+_ABOUT_COLUMNS = (
+    "Bits measure what each column would tell if it were the only one. Explaining rows shows what "
+    "it adds beside the others."
+)
+_ABOUT_WORDS = "Bits measure how strong a word's evidence is and how often the word occurs."
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +30,8 @@ class Ranking(Displayable):
     title: str
     header: tuple[str, ...]
     rows: list[tuple[Any, ...]]
+    # What the figures measure.
+    remark: str
 
     @property
     def names(self) -> list[Any]:
@@ -40,7 +47,7 @@ class Ranking(Displayable):
         return self.rows[position]
 
     def sections(self) -> Sequence[Section]:
-        return [Section(self.title, self.header, self.rows)]
+        return [Section(self.title, self.header, self.rows, [self.remark])]
 
 
 def top_columns(model: Model, n: int | None = 20) -> Ranking:
@@ -57,7 +64,7 @@ def top_columns(model: Model, n: int | None = 20) -> Ranking:
         nats[places] = np.maximum(nats[places], simulated[places] if found is None else found)
     bits = nats / np.log(2)
     rows = [(columns[j], float(bits[j])) for j in np.argsort(-bits, kind="stable")[:n]]
-    return Ranking("Most informative columns", ("column", "bits"), rows)
+    return Ranking("Most informative columns", ("column", "bits"), rows, _ABOUT_COLUMNS)
 
 
 def top_words(model: Model, n: int | None = 20) -> Ranking:
@@ -73,7 +80,8 @@ def top_words(model: Model, n: int | None = 20) -> Ranking:
         for (name, word), evidence in found.items()
     ]
     rows.sort(key=lambda row: -row[1])
-    return Ranking("Most telling words", ("word", "bits", "favours", "column"), rows[:n])
+    header = "word", "bits", "favours", "column"
+    return Ranking("Most telling words", header, rows[:n], _ABOUT_WORDS)
 
 
 def _simulated_information(model: Model) -> Floats:

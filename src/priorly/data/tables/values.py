@@ -39,20 +39,21 @@ def restored(values: Array, cell_type: CellType) -> Array:
     return np.rint(numbers * 1e6).astype("M8[us]" if cell_type == "datetime" else "m8[us]")
 
 
-def cell_value(row: Table, name: Name, schema: Schema) -> Any:
-    """The cell of a one-row table as a Python value, None if it is missing."""
+def cell_values(rows: Table, name: Name, schema: Schema) -> list[Any]:
+    """A column's cells as Python values, None where they are missing."""
     position = schema.positions[name]
     kind, cell_type = schema.kinds[position], schema.types[position]
     if kind == "text":
-        return row.texts(name)[0] or None
+        return [text or None for text in rows.texts(name)]
     if kind == "categorical" and cell_type in ("string", "integer", "boolean"):
-        coded = row.coded((name,))
-        return None if (code := coded.codes[0, 0]) < 0 else coded.levels[0][code]
-    value = row.numbers((name,))[0]
-    if np.isnan(value[0]):
-        return None
-    exact = cell_type not in ("integer", "whole") or value[0] % 1 == 0
-    return restored(value, cell_type if exact else "float").tolist()[0]
+        coded = rows.coded((name,))
+        return [None if code < 0 else coded.levels[0][code] for code in coded.codes[:, 0].tolist()]
+    numbers = rows.numbers((name,))[:, 0].astype(float)
+    values = np.where(np.isnan(numbers), np.array(None), numbers.astype(object))
+    # A fraction in a column of whole numbers stays as it is.
+    is_typical = numbers % 1 == 0 if cell_type in ("integer", "whole") else ~np.isnan(numbers)
+    values[is_typical] = restored(numbers[is_typical], cell_type).astype(object)
+    return list(values)
 
 
 def as_container(columns: dict[Name, Array], schema: Schema) -> Any:

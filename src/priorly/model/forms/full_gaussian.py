@@ -39,6 +39,8 @@ class FullGaussian:
     # has eigenvalues below `tolerance` on the correlation scale.
     total: Floats | None = None
     tolerance: float = 0.0
+    # The fraction by which the correlations were shrunk towards 0.
+    shrinkage: float = 0.0
 
     @property
     def is_linear(self) -> bool:
@@ -82,7 +84,9 @@ class FullGaussian:
 
     @cached_property
     def twins(self) -> list[Integers]:
-        return twin_groups(correlation(self.covariances.mean(axis=0))[0])
+        """Near copies, by their correlations within the classes before any shrinkage."""
+        correlations, _ = correlation(self.covariances.mean(axis=0))
+        return twin_groups(correlations / (1 - self.shrinkage)) if self.shrinkage < 1 else []
 
     def about(self, centre: Floats) -> "FullGaussian":
         """The same classes, measured from another point."""
@@ -92,7 +96,7 @@ class FullGaussian:
         total = None if self.total is None else self.total[columns][:, columns]
         covariances = self.covariances[:, columns][:, :, columns]
         centre, means = self.centre[columns], self.means[:, columns]
-        return FullGaussian(centre, means, covariances, total, self.tolerance)
+        return FullGaussian(centre, means, covariances, total, self.tolerance, self.shrinkage)
 
     def add_scores(self, X: Floats, scores: Floats, *, shared: bool = False) -> bool:
         """Add log densities, with NaNs integrated out; False if a cell is too large.

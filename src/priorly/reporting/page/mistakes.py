@@ -1,6 +1,6 @@
 """The most confident mistakes, each explained by the very model that made it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -8,10 +8,11 @@ import numpy as np
 
 from priorly.data.schema import Name
 from priorly.estimators.comparison import Result
-from priorly.model.explanation import Explanation
+from priorly.model.explanation import Contest, Explanation
+from priorly.model.reasons import is_remark
 from priorly.reporting.page.highlights import Piece, highlighted
 from priorly.reporting.page.study import Study
-from priorly.reporting.plots.reasons import LENGTH, term_name
+from priorly.reporting.plots.reasons import term_name
 
 _MOST_TERMS, _MOST_TEXTS = 6, 2
 
@@ -50,23 +51,36 @@ def confident_mistakes(study: Study, result: Result, count: int) -> list[Mistake
 
 def _mistake(explanation: Explanation, place: int, row: int, label: Any) -> Mistake:
     wrong, right = explanation.contest(place)[0], explanation.classes.tolist().index(label)
-    # With every other class ruled out, the runner-up is the actual one.
-    in_pair = np.isin(np.arange(len(explanation.classes)), [wrong, right])
-    pair = replace(explanation, base=np.where(in_pair, explanation.base, -np.inf))
-    evidence = [term for term in pair.evidence(place) if abs(term[2]) > 1e-9]
-    terms = [(term_name(pair, name, value), odds) for name, value, odds in evidence[:_MOST_TERMS]]
-    if rest := evidence[_MOST_TERMS:]:
-        terms.append((f"{len(rest):,} more", sum(odds for *_, odds in rest)))
-    terms.append(("how common the classes are", float(pair.base[wrong] - pair.base[right])))
-    texts = _texts(pair, place, wrong, right)
-    chance = float(explanation.probabilities[place, wrong])
-    return Mistake(row, label, explanation.classes[wrong], chance, terms, texts)
+    terms = _terms(explanation, place, (wrong, right))
+    if terms[_MOST_TERMS:]:
+        rest = sum(odds for _, odds in terms[_MOST_TERMS:])
+        terms[_MOST_TERMS:] = [(f"{len(terms) - _MOST_TERMS:,} more", rest)]
+    prior = float(explanation.base[wrong] - explanation.base[right])
+    terms.append(("how common the classes are", prior))
+    texts = _texts(explanation, place, wrong, right)
+    probability = float(explanation.probabilities[place, wrong])
+    return Mistake(row, label, explanation.classes[wrong], probability, terms, texts)
+
+
+def _terms(explanation: Explanation, place: int, contest: Contest) -> list[tuple[str, float]]:
+    """Named log-odds, largest first. Near copies make one term."""
+    twins_of = {name: group for group in explanation.twins for name in group}
+    merged: dict[object, list[tuple[str, float]]] = {}
+    for position, (name, value, odds) in enumerate(explanation.evidence(place, contest)):
+        term = term_name(explanation, place, name, value), odds
+        merged.setdefault(twins_of.get(name, position), []).append(term)
+    terms = [
+        (", ".join(name for name, _ in group), sum(odds for _, odds in group))
+        for group in merged.values()
+    ]
+    return sorted((term for term in terms if abs(term[1]) > 1e-9), key=lambda term: -abs(term[1]))
 
 
 def _texts(explanation: Explanation, place: int, wrong: int, right: int) -> dict[Name, list[Piece]]:
     cells, found = explanation.table.rows(slice(place, place + 1)), {}
     for name, words in islice(explanation.words(place).items(), _MOST_TEXTS):
-        odds = {word: part[wrong] - part[right] for word, part in words.items() if word != LENGTH}
-        if text := cells.texts(name)[0]:
-            found[name] = highlighted(text, odds)
+        odds = {word: part[wrong] - part[right] for word, part in words.items()}
+        [text] = cells.texts(name)
+        if text:
+            found[name] = highlighted(text, {w: odds[w] for w in odds if not is_remark(w)})
     return found

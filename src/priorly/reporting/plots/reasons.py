@@ -7,15 +7,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from priorly._runtime.arrays import Floats
 from priorly.data.schema import Name
 from priorly.errors import PriorlyError
 from priorly.model import ranking
 from priorly.model.explanation import Explanation
+from priorly.model.reasons import is_remark, value_text
 from priorly.reporting.plots import marginals, style
 
 _BITS = "information (bits)"
-# What AutoBayes calls the part of a text's evidence that belongs to no word.
-LENGTH = "(length)"
+_BITS_ALONE = "information in the column alone (bits)"
 
 
 def waterfall(
@@ -64,7 +65,7 @@ def top_columns(model: Any, n: int = 15, *, ax: Axes | None = None) -> Axes:
     >>> from priorly import NaiveBayes, datasets
     >>> ax = top_columns(NaiveBayes().fit(datasets.penguins(), "species"))
     """
-    return column_bars(ranking.top_columns(marginals.core(model), n).rows, _BITS, ax)
+    return column_bars(ranking.top_columns(marginals.core(model), n).rows, _BITS_ALONE, ax)
 
 
 def top_words(model: Any, n: int = 20, *, ax: Axes | None = None) -> Axes:
@@ -108,22 +109,26 @@ def word_bars(
     return ax
 
 
-def term_name(explanation: Explanation, column: Name, value: Any) -> str:
+def term_name(explanation: Explanation, row: int, column: Name, value: Any) -> str:
     """One term of `Explanation.evidence`: a column with its value, or a word."""
-    texts = explanation.model.schema.of_kind("text")
+    title = style.column_title(column)
     if value is None:
-        return f"{style.column_title(column)} missing"
-    if column in texts:
-        word = "length" if value == LENGTH else f"“{style.shown(value, 24)}”"
-        return word if len(explanation.columns) == 1 else f"{word} in {style.column_title(column)}"
-    text = f"{value:.7g}" if isinstance(value, float) else value
-    return f"{style.column_title(column)} = {style.shown(text)}"
+        return f"{title} missing"
+    if column not in explanation.model.schema.of_kind("text"):
+        return f"{title} = {style.shown(value_text(value))}"
+    if is_remark(value):
+        word = explanation.spelled_out(row, column, value)[1:-1]
+    else:
+        word = f"“{style.shown(value, 24)}”"
+    return word if len(explanation.columns) == 1 else f"{word} in {title}"
 
 
-def _terms(explanation: Explanation, row: int, most: int) -> tuple[list[str], Any]:
+def _terms(explanation: Explanation, row: int, most: int) -> tuple[list[str], Floats]:
     (best, rival), evidence = explanation.contest(row), explanation.evidence(row)
     terms = [("prior", float(explanation.base[best] - explanation.base[rival]))]
-    terms += [(term_name(explanation, name, value), odds) for name, value, odds in evidence[:most]]
-    if rest := evidence[most:]:
-        terms.append((f"{len(rest):,} more", sum(odds for *_, odds in rest)))
+    for name, value, odds in evidence[:most]:
+        terms.append((term_name(explanation, row, name, value), odds))
+    if evidence[most:]:
+        rest = sum(odds for *_, odds in evidence[most:])
+        terms.append((f"{len(evidence) - most:,} more", rest))
     return [name for name, _ in terms], np.array([odds for _, odds in terms])

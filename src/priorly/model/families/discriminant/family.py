@@ -91,7 +91,12 @@ class DiscriminantFamily(Family[DummyProducts], tag="discriminant-family"):
         centre = (moments.overall.origin + moments.overall.offset)[0]
         means = (moments.origin - centre) + moments.offset
         gaussian = FullGaussian(
-            centre[kept], means[:, kept], found.matrices, found.total, self.tolerance
+            centre[kept],
+            means[:, kept],
+            found.matrices,
+            found.total,
+            self.tolerance,
+            found.shrinkage,
         )
         centre[moments.overall.weight[0] == 0] = np.nan
         notices = variance_notices(record.moments, design.names, classes) + _notices(found, classes)
