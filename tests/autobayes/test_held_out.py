@@ -1,4 +1,4 @@
-"""Each term's closed-form held-out scores answer to counting the other rows again."""
+"""Each term's held-out scores answer to counting the other rows again."""
 
 import numpy as np
 import pytest
@@ -44,15 +44,15 @@ def sample(customers):
 
 
 @pytest.mark.parametrize("kind", [histograms, levels, pairs, discriminant, mixtures, words])
-def test_held_out_scores_match_refitting_without_the_row(sample, kind):
-    """Smoothing constants keep the row, so the match is close rather than exact."""
+def test_held_out_scores_match_refitting_without_the_fold(sample, kind):
     *_, candidates = kind.propose(sample)
     weights = np.linspace(0.5, 1, len(candidates.scores))
-    term, every, rows = candidates.weighted(weights), np.arange(600), sample.held_out.rows[:25]
-    held_out = centred(np.tensordot(weights, candidates.scores, 1).T[:25])
-    refitted = np.vstack([scores_of(term, sample, np.delete(every, i), every[[i]]) for i in rows])
-    leak = np.abs(scores_of(term, sample, every, rows) - refitted).mean()
-    assert np.abs(held_out - refitted).mean() < 0.15 * leak
+    held_out = centred(np.tensordot(weights, candidates.scores, 1).T)
+    assert len(sample.splits) == 10
+    for fold in sample.splits:
+        others = np.delete(np.arange(600), fold.rows)
+        refitted = scores_of(candidates.weighted(weights), sample, others, fold.rows)
+        assert_allclose(held_out[fold.places], refitted, atol=1e-8)
 
 
 def test_held_out_trees_know_nothing_of_random_labels():

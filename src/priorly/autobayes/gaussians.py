@@ -11,7 +11,7 @@ from priorly.autobayes.planning import PlanningSample, once_for_each_sample
 from priorly.autobayes.terms.base import Term
 from priorly.autobayes.terms.histograms import code_counts, normal_scores
 from priorly.data.tables import Labels
-from priorly.model.families.base import Classes, Record
+from priorly.model.families.base import Record
 from priorly.model.features.grid import Grid
 from priorly.model.features.standardiser import Standardiser
 from priorly.model.statistics.base import ratio
@@ -42,21 +42,20 @@ class GaussianTerm(Term[Record]):
     floor: float = 1e-6
     doubted_rows: float = 2.0
 
-    def doubt(self, classes: Classes) -> float:
+    def doubt(self, record: CrossProducts) -> float:
         """(doubted rows / rows)², for the ridge and the floor: a few rows can separate by luck."""
         doubted = self.doubted_rows * self.row_weight
-        return float(doubted / max(classes.weights.sum(), doubted)) ** 2
+        return float(doubted / max(record.moments.weight[:, 0].sum(), doubted)) ** 2
 
-    def regularised(self, covariances: Floats, classes: Classes) -> Floats:
-        return covariances + (self.ridge + self.doubt(classes)) * np.eye(covariances.shape[-1])
+    def regularised(self, covariances: Floats, record: CrossProducts) -> Floats:
+        return covariances + (self.ridge + self.doubt(record)) * np.eye(covariances.shape[-1])
 
-    def pooled_covariance(self, record: CrossProducts, classes: Classes) -> tuple[Floats, float]:
-        """The shrunken covariance within classes or components, and the weight behind it."""
+    def pooled_covariance(self, record: CrossProducts) -> Floats:
+        """The shrunken covariance within classes or components."""
         scatter, rows = record.products.sum(axis=0), record.moments.weight[:, 0].sum()
         pseudo_count = self.diagonal_rows * self.row_weight * np.sqrt(len(scatter))
         target = np.diag(scatter.diagonal() / rows + self.added_variance)
-        covariance = (scatter + pseudo_count * target) / (rows + pseudo_count)
-        return self.regularised(covariance, classes), rows + pseudo_count
+        return self.regularised((scatter + pseudo_count * target) / (rows + pseudo_count), record)
 
     def check(self, statistics: Record, n_classes: int) -> None:
         super().check(statistics, n_classes)

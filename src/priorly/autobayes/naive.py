@@ -8,8 +8,9 @@ import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels.cells import score_cells
-from priorly.autobayes.planning import HeldOutRows
-from priorly.autobayes.terms.base import Candidates, Term, by_class
+from priorly.autobayes.held_out import counts_without_each_fold, entries_by_class
+from priorly.autobayes.planning import PlanningSample
+from priorly.autobayes.terms.base import Candidates, Term
 from priorly.model.statistics.base import ratio, sums_by
 
 PSEUDO_ROWS = 0.5
@@ -40,29 +41,6 @@ class SmoothedCounts:
         found += self.floors.repeat(self.sizes)[:, None]
         return np.log(found, out=found) * self.contrasts.repeat(self.sizes)[:, None]
 
-    def candidates(
-        self,
-        cells: Integers,
-        held_out: HeldOutRows,
-        used: Integers | slice,
-        chosen: Integers,
-        weighted: Callable[[Floats], Term[Any]],
-    ) -> Candidates:
-        """The `used` tables together, then each of those `chosen` among them. Cell -1 scores 0."""
-        labels, blank = held_out.labels.codes, np.zeros(self.totals.shape[1])
-        if not len(cells):
-            return Candidates(np.empty((0, len(blank), len(labels))), weighted, [])
-        table, counts = np.vstack([self.table(), blank]), np.vstack([self.counts, blank])
-        left = rate_without(counts[cells, labels], self.totals[used][:, labels], held_out.weights)
-        own = np.log(left + self.floors[used, None]) * self.contrasts[used, None] * (cells >= 0)
-        cells = np.where(cells < 0, len(self.counts), cells).astype(np.int32, order="C")
-        together = np.zeros((len(labels), len(blank)))
-        score_cells(cells, table, together)
-        together[np.arange(len(labels)), labels] = own.sum(axis=0)
-        alone = by_class(table, cells[chosen], labels, own[chosen])
-        scores = np.concatenate([together.T[None] / np.sqrt(len(cells)), alone])
-        return Candidates(scores, weighted, [True] + [False] * len(chosen), len(cells))
-
     def gains(self, raw: Floats) -> Floats:
         """Each table's leave-one-out gain over the prior, in nats; `raw` is unsmoothed."""
         totals = self.totals.repeat(self.sizes, axis=0)
@@ -78,6 +56,31 @@ class SmoothedCounts:
             axis=1
         ) / self.row_weight
         return sums_by(np.arange(len(self.sizes)).repeat(self.sizes), gains, len(self.sizes))
+
+
+def naive_candidates(
+    sample: PlanningSample,
+    cells: Integers,
+    n_cells: int,
+    table_of: Callable[[Floats], Floats],
+    chosen: Integers,
+    weighted: Callable[[Floats], Term[Any]],
+) -> Candidates:
+    """All the tables together, then each of those `chosen` alone.
+
+    `cells` is (tables, the sample's rows), where -1 scores 0. `table_of` turns counts into scores.
+    """
+    if not len(cells):
+        return Candidates(np.empty((0, sample.n_classes, len(sample.held_out.rows))), weighted, [])
+    scores = np.zeros((1 + len(chosen), sample.n_classes, len(sample.held_out.rows)))
+    cells = np.where(cells < 0, n_cells, cells).astype(np.int32, order="C")
+    for fold, counts, own_cells in counts_without_each_fold(cells, n_cells + 1, sample):
+        table = np.vstack([table_of(counts[:-1]), np.zeros(sample.n_classes)])
+        together = np.zeros((len(fold.places), sample.n_classes))
+        score_cells(own_cells, table, together)
+        scores[0][:, fold.places] = together.T / np.sqrt(len(cells))
+        scores[1:, :, fold.places] = entries_by_class(table, own_cells[chosen])
+    return Candidates(scores, weighted, [True] + [False] * len(chosen), len(cells))
 
 
 def best_of(gains: Floats, most: int) -> Integers:

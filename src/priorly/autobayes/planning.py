@@ -8,60 +8,61 @@ the order of the input changes a random choice.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from priorly._runtime.arrays import Array, Floats, Integers
-from priorly._runtime.kernels.cells import BINS, CODES, MISSING, UNKNOWN
-from priorly._runtime.threads import parallel_map
-from priorly.autobayes.copies import count_draws
+from priorly._runtime.arrays import Floats, Integers
+from priorly.autobayes.binning import choose_grid
 from priorly.data.schema import Name, Schema
 from priorly.data.tables import Examples, Labels, Table
 from priorly.data.tables.labels import rows_by_code
-from priorly.data.tables.levels import number_rows, sorted_places
-from priorly.data.tables.table import refuse_huge
+from priorly.data.tables.levels import number_rows
 from priorly.model.families.base import Classes
-from priorly.model.features.binning import equal_weight_bins
-from priorly.model.features.derived import Derived, lengths
 from priorly.model.features.grid import Grid
-from priorly.model.statistics.base import sums_by
+from priorly.training.groups.copies import DistinctRows, distinct_rows
+from priorly.training.ranks import in_canonical_order, rank_columns, shuffled
 
 _MOST_ROWS, _FEWEST_ROWS = 100_000, 2_000
 _MOST_CELLS, _MOST_CHARACTERS = 10_000_000, 20_000_000
 # Thinning leaves a rare class this many rows, if there is room.
 _ROWS_OF_RARE_CLASS = 200
-_MISSING_CELLS_FOR_EVIDENCE = 3
-_CELLS_WORTH_THREADS = 100_000
-
 _MOST_HELD_OUT_ROWS = 20_000
 # Held-out scores kept at once, as candidates times classes times rows.
 _MOST_SCORES = 12_000_000
-# Just off the middle, where rounded data would fall and the units would decide the side.
-_EDGE_PLACE = 0.50031
+_FOLDS, _FOLDS_FOR_MANY_ROWS = 10, 5
 
 Result = TypeVar("Result")
 
 
 class HeldOutRows(NamedTuple):
-    """Positions in the sample of the rows on which terms are weighed, one row at a time."""
+    """Positions in the sample of the rows on which terms are weighed."""
 
     rows: Integers
     labels: Labels
-    # The weight that leaves the counts when the row is held out.
-    weights: Floats
+
+
+class Fold(NamedTuple):
+    """Some of the sample's `rows`. Those of them that are judged stand at `places` in `held_out`."""
+
+    rows: Integers
+    table: Table
+    labels: Labels
+    places: Integers
+    held_out_table: Table
 
 
 @dataclass(frozen=True)
 class PlanningSample:
-    """Distinct rows in a shuffled order. `held` is the weight that leaves when one is held out."""
+    """Rows in a shuffled order. Those of one unit (a group, or copies) share a fold."""
 
     grid: Grid
     table: Table
     labels: Labels
     texts: tuple[Name, ...]
-    held: Floats
-    # The weight of a typical row, in which all pseudo-counts and penalties are measured.
+    # Numbered from 0. Rows of different units are independent of each other.
+    units: Integers
+    # The weight of an independent row, in which all pseudo-counts and penalties are measured.
     row_weight: float
     random: np.random.Generator
 
@@ -83,15 +84,37 @@ class PlanningSample:
         return int(np.clip(2000 // self.n_classes, 4, 96))
 
     @cached_property
+    def folds(self) -> Integers:
+        """Each row's fold. Units are dealt like cards, class by class."""
+        _, firsts = np.unique(self.units, return_index=True)
+        n_folds = _FOLDS if self.table.n_rows <= _MOST_HELD_OUT_ROWS else _FOLDS_FOR_MANY_ROWS
+        fold_of = np.empty(len(firsts), np.int32)
+        fold_of[np.lexsort((firsts, self.labels.codes[firsts]))] = np.arange(len(firsts)) % n_folds
+        return fold_of[self.units]
+
+    @cached_property
     def held_out(self) -> HeldOutRows:
-        """The last row of a class cannot be held out."""
+        """Rows of a class that lies wholly in one fold cannot be judged."""
         singles = min(self.most_single_columns, len(self.grid.varied))
         candidates = 8 + 4 * len(self.texts) + 3 * singles // 2
         most = min(_MOST_HELD_OUT_ROWS, _MOST_SCORES // (candidates * self.n_classes))
-        class_weights = self.labels.class_weights[self.labels.codes]
-        rows = np.flatnonzero(self.held < class_weights * (1 - 1e-9))
+        is_in_fold = np.zeros((self.n_classes, _FOLDS), bool)
+        is_in_fold[self.labels.codes, self.folds] = True
+        rows = np.flatnonzero(is_in_fold.sum(axis=1)[self.labels.codes] > 1)
         rows = rows[thin(self.labels.rows(rows), most, self.random)]
-        return HeldOutRows(rows, self.labels.rows(rows), self.held[rows])
+        return HeldOutRows(rows, self.labels.rows(rows))
+
+    @cached_property
+    def splits(self) -> list[Fold]:
+        """The folds, or none if no row can be held out."""
+        held_out, splits = self.held_out.rows, []
+        for fold in range(self.folds.max() + 1 if len(held_out) else 0):
+            rows = np.flatnonzero(self.folds == fold)
+            places = np.flatnonzero(self.folds[held_out] == fold)
+            table = self.table.rows(rows)
+            judged = table if len(places) == len(rows) else self.table.rows(held_out[places])
+            splits.append(Fold(rows, table, self.labels.rows(rows), places, judged))
+        return splits
 
 
 def once_for_each_sample(
@@ -106,36 +129,39 @@ def once_for_each_sample(
     return kept
 
 
-class _Column(NamedTuple):
-    """Each row's position among the distinct `values`, or -1 if it is missing."""
-
-    name: Name
-    values: Any
-    ranks: Integers
-
-
 def draw_sample(examples: Examples, schema: Schema, random: np.random.Generator) -> PlanningSample:
     examples = examples.aligned(schema)
     most = _affordable_rows(examples.table, schema)
     if examples.table.n_rows > most:
         examples = examples.rows(thin(examples.labels, most, random))
-    kinds = _ranked_columns(examples.table, schema)
-    ranks = [column.ranks for kind in kinds for column in kind]
-    rows, copies = number_rows(np.array([examples.labels.codes, *ranks], np.int32).T)
-    given = examples.labels.row_weights
-    labels = Labels(examples.labels.classes, examples.labels.codes[rows], sums_by(copies, given))
-    kinds = [[c._replace(ranks=c.ranks[rows]) for c in kind] for kind in kinds]
-    kinds[2] = [_commonest_first(column, labels) for column in kinds[2]]
-    kinds = [sorted(kind, key=lambda column: _signature(column, labels)) for kind in kinds]
-    ranks = [column.ranks for kind in kinds for column in kind if np.ptp(column.ranks)]
-    # Whole weights are counts of rows; any others say how much a single row matters.
-    repeats = labels.row_weights if (given % 1 == 0).all() else np.bincount(copies).astype(float)
-    draws = count_draws(ranks, labels.codes, repeats)
-    order = _shuffled(ranks, labels, random)
-    grid, labels, held = _grid(*kinds, draws=draws), labels.rows(order), labels.row_weights / draws
-    row_weight = float(np.average(held[order], weights=labels.row_weights))
-    table, texts = examples.table.rows(rows[order]), tuple(column.name for column in kinds[1])
-    return PlanningSample(grid, table, labels, texts, held[order], row_weight, random)
+    columns = rank_columns(examples.table, schema)
+    distinct = distinct_rows([column.ranks for column in columns], examples.labels)
+    labels = distinct.labels
+    columns = in_canonical_order([column.rows(distinct.firsts) for column in columns], labels)
+    order = shuffled([column.ranks for column in columns if np.ptp(column.ranks)], labels, random)
+    draws = np.where(distinct.by_chance, distinct.repeats, 1)
+
+    # A row that chance repeats is cut into pieces, so that every fold can have some.
+    pieces = np.minimum(draws, _FOLDS).astype(np.int64)
+    rows = order.repeat(pieces[order])
+    weights = (labels.row_weights / pieces)[rows]
+    own_unit = len(draws) + np.arange(len(rows))
+    units = np.where(distinct.by_chance[rows], own_unit, distinct.patterns[rows])
+    return PlanningSample(
+        choose_grid(columns, draws),
+        examples.table.rows(distinct.firsts[rows]),
+        Labels(labels.classes, labels.codes[rows], weights),
+        tuple(column.name for column in columns if column.kind == "text"),
+        number_rows(units)[1],
+        _row_weight(distinct, draws),
+        random,
+    )
+
+
+def _row_weight(distinct: DistinctRows, draws: Floats) -> float:
+    weights = distinct.labels.row_weights
+    of_one_repeat = np.average(weights / distinct.repeats, weights=weights)
+    return float(of_one_repeat * distinct.repeats.sum() / draws.sum())
 
 
 def thin(labels: Labels, most: int, random: np.random.Generator) -> Integers:
@@ -158,117 +184,3 @@ def _affordable_rows(table: Table, schema: Schema) -> int:
     characters = sum(sum(map(len, some_rows.texts(name))) for name in schema.of_kind("text")) / 200
     most = min(_MOST_ROWS, _MOST_CELLS / len(schema.used), _MOST_CHARACTERS / (characters + 1))
     return max(_FEWEST_ROWS, int(most))
-
-
-def _ranked_columns(table: Table, schema: Schema) -> list[list[_Column]]:
-    """The numbers, the texts and the categories."""
-    texts, categories = schema.of_kind("text"), schema.of_kind("categorical")
-    names = schema.of_kind(*set(schema.kinds) - {"text", "categorical", "ignore"})
-    numbers = table.numbers(names) if names else np.empty((0, 0))
-    refuse_huge(numbers, names)
-
-    def rank_numbers(j: int) -> _Column:
-        column = numbers[:, j].astype(np.float64)
-        values, ranks = np.unique(column, return_inverse=True)
-        return _Column(names[j], values[values == values], np.where(column == column, ranks, -1))
-
-    def rank_texts(name: Name) -> _Column:
-        column = table.texts(name)
-        rank_of = {text: rank for rank, text in enumerate(sorted({"", *column}), -1)}
-        ranks = np.fromiter(map(rank_of.__getitem__, column), np.int64, len(column))
-        return _Column(name, lengths(list(rank_of)[1:]), ranks)
-
-    def rank_levels(name: Name) -> _Column:
-        coded = table.coded((name,))
-        return _Column(name, coded.levels[0], coded.codes[:, 0])
-
-    threads = None if numbers.size > _CELLS_WORTH_THREADS else 1
-    ranked = list(parallel_map(rank_numbers, range(len(names)), threads))
-    return [ranked, list(map(rank_texts, texts)), list(map(rank_levels, categories))]
-
-
-def _weights_by_rank(column: _Column, weights: Floats) -> Floats:
-    """The weight of the missing cells, then of each value."""
-    return sums_by(column.ranks + 1, weights, len(column.values) + 1)
-
-
-def _commonest_first(column: _Column, labels: Labels) -> _Column:
-    """Without unused levels. Ties go by the levels' classes, and only then by name."""
-    weights = _weights_by_rank(column, labels.row_weights)[1:]
-    classes = _weights_by_rank(column, labels.codes * (labels.codes + 1.0))[1:]
-    used = np.flatnonzero(weights)
-    used = used[sorted_places([column.values[place] for place in used.tolist()])]
-    used = used[np.lexsort((classes[used], -(weights[used] / weights.sum()).astype(np.float32)))]
-    ranks = np.full(len(weights) + 1, -1)
-    ranks[used] = np.arange(len(used))
-    return _Column(column.name, [column.values[p] for p in used.tolist()], ranks[column.ranks])
-
-
-def _scrambled(keys: Array) -> Array:
-    keys = keys * np.uint64(0x9E3779B97F4A7C15)
-    return (keys ^ keys >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(1)
-
-
-def _signature(column: _Column, labels: Labels) -> int:
-    keys = (column.ranks + 1) * len(labels.classes) + labels.codes
-    return int(_scrambled(keys.astype(np.uint64)).sum())
-
-
-def _shuffled(columns: list[Integers], labels: Labels, random: np.random.Generator) -> Integers:
-    keys = labels.codes.astype(np.uint64) + random.integers(2**62, dtype=np.uint64)
-    for ranks in columns:
-        keys = _scrambled(keys) + (ranks + 1).astype(np.uint64)
-    return np.argsort(_scrambled(keys))
-
-
-def _grid(*kinds: list[_Column], draws: Floats) -> Grid:
-    """By draws, not weight: a bin made for one heavy row would give its class away."""
-    numbers, texts, categories = kinds
-    described, outside = [], []
-    for position, column in enumerate([*numbers, *texts, *categories]):
-        totals, values = _weights_by_rank(column, draws), column.values
-        if position >= len(numbers) + len(texts):
-            outside.append(totals[0] + totals[1 + BINS :].sum())
-            continue
-        outside.append(totals[0])
-        if position >= len(numbers):
-            values, places = np.unique(values, return_inverse=True)
-            totals = sums_by(np.append(0, places + 1), totals)
-        described.append(_describe_bins(values, totals[1:]))
-    levels = tuple(tuple(column.values[:BINS]) for column in categories)
-    bins = np.array([bins for bins, _ in described]).reshape(-1, 3, BINS)
-    sizes = np.array([*(size for _, size in described), *map(len, levels)], np.int64)
-    return Grid(
-        numbers=tuple(column.name for column in numbers),
-        derived=tuple(Derived("length", (column.name,)) for column in texts),
-        categories=tuple(column.name for column in categories),
-        edges=_edges(bins, sizes[: len(bins)]),
-        bins=bins,
-        levels=levels,
-        sizes=sizes,
-        missing_codes=np.where(
-            np.array(outside) > _MISSING_CELLS_FOR_EVIDENCE - 0.5, MISSING, UNKNOWN
-        ),
-    )
-
-
-def _describe_bins(values: Floats, weights: Floats) -> tuple[Floats, int]:
-    """A column's entry in `Grid.bins`, and its size, from its sorted distinct values."""
-    bins = np.zeros((3, BINS))
-    if not len(values):
-        return bins, 0
-    runs = equal_weight_bins(weights, BINS)
-    size = int(runs[-1]) + 1
-    firsts = np.searchsorted(runs, np.arange(size + 1))
-    least = values[firsts[:-1]]
-    rise = np.bincount(runs, weights * (values - least[runs])) / np.bincount(runs, weights)
-    bins[:, :size] = least, least + rise, values[firsts[1:] - 1]
-    return bins, size
-
-
-def _edges(bins: Floats, sizes: Integers) -> Floats:
-    below, above = bins[:, 2, :-1], bins[:, 0, 1:]
-    between = np.minimum(below + _EDGE_PLACE * (above - below), np.nextafter(above, -np.inf))
-    edges = np.full((len(bins), CODES), np.inf)
-    edges[:, : BINS - 1] = np.where(np.arange(1, BINS) < sizes[:, None], between, np.inf)
-    return edges

@@ -197,43 +197,6 @@ def shrink_to_parents(parents: Integers, counts: Floats, pseudo: float, shares: 
                 shares[node, k] = (counts[node, k] + pseudo * shares[parent, k]) / (weight + pseudo)
 
 
-@kernel(cost=3)
-def multiply_held_out(
-    ends: Integers,
-    labels: Integers,
-    held: Floats,
-    parents: Integers,
-    counts: Floats,
-    pseudo: float,
-    floor: float,
-    products: Floats,
-) -> None:
-    """Multiply in one tree's `floor + share / prior` for each row, counted without the row.
-
-    `counts` are totalled up the trees. A row whose end is negative is passed over.
-    """
-    shares = np.empty(counts.shape[1])
-    for i in range(len(ends)):
-        node, rest = ends[i], 1.0
-        if node < 0:
-            continue
-        shares[:] = 0
-        while True:
-            weight = 0.0
-            for k in range(len(shares)):
-                weight += counts[node, k]
-            if parents[node] < 0:
-                break
-            part = rest / (max(weight - held[i], 0.0) + pseudo)
-            for k in range(len(shares)):
-                shares[k] += part * counts[node, k]
-            shares[labels[i]] -= part * held[i]
-            node, rest = parents[node], part * pseudo
-        for k in range(len(shares)):
-            if counts[node, k] > 0:
-                products[i, k] *= floor + rest + max(shares[k], 0.0) * weight / counts[node, k]
-
-
 @kernel(cost=5)
 def credit_steps(
     ends: Integers, parents: Integers, columns: Integers, table: Floats, parts: Floats

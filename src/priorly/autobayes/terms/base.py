@@ -57,13 +57,6 @@ class Candidates:
     rivals: int = 1
 
 
-def by_class(table: Floats, cells: Integers, labels: Integers, own: Floats) -> Floats:
-    """(tables, classes, rows) of looked-up scores, with each row's own class scoring `own`."""
-    scores = np.ascontiguousarray(table.T).take(cells, axis=1).swapaxes(0, 1)
-    scores[:, labels, np.arange(len(labels))] = own
-    return scores
-
-
 def class_places(classes: Array, known: Array) -> Integers:
     """Where each class stands among those that the structure was chosen for, or -1."""
     place_of = {label: place for place, label in enumerate(known.tolist())}

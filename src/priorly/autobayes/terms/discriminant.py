@@ -1,13 +1,13 @@
 """The standardised numbers and dummies as one Gaussian for each class, with one covariance."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from priorly._runtime.arrays import Floats
 from priorly._runtime.stored import expect
 from priorly.autobayes.gaussians import GaussianTerm, choose_standardiser, cross_products
+from priorly.autobayes.held_out import whole_model
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.terms.base import Candidates, WeightedScore
 from priorly.data.tables import Labels, Table
@@ -29,14 +29,13 @@ class DiscriminantTerm(GaussianTerm[CrossProducts], tag="discriminant-term"):
     def estimate(
         self, statistics: CrossProducts, classes: Classes
     ) -> WeightedScore[LinearDiscriminants]:
-        covariance, _ = self.pooled_covariance(statistics, classes)
         form = LinearDiscriminants(
             self.standardiser,
-            classes.weights,
-            self.floor + self.doubt(classes),
+            statistics.moments.weight[:, 0],
+            self.floor + self.doubt(statistics),
             self.weight,
             means=statistics.moments.origin + statistics.moments.offset,
-            precision=np.linalg.inv(covariance),
+            precision=np.linalg.inv(self.pooled_covariance(statistics)),
         )
         return WeightedScore(form)
 
@@ -62,31 +61,4 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
         sample.grid.columns, row_weight=sample.row_weight, standardiser=standardiser
     )
 
-    def weighted(weights: Floats) -> DiscriminantTerm | None:
-        return replace(term, weight=float(weights[0])) if weights[0] else None
-
-    yield Candidates(_held_out_scores(term, sample)[None], weighted, [True])
-
-
-def _held_out_scores(term: DiscriminantTerm, sample: PlanningSample) -> Floats:
-    """Holding a row out moves its class's mean, and the covariance by a matrix of rank one.
-
-    With r the row's residual, s = n / (n - held) and c = held * s / rows, Sherman and Morrison
-    give each squared distance d' P d an extra c (r' P d)² / (1 - c r' P r).
-    """
-    record, held_out = term.summarise(sample.table, sample.labels), sample.held_out
-    form = term.estimate(record, sample.classes).form
-    points = term.standardiser.points(sample.table).rows(held_out.rows)
-    Z, labels = points.coordinates, held_out.labels.codes
-    own = labels, np.arange(len(labels))
-    residuals = Z - form.means.T.take(labels, axis=1)
-    solved = form.precision @ residuals
-    distance = np.einsum("ji,ji->i", solved, residuals)
-    stretch = form.class_weights[labels] / (form.class_weights[labels] - held_out.weights)
-    logs = form.discriminants(points)
-    logs[own] -= 0.5 * distance * (stretch**2 - 1)
-    overlaps = np.einsum("ji,ji->i", solved, Z) - form.means @ solved
-    overlaps[own] = distance * stretch
-    change = held_out.weights * stretch / term.pooled_covariance(record, sample.classes)[1]
-    logs -= 0.5 * change / np.maximum(1 - change * distance, 1e-3) * overlaps**2
-    return form.finished(logs, points)
+    yield whole_model(term, sample)

@@ -1,7 +1,7 @@
 """Each number alone, as a smoothed histogram; and whether any cell is missing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +11,13 @@ from priorly._runtime.display import Section
 from priorly._runtime.kernels.cells import CODES, MISSING, UNKNOWN
 from priorly._runtime.stored import expect, expect_array
 from priorly._runtime.threads import spans
-from priorly.autobayes.naive import PSEUDO_ROWS, SmoothedCounts, best_of, column_weights
+from priorly.autobayes.naive import (
+    PSEUDO_ROWS,
+    SmoothedCounts,
+    best_of,
+    column_weights,
+    naive_candidates,
+)
 from priorly.autobayes.planning import PlanningSample, once_for_each_sample
 from priorly.autobayes.terms.base import Candidates, Term, WeightedScore
 from priorly.data.tables import Labels, Table
@@ -48,12 +54,15 @@ class HistogramTerm(Term[Totals], tag="histogram-term"):
     def estimate(self, statistics: Totals, classes: Classes) -> "Histograms":
         live = np.flatnonzero(self.weights)
         counts = statistics.sums.reshape(self.grid.n_features, CODES, -1)[live]
-        smoothed = _smoothed(
-            counts, self.grid.sizes[live], self.bandwidths[live], self.row_weight, self.pseudo_rows
-        )
-        table = centred(smoothed.table()) * self.weights[live].repeat(CODES)[:, None]
-        table[UNKNOWN::CODES] = 0
+        table = centred(self.table(counts, live)) * self.weights[live].repeat(CODES)[:, None]
         return Histograms(Lookup(CodeIndex.of(self.grid, live), table), self.grid)
+
+    def table(self, counts: Floats, features: Integers) -> Floats:
+        """Stacked log rates before weighting, from those features' (codes, classes) counts."""
+        sizes, bandwidths = self.grid.sizes[features], self.bandwidths[features]
+        table = _smoothed(counts, sizes, bandwidths, self.row_weight, self.pseudo_rows).table()
+        table[UNKNOWN::CODES] = 0
+        return table
 
     def weighted_evidence(self) -> Sequence[tuple[str, float]]:
         weights = enumerate(self.weights.tolist())
@@ -133,8 +142,9 @@ def _smoothed(
     pseudo_rows: float = PSEUDO_ROWS,
 ) -> SmoothedCounts:
     smoothed = np.empty_like(counts)
-    for j, (size, bandwidth) in enumerate(zip(sizes.tolist(), bandwidths.tolist(), strict=True)):
-        np.matmul(_smoother(size, bandwidth), counts[j], out=smoothed[j])
+    for size, bandwidth in set(zip(sizes.tolist(), bandwidths.tolist(), strict=True)):
+        alike = np.flatnonzero((sizes == size) & (bandwidths == bandwidth))
+        smoothed[alike] = _smoother(size, bandwidth) @ counts[alike]
     return SmoothedCounts(
         counts=smoothed.reshape(-1, counts.shape[2]),
         totals=counts[:, :UNKNOWN].sum(axis=1),
@@ -168,7 +178,7 @@ def bandwidths_and_gains(sample: PlanningSample) -> tuple[Floats, Floats]:
 
 
 def propose(sample: PlanningSample) -> Iterator[Candidates]:
-    grid, counts = sample.grid, code_counts(sample)
+    grid = sample.grid
     bandwidths, gains = bandwidths_and_gains(sample)
     is_ordered = np.arange(grid.n_features) < grid.n_ordered
     # Levels are counted by name in a term of their own; here only their absence counts.
@@ -176,16 +186,20 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
     used = grid.varied[(is_ordered | (grid.missing_codes == MISSING))[grid.varied]]
     chosen = best_of(gains[used], sample.most_single_columns)
 
-    def weighted(weights: Floats) -> HistogramTerm:
-        return HistogramTerm(
-            grid.columns,
-            row_weight=sample.row_weight,
-            grid=grid,
-            bandwidths=bandwidths,
-            weights=column_weights(weights, chosen, used, grid.n_features),
-        )
+    term = HistogramTerm(
+        grid.columns,
+        row_weight=sample.row_weight,
+        grid=grid,
+        bandwidths=bandwidths,
+        weights=np.zeros(grid.n_features),
+    )
 
-    codes = sample.codes.take(sample.held_out.rows, axis=1)
-    cells = np.where(codes[used] == UNKNOWN, -1, CodeIndex.of(grid, used).cells_of(codes))
-    smoothed = _smoothed(counts[used], grid.sizes[used], bandwidths[used], sample.row_weight)
-    yield smoothed.candidates(cells, sample.held_out, slice(None), chosen, weighted)
+    def table_of(counts: Floats) -> Floats:
+        return term.table(counts.reshape(len(used), CODES, -1), used)
+
+    def weighted(weights: Floats) -> HistogramTerm:
+        return replace(term, weights=column_weights(weights, chosen, used, grid.n_features))
+
+    index = CodeIndex.of(grid, used)
+    cells = index.cells(sample.table)
+    yield naive_candidates(sample, cells, index.n_cells, table_of, chosen, weighted)

@@ -1,14 +1,20 @@
 """Each categorical column alone, with its levels counted by name."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from priorly._runtime.arrays import Floats
 from priorly._runtime.kernels.cells import BINS
 from priorly._runtime.stored import expect, expect_array
-from priorly.autobayes.naive import PSEUDO_ROWS, SmoothedCounts, best_of, column_weights
+from priorly.autobayes.naive import (
+    PSEUDO_ROWS,
+    SmoothedCounts,
+    best_of,
+    column_weights,
+    naive_candidates,
+)
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.terms.base import Candidates, Term, WeightedScore
 from priorly.data.schema import Level, Name, Names
@@ -87,5 +93,9 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
         weights = column_weights(weights, chosen, used, len(columns))
         return LevelTerm(columns, row_weight=sample.row_weight, weights=weights)
 
-    cells = LevelIndex(columns, record.levels).cells(sample.table.rows(sample.held_out.rows))
-    yield counts.candidates(cells[used], sample.held_out, used, chosen, weighted)
+    def table_of(counts: Floats) -> Floats:
+        table = _smoothed(replace(record, counts=counts), sample.row_weight).table()
+        return table * counts.any(axis=1, keepdims=True)  # an unseen level scores 0
+
+    cells = LevelIndex(columns, record.levels).cells(sample.table)[used]
+    yield naive_candidates(sample, cells, len(record.counts), table_of, chosen, weighted)

@@ -14,6 +14,7 @@ from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.kernels.mixtures import nearest_centres
 from priorly._runtime.stored import Stored, expect, expect_array, expect_positions
 from priorly.autobayes.gaussians import GaussianTerm, choose_standardiser, cross_products
+from priorly.autobayes.held_out import whole_model
 from priorly.autobayes.planning import PlanningSample, once_for_each_sample
 from priorly.autobayes.terms.base import Candidates, WeightedScore, class_places
 from priorly.data.tables import Labels, Table
@@ -95,18 +96,18 @@ class MixtureTerm(GaussianTerm[Components], tag="mixture-term"):
         moments, products = statistics.record.moments, statistics.record.products
         live = np.flatnonzero(moments.weight[:, 0])
         weights = moments.weight[live, 0]
-        pooled, _ = self.pooled_covariance(statistics.record, classes)
+        pooled = self.pooled_covariance(statistics.record)
         scatter = products[live] + self.pseudo_count * pooled
         covariances = scatter / (weights + self.pseudo_count)[:, None, None]
         form = StudentMixture(
             self.standardiser,
-            classes.weights,
-            self.floor + self.doubt(classes),
+            moments.weight[:, 0].reshape(-1, self.clusters.slots).sum(axis=1),
+            self.floor + self.doubt(statistics.record),
             self.weight,
             owners=live // self.clusters.slots,
             component_weights=weights,
             means=(moments.origin + moments.offset)[live],
-            covariances=self.regularised(covariances, classes),
+            covariances=self.regularised(covariances, statistics.record),
             degrees_of_freedom=self.degrees_of_freedom,
         )
         return WeightedScore(form)
@@ -174,39 +175,4 @@ def _k_means(rows: Floats, labels: Labels, sizes: Integers) -> Clusters:
 
 def propose(sample: PlanningSample) -> Iterator[Candidates]:
     for term in plan_mixtures(sample):
-
-        def weighted(weights: Floats, term: MixtureTerm = term) -> MixtureTerm | None:
-            return replace(term, weight=float(weights[0])) if weights[0] else None
-
-        yield Candidates(_held_out_scores(term, sample)[None], weighted, [True])
-
-
-def _held_out_scores(term: MixtureTerm, sample: PlanningSample) -> Floats:
-    """Holding a row out changes its own component only, whose covariance loses a rank-one matrix.
-
-    Sherman and Morrison give the new distance, and the matrix determinant lemma the new volume.
-    """
-    held_out, record = sample.held_out, term.summarise(sample.table, sample.labels)
-    form, held = term.estimate(record, sample.classes).form, held_out.weights
-    rows = term.standardiser.numeric_rows(sample.table)[held_out.rows]
-    live = np.flatnonzero(record.record.moments.weight[:, 0])
-    components = np.searchsorted(live, term.clusters.components(rows, held_out.labels).codes)
-    distances, marginal = form.distances(term.standardiser.points(sample.table).rows(held_out.rows))
-    logs, own = form.log_densities(distances, marginal), (components, np.arange(len(held)))
-
-    weight, distance = form.component_weights[components], np.maximum(distances[own], 0)
-    pseudo, pooled_rows = (
-        term.pseudo_count,
-        term.pooled_covariance(record.record, sample.classes)[1],
-    )
-    stretch = weight / np.maximum(weight - held, 1e-6 * weight)
-    change = held * stretch * (1 + pseudo / pooled_rows) / (weight + pseudo)
-    growth = (weight + pseudo) / (weight + pseudo - held)
-    shrink = np.maximum(1 - change * distance, 1e-3)
-    new_distance = distance * stretch**2 / shrink / growth
-    freedom, width = term.degrees_of_freedom, marginal.dimensions
-    logs[own] -= 0.5 * (freedom + width) * np.log((freedom + new_distance) / (freedom + distance))
-    logs[own] -= 0.5 * np.log(shrink * growth**width)
-    logs[own] -= np.log(stretch) + np.log1p(-held / form.class_weights[held_out.labels.codes])
-    logs[own] = np.where(held < weight * (1 - 1e-6), logs[own], -np.inf)
-    return form.finished(logs, marginal)
+        yield whole_model(term, sample)

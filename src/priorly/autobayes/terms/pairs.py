@@ -10,8 +10,9 @@ from priorly._runtime.arrays import Floats
 from priorly._runtime.kernels.cells import BINS, CODES, MISSING, UNKNOWN
 from priorly._runtime.stored import expect, expect_array
 from priorly._runtime.threads import spans
+from priorly.autobayes.held_out import counts_without_each_fold, entries_by_class
 from priorly.autobayes.planning import PlanningSample, once_for_each_sample
-from priorly.autobayes.terms.base import Candidates, Term, WeightedScore, by_class
+from priorly.autobayes.terms.base import Candidates, Term, WeightedScore
 from priorly.autobayes.terms.histograms import bandwidths_and_gains, code_counts
 from priorly.data.tables import Labels, Table
 from priorly.model.families.base import Classes
@@ -177,18 +178,9 @@ def _information(squares: Floats) -> Floats:
 
 
 def _held_out_scores(index: PairIndex, sample: PlanningSample) -> Floats:
-    cells, held_out = index.cells(sample.table), sample.held_out
-    counts = tally(cells, sample.labels, index.n_cells)
-    squares, cells = index.squares(counts), cells.take(held_out.rows, axis=1)
-    labels, held = held_out.labels.codes, held_out.weights
-    down, across, totals = _margins(squares)
-    pseudo = PairTerm.pseudo_rows * sample.row_weight
-    places = cells * sample.n_classes + labels
-
-    def without(margin: Floats) -> Floats:
-        return np.maximum(np.broadcast_to(margin, squares.shape).ravel().take(places) - held, 0)
-
-    rest = np.maximum(totals[:, labels] - held, held)
-    expected = without(down[:, :, None]) * without(across[:, None]) / rest
-    own = np.log((without(squares) + pseudo) / (expected + pseudo))
-    return by_class(_log_ratios(squares, pseudo), cells, labels, own)
+    scores = np.zeros((index.n_tables, sample.n_classes, len(sample.held_out.rows)))
+    every = index.cells(sample.table)
+    for fold, counts, cells in counts_without_each_fold(every, index.n_cells, sample):
+        table = _log_ratios(index.squares(counts), PairTerm.pseudo_rows * sample.row_weight)
+        scores[:, :, fold.places] = entries_by_class(table, cells)
+    return scores

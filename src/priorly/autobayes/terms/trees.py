@@ -5,7 +5,7 @@ conditional on the earlier answers. The term is the mean of log P(leaf | class) 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels import trees as kernels
 from priorly._runtime.stored import expect
 from priorly._runtime.threads import parallel_map
+from priorly.autobayes.held_out import counts_without_each_fold, whole_model
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.terms.base import Candidates, Term, WeightedScore
 from priorly.data.tables import Labels, Table
@@ -44,13 +45,19 @@ class RandomTreeTerm(Term[Totals], tag="random-tree-term"):
         return Totals(tally(self.forest.ends(batch), labels, len(self.forest.nodes)))
 
     def estimate(self, statistics: Totals, classes: Classes) -> WeightedScore[Trees]:
-        counts, shares = statistics.sums.copy(), np.empty(statistics.sums.shape)
-        pseudo_count = float(self.pseudo_rows * self.row_weight)
-        kernels.shrink_to_parents(self.forest.parents, counts, pseudo_count, shares)
-        table = np.log(ratio(shares, shares[0]) + self.floor)
+        table = self.log_ratios(self.shares(statistics.sums), slice(None))
         table -= table[0].copy()
         table *= self.weight / len(self.forest.roots)
         return WeightedScore(Trees(self.forest, table))
+
+    def shares(self, counts: Floats) -> Floats:
+        """P(class | node), from the weight of the rows that end at each node."""
+        shares, pseudo_count = np.empty(counts.shape), float(self.pseudo_rows * self.row_weight)
+        kernels.shrink_to_parents(self.forest.parents, counts.copy(), pseudo_count, shares)
+        return shares
+
+    def log_ratios(self, shares: Floats, nodes: Integers | slice) -> Floats:
+        return np.log(ratio(shares[nodes], shares[0]) + self.floor)
 
     def weighted_evidence(self) -> Sequence[tuple[str, float]]:
         n_trees = len(self.forest.roots)
@@ -69,29 +76,24 @@ class RandomTreeTerm(Term[Totals], tag="random-tree-term"):
 
 
 def propose(sample: PlanningSample) -> Iterator[Candidates]:
-    """Each tree grows on half of the rows, and is judged on the other half."""
+    """Each tree grows on half of the units, and is judged on the other half."""
     if len(sample.grid.varied) < 2:
         return
-    n_rows, held_out = sample.table.n_rows, sample.held_out
-    n_trees = 48 if n_rows < 10_000 else 32
-    alternate = np.tile(np.arange(n_rows) % 2 == 0, (n_trees // 2, 1))
-    halves = sample.random.permuted(alternate, axis=1)
+    n_trees = 48 if sample.table.n_rows < 10_000 else 32
+    alternate = np.tile(np.arange(sample.units.max() + 1) % 2 == 0, (n_trees // 2, 1))
+    halves = sample.random.permuted(alternate, axis=1).take(sample.units, axis=1)
     halves = np.concatenate([halves, ~halves])
     forest = _grow(sample, halves)
     term = RandomTreeTerm(sample.grid.columns, row_weight=sample.row_weight, forest=forest)
-    ends = forest.ends(sample.table)
-    counts = tally(ends, sample.labels, len(forest.nodes))
-    pseudo = term.pseudo_rows * term.row_weight
-    kernels.shrink_to_parents(forest.parents, counts, pseudo, np.empty_like(counts))
-    products = np.ones((len(held_out.rows), sample.n_classes))
-    fixed = held_out.labels.codes, held_out.weights, forest.parents, counts, pseudo, term.floor
-    for half, own in zip(halves, ends, strict=True):
-        kernels.multiply_held_out(np.where(half, -1, own)[held_out.rows], *fixed, products)
 
-    def weighted(weights: Floats) -> RandomTreeTerm | None:
-        return replace(term, weight=float(weights[0])) if weights[0] else None
-
-    yield Candidates(np.log(products.T[None]) / (n_trees // 2), weighted, [True])
+    scores = np.zeros((sample.n_classes, len(sample.held_out.rows)))
+    every = forest.ends(sample.table)
+    for fold, counts, ends in counts_without_each_fold(every, len(forest.nodes), sample):
+        # Tree t and tree t + n / 2 grew on opposite halves, so each row takes one of the two.
+        grew_on_row = halves[: n_trees // 2, sample.held_out.rows[fold.places]]
+        unseen_ends = np.where(grew_on_row, ends[n_trees // 2 :], ends[: n_trees // 2])
+        scores[:, fold.places] = term.log_ratios(term.shares(counts), unseen_ends).mean(axis=0).T
+    yield whole_model(term, sample, scores)
 
 
 def _grow(sample: PlanningSample, halves: Integers) -> Forest:
@@ -102,13 +104,10 @@ def _grow(sample: PlanningSample, halves: Integers) -> Forest:
     tries = int(3 + 2.25 * np.sqrt(len(codes)))
     settings = tries, max(2, codes.shape[1] // room), _DEEPEST
     fixed = codes, n_ordered, labels.codes, sample.n_classes, settings
-    # A row that chance repeats lends every tree the copies that are not held out.
-    spare = labels.row_weights - sample.held
-    spare[spare < sample.held * (1 - 1e-9)] = 0
     seeds = sample.random.integers(1, 2**31 - 1, (len(halves), 1))
 
     def grow(tree: int) -> Integers:
-        weights = np.where(halves[tree], labels.row_weights, spare)
+        weights = halves[tree] * labels.row_weights
         nodes, rows = np.zeros((room, 3), np.int64), np.flatnonzero(weights).astype(np.uint32)
         return nodes[: kernels.grow_tree(*fixed, weights, rows, seeds[tree], nodes)]
 

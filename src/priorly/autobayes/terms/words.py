@@ -8,10 +8,10 @@ import numpy as np
 
 from priorly._runtime.arrays import Array, Flags, Floats, Integers
 from priorly._runtime.display import Section
+from priorly._runtime.kernels.linear import COUNT
 from priorly._runtime.stored import expect, expect_array
-from priorly._runtime.threads import spans
-from priorly.autobayes.naive import rate_without, rates
-from priorly.autobayes.planning import HeldOutRows, PlanningSample
+from priorly.autobayes.naive import rates
+from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.terms.base import Candidates, Term, WeightedScore
 from priorly.autobayes.weights import gain_alone
 from priorly.data.schema import Name
@@ -21,12 +21,12 @@ from priorly.model.families.base import Classes
 from priorly.model.families.text import TextFamily, WordShares
 from priorly.model.features.cells import CellReader
 from priorly.model.features.words import WordCounter
-from priorly.model.forms.linear import LinearInWords
+from priorly.model.forms.linear import LinearInWords, LinearMap
 from priorly.model.statistics.base import centred
 from priorly.model.statistics.level_counts import LevelCounts
+from priorly.model.statistics.totals import remainders
 
 _TOKENISER = Tokeniser(ngrams=2, presence=True, punctuation=True, mask_digits=True)
-_BATCH_CELLS = 2**19
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,8 +132,7 @@ def _candidates(sample: PlanningSample, column: Name) -> Candidates:
         (column,), row_weight=sample.row_weight, tokeniser=_TOKENISER, weights=np.ones((2, 2))
     )
     terms, found = term.tokeniser.count(sample.table.shared_texts(column))
-    counts = CellReader(range(len(terms))).totals(found, sample.labels).sums
-    scores = _held_out_scores(term, found, counts, _are_pairs(terms), sample.held_out)
+    scores = _held_out_scores(term, found, _are_pairs(terms), sample)
 
     def weighted(weights: Floats) -> WordTerm:
         nats = gain_alone(candidates, sample.held_out.labels, sample.row_weight)
@@ -144,26 +143,35 @@ def _candidates(sample: PlanningSample, column: Name) -> Candidates:
 
 
 def _held_out_scores(
-    term: WordTerm, found: SparseRows, counts: Floats, pairs: Flags, held_out: HeldOutRows
+    term: WordTerm, found: SparseRows, is_pair: Flags, sample: PlanningSample
 ) -> Floats:
-    """(variants times 2, classes, rows). A term that only the held-out row has is unknown."""
-    totals, overall = counts.sum(axis=0), counts.sum(axis=1)
-    table, sizes = rates(counts, totals), np.diff(found.starts)[held_out.rows]
-    scores = np.zeros((len(term.powers), 2, len(totals), len(sizes)))
-    step = _BATCH_CELLS * len(sizes) // (len(totals) * int(sizes.sum()) + 1)
-    for part in spans(len(sizes), step):
-        count = part.stop - part.start
-        rows = np.arange(count).repeat(sizes[part])
-        shifts = found.starts[held_out.rows[part]] - (np.cumsum(sizes[part]) - sizes[part])
-        terms = found.columns[np.arange(len(rows)) + shifts[rows]]
-        known = overall[terms] > held_out.weights[part][rows] * (1 + 1e-9)
-        rows, terms = rows[known], terms[known]
-        labels, held = held_out.labels.codes[part][rows], held_out.weights[part][rows]
-        entries, rest = table[terms], totals[labels] - held * (sizes[part][rows] - 1)
-        entries[np.arange(len(rows)), labels] = rate_without(counts[terms, labels], rest, held)
-        scale = 1 / np.sqrt(np.maximum(np.bincount(rows, minlength=count), 1))
-        places = rows + count * pairs[terms]
-        for variant, evidence in zip(scores, term.evidence(entries, totals), strict=True):
-            for k, column in enumerate(evidence.T):
-                variant[:, k, part] = np.bincount(places, column, 2 * count).reshape(2, -1) * scale
-    return scores.reshape(2 * len(term.powers), len(totals), len(sizes))
+    """(variants times 2, classes, rows). A term that only the row's own fold has is unknown."""
+    reader, held_out = CellReader(range(len(is_pair))), sample.held_out.rows
+    counts = reader.totals(found, sample.labels).sums
+    scores = np.zeros((len(term.powers), 2, sample.n_classes, len(held_out)))
+    for fold in sample.splits:
+        others = remainders(counts, reader.totals(_rows_of(found, fold.rows), fold.labels).sums)
+        judged = _rows_of(found, held_out[fold.places])
+        rows, terms, _ = judged.entries()
+        used, places = np.unique(terms, return_inverse=True)
+        is_known = others[used].any(axis=1)[places]
+        scale = 1 / np.sqrt(np.maximum(np.bincount(rows, is_known, len(fold.places)), 1))
+        totals = others.sum(axis=0)
+        variants = term.evidence(rates(others[used], totals), totals)
+        for variant, slopes in zip(scores, variants, strict=True):
+            linear_map = LinearMap(slopes, np.zeros(sample.n_classes))
+            for by_kind, wanted in zip(variant, (~is_pair[terms], is_pair[terms]), strict=True):
+                cells = SparseRows(
+                    judged.starts, places.astype(np.int32), scale[rows] * (is_known & wanted)
+                )
+                part = np.zeros((len(fold.places), sample.n_classes))
+                linear_map.add(cells, COUNT, np.zeros(1), part)
+                by_kind[:, fold.places] = part.T
+    return scores.reshape(2 * len(term.powers), sample.n_classes, len(held_out))
+
+
+def _rows_of(found: SparseRows, rows: Integers) -> SparseRows:
+    sizes = np.diff(found.starts)[rows]
+    starts = np.append(0, np.cumsum(sizes))
+    entries = np.arange(starts[-1]) + (found.starts[rows] - starts[:-1]).repeat(sizes)
+    return SparseRows(starts, found.columns[entries], found.values[entries])

@@ -23,9 +23,6 @@ class Points(NamedTuple):
     coordinates: Floats
     present: Flags
 
-    def rows(self, chosen: Integers) -> "Points":
-        return Points._make(array.take(chosen, axis=1) for array in self)
-
 
 @dataclass(frozen=True, eq=False)
 class Standardiser(Stored, tag="standardiser", shared=True):

@@ -159,15 +159,9 @@ class LinearDiscriminants(CappedDensities):
         squares = (self.slopes * self.means).sum(axis=1)
         return np.where(self.class_weights > 0, -0.5 * squares, -np.inf)
 
-    def discriminants(self, points: Points) -> Floats:
-        return self.slopes @ points.coordinates + self.intercepts[:, None]
-
     def scores(self, points: Points) -> Floats:
-        return self.finished(self.discriminants(points), points)
-
-    def finished(self, discriminants: Floats, points: Points) -> Floats:
         marginal = self.marginal(points, self.precision[None], self.slopes[None])
-        logs = discriminants + marginal.distance / 2
+        logs = self.slopes @ points.coordinates + self.intercepts[:, None] + marginal.distance / 2
         return self.capped(np.exp(logs - logs.max(axis=0)), marginal)
 
     @cached_property

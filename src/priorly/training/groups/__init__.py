@@ -1,0 +1,1 @@
+"""Finding the rows that belong together: copies, near copies, and the rows of one key."""
