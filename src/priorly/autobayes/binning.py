@@ -1,5 +1,7 @@
 """Choosing a grid: the bins of each number, and the common levels of each category."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
@@ -15,14 +17,17 @@ _MISSING_CELLS_FOR_EVIDENCE = 3
 _EDGE_PLACE = 0.50031
 
 
-def choose_grid(columns: list[RankedColumn], draws: Floats) -> Grid:
+def choose_grid(
+    columns: list[RankedColumn], draws: Floats, derived: Mapping[Derived, RankedColumn]
+) -> Grid:
     """Bins hold about equally many `draws`: one made for a heavy row would give its class away."""
     numbers, texts, categories = (
         [column for column in columns if column.kind == kind]
         for kind in ("number", "text", "category")
     )
+    derived = {Derived("length", (column.name,)): column for column in texts} | dict(derived)
     described, uncoded = [], []
-    for column in *numbers, *texts:
+    for column in *numbers, *derived.values():
         totals, values = column.weights_by_rank(draws), column.values
         uncoded.append(totals[0])
         if column.kind == "text":  # several texts may have one length
@@ -37,7 +42,7 @@ def choose_grid(columns: list[RankedColumn], draws: Floats) -> Grid:
     sizes = np.array([*(size for _, size in described), *map(len, levels)], np.int64)
     return Grid(
         numbers=tuple(column.name for column in numbers),
-        derived=tuple(Derived("length", (column.name,)) for column in texts),
+        derived=tuple(derived),
         categories=tuple(column.name for column in categories),
         edges=_edges(bins, sizes[: len(bins)]),
         bins=bins,

@@ -1,6 +1,6 @@
 """Scores for rows from statistics that leave out the rows' whole fold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from priorly._runtime.arrays import Floats, Integers
 from priorly.autobayes.planning import Fold, PlanningSample
 from priorly.autobayes.terms.base import Candidates
+from priorly.autobayes.weights import log_priors
 from priorly.model.families.base import Classes, Family
 from priorly.model.features.indexes import tally
 from priorly.model.statistics.totals import remainders
@@ -38,6 +39,16 @@ def held_out_scores(term: Family[Any], sample: PlanningSample) -> Floats:
             form.add_scores(fold.held_out_table, part)
         scores[:, fold.places] = part.T
     return scores
+
+
+def fitted_scores(terms: Iterable[Family[Any]], sample: PlanningSample) -> Floats:
+    """The (classes, rows) log scores of all the sample's rows, with none of them held out."""
+    scores = np.zeros((sample.table.n_rows, sample.n_classes))
+    for term in terms:
+        likelihood = term.estimate(term.summarise(sample.table, sample.labels), sample.classes)
+        if not likelihood.form.is_empty:
+            likelihood.form.add_scores(sample.table, scores)
+    return scores.T + log_priors(sample.labels)
 
 
 def counts_without_each_fold(

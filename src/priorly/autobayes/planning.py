@@ -12,16 +12,21 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.arrays import Flags, Floats, Integers
 from priorly.autobayes.binning import choose_grid
+from priorly.autobayes.calendar import calendar_features
 from priorly.data.schema import Name, Schema
 from priorly.data.tables import Examples, Labels, Table
 from priorly.data.tables.labels import rows_by_code
 from priorly.data.tables.levels import number_rows
 from priorly.model.families.base import Classes
+from priorly.model.features.binning import equal_weight_bins
 from priorly.model.features.grid import Grid
-from priorly.training.groups.copies import DistinctRows, distinct_rows
-from priorly.training.ranks import in_canonical_order, rank_columns, shuffled
+from priorly.model.features.indexes import tally
+from priorly.model.statistics.base import ratio, sums_by
+from priorly.training.groups.finding import group_rows
+from priorly.training.ranks import RankedColumn
+from priorly.training.times import date_columns
 
 _MOST_ROWS, _FEWEST_ROWS = 100_000, 2_000
 _MOST_CELLS, _MOST_CHARACTERS = 10_000_000, 20_000_000
@@ -31,6 +36,7 @@ _MOST_HELD_OUT_ROWS = 20_000
 # Held-out scores kept at once, as candidates times classes times rows.
 _MOST_SCORES = 12_000_000
 _FOLDS, _FOLDS_FOR_MANY_ROWS = 10, 5
+_PERIODS = 50
 
 Result = TypeVar("Result")
 
@@ -43,7 +49,7 @@ class HeldOutRows(NamedTuple):
 
 
 class Fold(NamedTuple):
-    """Some of the sample's `rows`. Those of them that are judged stand at `places` in `held_out`."""
+    """Some of the sample's `rows`. Those that are judged stand at `places` in `held_out`."""
 
     rows: Integers
     table: Table
@@ -52,19 +58,42 @@ class Fold(NamedTuple):
     held_out_table: Table
 
 
+class Grouping(NamedTuple):
+    """What `GroupedRows` and `DistinctRows` say, for each of the sample's rows."""
+
+    codes: Integers
+    patterns: Integers
+    by_chance: Flags
+    # The weight of one of the row's repeats.
+    repeat_weights: Floats
+    key: Name | None
+    description: str | None
+
+
 @dataclass(frozen=True)
 class PlanningSample:
-    """Rows in a shuffled order. Those of one unit (a group, or copies) share a fold."""
+    """Rows in a shuffled order. Those of one unit (a group, copies or a period) share a fold."""
 
+    # The features that general terms may read: no key, and no date as it stands.
     grid: Grid
     table: Table
     labels: Labels
-    texts: tuple[Name, ...]
-    # Numbered from 0. Rows of different units are independent of each other.
+    # Every column, keys and dates included.
+    columns: list[RankedColumn]
+    dates: tuple[Name, ...]
+    grouping: Grouping
+    # How many independent observations each row stands for, if not in a group.
+    draws: Floats
+    # Numbered from 0. `units` also joins rows of one short period, where there are no groups.
+    independent_units: Integers
     units: Integers
     # The weight of an independent row, in which all pseudo-counts and penalties are measured.
     row_weight: float
     random: np.random.Generator
+
+    @property
+    def texts(self) -> tuple[Name, ...]:
+        return tuple(column.name for column in self.columns if column.kind == "text")
 
     @property
     def n_classes(self) -> int:
@@ -129,39 +158,87 @@ def once_for_each_sample(
     return kept
 
 
-def draw_sample(examples: Examples, schema: Schema, random: np.random.Generator) -> PlanningSample:
+def draw_sample(
+    examples: Examples,
+    schema: Schema,
+    random: np.random.Generator,
+    key: Name | None = None,
+    time: Name | None = None,
+) -> PlanningSample:
+    """`key` names the groups, if the user did. `time` puts the rows in order."""
     examples = examples.aligned(schema)
     most = _affordable_rows(examples.table, schema)
     if examples.table.n_rows > most:
         examples = examples.rows(thin(examples.labels, most, random))
-    columns = rank_columns(examples.table, schema)
-    distinct = distinct_rows([column.ranks for column in columns], examples.labels)
-    labels = distinct.labels
-    columns = in_canonical_order([column.rows(distinct.firsts) for column in columns], labels)
-    order = shuffled([column.ranks for column in columns if np.ptp(column.ranks)], labels, random)
-    draws = np.where(distinct.by_chance, distinct.repeats, 1)
+    grouped = group_rows(examples, schema, key, time, random)
+    distinct, weights = grouped.distinct, grouped.distinct.labels.row_weights
 
     # A row that chance repeats is cut into pieces, so that every fold can have some.
+    draws = np.where(grouped.groups < 0, distinct.repeats, 1)
     pieces = np.minimum(draws, _FOLDS).astype(np.int64)
-    rows = order.repeat(pieces[order])
-    weights = (labels.row_weights / pieces)[rows]
-    own_unit = len(draws) + np.arange(len(rows))
-    units = np.where(distinct.by_chance[rows], own_unit, distinct.patterns[rows])
+    rows = np.arange(len(pieces)).repeat(pieces)
+    grouping = Grouping(
+        grouped.groups[rows],
+        distinct.patterns[rows],
+        distinct.by_chance[rows],
+        (weights / distinct.repeats)[rows],
+        grouped.key,
+        grouped.description,
+    )
+    table, draws = examples.table.rows(distinct.firsts[rows]), (draws / pieces)[rows]
+    labels = Labels(distinct.labels.classes, distinct.labels.codes[rows], (weights / pieces)[rows])
+    columns = [column.rows(rows) for column in grouped.columns]
+
+    calendar = date_columns(schema)
+    dates = tuple(c.name for c in columns if c.name in calendar or c.name == time)
+    general = [column for column in columns if column.name not in (*dates, grouped.key)]
+    derived = calendar_features([column for column in columns if column.name in calendar], table)
+    units = number_rows(np.where(grouping.codes < 0, -1 - np.arange(len(rows)), grouping.codes))[1]
+    periods = None if grouping.description else _short_periods(columns, time, draws)
     return PlanningSample(
-        choose_grid(columns, draws),
-        examples.table.rows(distinct.firsts[rows]),
-        Labels(labels.classes, labels.codes[rows], weights),
-        tuple(column.name for column in columns if column.kind == "text"),
-        number_rows(units)[1],
-        _row_weight(distinct, draws),
-        random,
+        grid=choose_grid(general, draws, derived),
+        table=table,
+        labels=labels,
+        columns=columns,
+        dates=dates,
+        grouping=grouping,
+        draws=draws,
+        independent_units=units,
+        units=units if periods is None else periods,
+        row_weight=_row_weight(grouping, labels),
+        random=random,
     )
 
 
-def _row_weight(distinct: DistinctRows, draws: Floats) -> float:
-    weights = distinct.labels.row_weights
-    of_one_repeat = np.average(weights / distinct.repeats, weights=weights)
-    return float(of_one_repeat * distinct.repeats.sum() / draws.sum())
+def _short_periods(
+    columns: list[RankedColumn], time: Name | None, draws: Floats
+) -> Integers | None:
+    """Rows of one time share its accidents, such as a storm, so they are held out together."""
+    for column in columns:
+        if column.name == time and len(column.values) >= 2 * _FOLDS:
+            period_of = equal_weight_bins(column.weights_by_rank(draws), _PERIODS)
+            return number_rows(period_of[column.ranks + 1])[1]
+    return None
+
+
+def _row_weight(grouping: Grouping, labels: Labels) -> float:
+    """The weight of one repeat, times Kish's design effect for the groups.
+
+    With intraclass correlation r, a group of m rows is worth m / (1 + (m - 1) r) independent ones.
+    """
+    of_one_repeat = np.average(grouping.repeat_weights, weights=labels.row_weights)
+    repeats, members = labels.row_weights / grouping.repeat_weights, grouping.codes >= 0
+    if not members.any():
+        return float(of_one_repeat)
+    firsts, groups = number_rows(grouping.codes[members])
+    by_class = Labels(labels.classes, labels.codes[members], repeats[members])
+    counts = tally(groups[None], by_class, len(firsts))
+    sizes, shares = counts.sum(axis=1), sums_by(labels.codes, repeats) / repeats.sum()
+    disagreeing = ratio(sizes**2 - (counts**2).sum(axis=1), sizes - 1).sum()
+    by_chance = sizes[sizes > 1].sum() * (1 - shares @ shares)
+    correlation = np.clip(1 - disagreeing / by_chance, 0, 1) if by_chance else 1
+    independent = repeats[~members].sum() + (sizes / (1 + (sizes - 1) * correlation)).sum()
+    return float(of_one_repeat * repeats.sum() / independent)
 
 
 def thin(labels: Labels, most: int, random: np.random.Generator) -> Integers:

@@ -7,15 +7,27 @@ from typing import Any
 import numpy as np
 
 from priorly import limits
+from priorly._runtime.arrays import Floats
 from priorly._runtime.compiling import prolong_interpreting
 from priorly._runtime.kernels.cells import CODES
 from priorly._runtime.threads import single_threaded_blas
 from priorly.autobayes.offsets import OffsetTerm
 from priorly.autobayes.planning import PlanningSample, draw_sample
 from priorly.autobayes.sampler import plan_sampler
-from priorly.autobayes.terms import discriminant, histograms, levels, mixtures, pairs, trees, words
-from priorly.autobayes.terms.base import Term
-from priorly.autobayes.weights import fit_weights
+from priorly.autobayes.terms import (
+    dates,
+    discriminant,
+    histograms,
+    known_groups,
+    levels,
+    mixtures,
+    pairs,
+    trees,
+    words,
+)
+from priorly.autobayes.terms.base import Settled, Term
+from priorly.autobayes.weights import fit_added_weights, fit_weights, log_priors
+from priorly.data.schema import Name
 from priorly.data.tables import Examples, infer_schema
 from priorly.data.tables.kinds import report_identifiers
 from priorly.data.tables.labels import enforce_class_limit
@@ -23,6 +35,8 @@ from priorly.errors import PriorlyError
 from priorly.model.fitting import Plan, Recipe
 from priorly.model.priors import Priors
 from priorly.training.recipes import Kinds
+from priorly.training.settings import column_named, with_kind
+from priorly.training.times import find_time
 
 # Every kind of term that is tried.
 _PROPOSERS = (
@@ -34,6 +48,8 @@ _PROPOSERS = (
     words.propose,
     levels.propose,
 )
+# These come one after another, each on top of the held-out scores of all before it.
+_ADDED_PROPOSERS = (dates.propose, known_groups.propose)
 # Rows times columns and classes that Python gets through long before Numba has compiled.
 _SMALL_TABLE = 4000
 
@@ -43,6 +59,8 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
     kinds: Kinds = None
     priors: Priors = None
     random_state: int | None = 0
+    group: Name | None = None
+    time: Name | None = None
 
     estimator = "AutoBayes"
 
@@ -56,9 +74,25 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
             raise PriorlyError(f"random_state is {seed!r}, but must be a whole number, 0 or more.")
         _size_up(examples)
         schema, random = infer_schema(examples, self.kinds), np.random.default_rng(seed)
+        key = None if self.group is None else column_named(schema, self.group, "group")
+        time = find_time(examples, schema, self.time)
+        schema = with_kind(schema, key, "categorical")
+        if self.time is not None:
+            schema = with_kind(schema, time, "gaussian")
         with single_threaded_blas:  # its threads would only spin between many small products
-            terms = _choose_terms(draw_sample(examples, schema, random))
-        return Plan(schema, terms, self.priors, report_identifiers(schema, self.kinds))
+            sample = draw_sample(examples, schema, random, key, time)
+            if key is None and sample.grouping.key is not None:
+                key = sample.grouping.key
+                schema = with_kind(schema, key, "categorical")
+                sample = draw_sample(examples, schema, np.random.default_rng(seed), key, time)
+            terms = _choose_terms(sample)
+        notices = report_identifiers(schema, self.kinds)
+        if self.group is None and sample.grouping.description:
+            notices += (
+                f"Treated as groups: {sample.grouping.description}. The model remembers known "
+                "groups and is calibrated for new ones.",
+            )
+        return Plan(schema, terms, self.priors, notices)
 
 
 def _size_up(examples: Examples) -> None:
@@ -83,4 +117,14 @@ def _choose_terms(sample: PlanningSample) -> tuple[Term[Any], ...]:
         classes=labels.classes,
         offsets=offsets,
     )
-    return (*filter(None, terms), offset_term, plan_sampler(sample))
+    scores: Floats = log_priors(labels) + offsets[:, None] + np.zeros(len(labels.codes))
+    for candidates, own in zip(proposals, weights, strict=True):
+        scores += np.tensordot(own, candidates.scores, 1)
+    settled = Settled((*filter(None, terms), offset_term), scores)
+    for propose_more in _ADDED_PROPOSERS if len(labels.codes) else ():
+        for candidates in propose_more(sample, settled):
+            own = fit_added_weights(candidates, settled.scores, labels, sample.row_weight)
+            if term := candidates.weighted(own):
+                scores = settled.scores + np.tensordot(own, candidates.scores, 1)
+                settled = Settled((*settled.terms, term), scores)
+    return (*settled.terms, plan_sampler(sample))

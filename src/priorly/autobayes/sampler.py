@@ -13,6 +13,7 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.kernels.cells import CODES, MISSING, UNKNOWN
 from priorly._runtime.stored import expect, same
+from priorly.autobayes.binning import choose_grid
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.terms.base import Term, WeightedScore
 from priorly.autobayes.terms.histograms import count_codes
@@ -187,6 +188,9 @@ class Sampler(WeightedScore[Lookup]):
 
 
 def plan_sampler(sample: PlanningSample) -> SamplerFamily:
+    if sample.dates or sample.grouping.key is not None:  # it draws these as they stand
+        grid = choose_grid(sample.columns, sample.draws, {})
+        sample = replace(sample, grid=grid, table=sample.table.rows(slice(None)))
     # The second mixture, of up to four components, is detailed enough and cheap to count.
     grid, mixture, links = sample.grid, next(reversed(plan_mixtures(sample)[:2]), None), None
     if len(grid.varied) > 1:

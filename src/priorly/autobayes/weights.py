@@ -9,11 +9,12 @@ from priorly._runtime.arrays import Flags, Floats
 from priorly.autobayes.terms.base import Candidates
 from priorly.data.tables import Labels
 
-_RIDGE_TRUSTED, _RIDGE_PICKED = 5.0, 8.0
+_RIDGE_TRUSTED, _RIDGE_PICKED, _RIDGE_ADDED = 5.0, 8.0, 1.0
 _ROWS_FOR_HALF_TRUST = 4
 _MOST_CLASSES_WITH_OFFSETS = 256
 # In nats over all the rows: what is not worth another step, and not worth a term.
 _SMALL_STEP, _SMALL_GAIN = 0.05, 0.5
+_GAIN_TO_BE_ADDED = 2.0
 _TILE_CELLS = 2**16
 
 
@@ -26,6 +27,8 @@ class _Problem:
     centre: Floats
     ridge: Floats
     lasso: Floats
+    # Log scores that are already settled, as (classes, rows or 1).
+    base: Floats
 
     @property
     def n_terms(self) -> int:
@@ -34,7 +37,7 @@ class _Problem:
     def loss(self, x: Floats) -> tuple[float, Floats]:
         """The penalised loss, and the probabilities as (classes, rows)."""
         logs = np.tensordot(x[: self.n_terms], self.scores, 1)
-        logs += np.log(self.labels.class_weights + 1e-300)[:, None]
+        logs += self.base
         if len(x) > self.n_terms:
             logs += x[self.n_terms :, None]
         logs -= logs.max(axis=0)
@@ -136,10 +139,38 @@ def fit_weights(
             np.concatenate([x, none]),
             np.concatenate([ridge, none + max(0.5, n_classes / 10)]),
             np.concatenate([lasso, none]),
+            log_priors(labels),
         )
         x = _pruned(problem)
     offsets = x[len(trusted) :] if len(x) > len(trusted) else np.zeros(n_classes)
     return np.split(x[: len(trusted)], np.cumsum(sizes)[:-1]), offsets
+
+
+def fit_added_weights(
+    proposal: Candidates, base: Floats, labels: Labels, row_weight: float
+) -> Floats:
+    """The weights of candidates that come on top of settled (classes, rows) log scores."""
+    none = np.zeros(len(proposal.scores))
+    if np.count_nonzero(labels.class_weights) < 2:
+        return none
+    problem = _Problem(
+        proposal.scores,
+        Labels(
+            labels.classes, labels.codes, labels.row_weights / (proposal.row_weight or row_weight)
+        ),
+        centre=none,
+        ridge=none + _RIDGE_ADDED,
+        lasso=none + np.log(proposal.rivals + 1.0),
+        base=base,
+    )
+    weights, _ = problem.solve(none, np.ones(len(none), bool))
+    gain = problem.loss(none)[0] - problem.loss(weights)[0]
+    return weights if gain > _GAIN_TO_BE_ADDED else none
+
+
+def log_priors(labels: Labels) -> Floats:
+    """Up to a constant, as (classes, 1)."""
+    return np.log(labels.class_weights + 1e-300)[:, None]
 
 
 def gain_alone(proposal: Candidates, labels: Labels, row_weight: float) -> float:
@@ -147,7 +178,7 @@ def gain_alone(proposal: Candidates, labels: Labels, row_weight: float) -> float
     if not len(labels.codes):
         return 0.0
     [weights], none = fit_weights([proposal], labels, row_weight)[0], np.zeros(len(proposal.scores))
-    unpenalised = _Problem(proposal.scores, labels, none, none, none)
+    unpenalised = _Problem(proposal.scores, labels, none, none, none, log_priors(labels))
     gain = unpenalised.loss(none)[0] - unpenalised.loss(weights)[0]
     return float(gain / labels.class_weights.sum())
 

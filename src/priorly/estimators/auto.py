@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 from priorly.autobayes import AutoRecipe
+from priorly.data.schema import Name
 from priorly.errors import notify
 from priorly.estimators.base import Estimator
 
@@ -43,10 +44,20 @@ class AutoBayes(Estimator):
 
     recipe_type = AutoRecipe
 
-    def __init__(self, kinds: Any = None, priors: Any = None, random_state: int | None = 0) -> None:
+    def __init__(
+        self,
+        kinds: Any = None,
+        priors: Any = None,
+        random_state: int | None = 0,
+        *,
+        group: Name | None = None,
+        time: Name | None = None,
+    ) -> None:
         self.kinds = kinds
         self.priors = priors
         self.random_state = random_state
+        self.group = group
+        self.time = time
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Count more rows. The first call fixes the structure and the weights for good."""

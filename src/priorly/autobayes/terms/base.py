@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,6 +55,15 @@ class Candidates:
     weighted: Callable[[Floats], Term[Any] | None]
     trusted: Sequence[bool]
     rivals: int = 1
+    # The weight of an independent row for these scores, if it is not the sample's.
+    row_weight: float | None = None
+
+
+class Settled(NamedTuple):
+    """The weighted terms so far, and the held-out rows' log scores under them (classes, rows)."""
+
+    terms: tuple[Term[Any], ...]
+    scores: Floats
 
 
 def class_places(classes: Array, known: Array) -> Integers:

@@ -154,7 +154,7 @@ def _held_out_scores(
         judged = _rows_of(found, held_out[fold.places])
         rows, terms, _ = judged.entries()
         used, places = np.unique(terms, return_inverse=True)
-        is_known = others[used].any(axis=1)[places]
+        is_known = others[used].sum(axis=1)[places] > 0
         scale = 1 / np.sqrt(np.maximum(np.bincount(rows, is_known, len(fold.places)), 1))
         totals = others.sum(axis=0)
         variants = term.evidence(rates(others[used], totals), totals)

@@ -9,24 +9,49 @@ from priorly._runtime.arrays import Floats
 from priorly._runtime.stored import Stored, expect
 from priorly.data.schema import Name
 from priorly.data.tables import Table
+from priorly.data.tables.table import refuse_huge
+
+HOUR, DAY = 3600, 86_400
+DAYS_A_YEAR = 365.2425
+# 1 January 1970 was a Thursday, and Monday is day 0.
+FIRST_WEEKDAY = 3
 
 
 @dataclass(frozen=True)
 class Derived(Stored, tag="derived-number"):
-    """With the rule "length", the characters in a text."""
+    """A number by one of these rules, where t is a date in seconds since 1970 began.
 
-    rule: Literal["length"]
+    length    the characters in a text
+    weekday   (floor(t / DAY) + FIRST_WEEKDAY) mod 7
+    hour      floor(t / HOUR) mod 24
+    season    floor(t / DAY) mod DAYS_A_YEAR, which is about the day of the year
+    duration  the second date less the first
+    """
+
+    rule: Literal["length", "weekday", "hour", "season", "duration"]
     columns: tuple[Name, ...]
 
     def __str__(self) -> str:
+        if self.rule == "duration":
+            return "time from {} to {}".format(*self.columns)
         return f"{self.rule} of {self.columns[0]}"
 
     def values(self, batch: Table) -> Floats:
         """One for each row; NaN if a cell that it needs is missing."""
-        return lengths(batch.shared_texts(self.columns[0]))
+        if self.rule == "length":
+            return lengths(batch.shared_texts(self.columns[0]))
+        cells = batch.numbers(self.columns)
+        refuse_huge(cells, self.columns)
+        first, last = cells[:, 0].astype(float), cells[:, -1].astype(float)
+        if self.rule == "duration":
+            return last - first
+        if self.rule == "hour":
+            return np.floor(first / HOUR) % 24
+        days = np.floor(first / DAY)
+        return (days + FIRST_WEEKDAY) % 7 if self.rule == "weekday" else days % DAYS_A_YEAR
 
     def check(self) -> None:
-        expect(len(self.columns) == 1, "columns")
+        expect(len(self.columns) == (2 if self.rule == "duration" else 1), "columns")
 
 
 def lengths(texts: list[str]) -> Floats:

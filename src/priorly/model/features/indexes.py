@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Self
 
@@ -52,6 +52,8 @@ class LevelIndex(Index):
 
     names: Names
     levels: tuple[tuple[Level, ...], ...]
+    # New customers, say, are no cause for a notice.
+    expects_new_levels: bool = field(default=False, kw_only=True)
 
     @property
     def columns(self) -> Names:
@@ -73,7 +75,8 @@ class LevelIndex(Index):
 
     def add_entries(self, batch: Table, table: Floats, scores: Floats) -> Mapping[Name, int] | None:
         coded, unseen = self.coded(batch), np.zeros(len(self.names), np.int64)
-        if score_levels(coded.codes, *self.lookup.prepare(coded), table, unseen, scores):
+        any_unseen = score_levels(coded.codes, *self.lookup.prepare(coded), table, unseen, scores)
+        if any_unseen and not self.expects_new_levels:
             return {self.names[j]: int(unseen[j]) for j in np.flatnonzero(unseen)}
         return None
 

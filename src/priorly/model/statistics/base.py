@@ -49,6 +49,11 @@ def sums_by(keys: Integers, weights: Floats, least_length: int = 0) -> Floats:
     return np.asarray(np.bincount(keys, weights, least_length), np.float64)
 
 
+def totals_by(keys: Integers, rows: Floats, least_length: int = 0) -> Floats:
+    """The sum of each key's rows, as (keys, columns)."""
+    return np.array([sums_by(keys, column, least_length) for column in rows.T]).T
+
+
 def widen(array: Floats, positions: Integers, n_classes: int, axis: int = 0) -> Floats:
     """Widen `array` along its class axis, with zeros for the new classes."""
     wider = np.zeros((*array.shape[:axis], n_classes, *array.shape[axis + 1 :]))
@@ -64,3 +69,9 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
 def centred(scores: Floats) -> Floats:
     """Less the mean over classes, which are the last axis."""
     return scores - (scores @ np.full(scores.shape[-1], 1 / scores.shape[-1]))[..., None]
+
+
+def softmax(scores: Floats) -> Floats:
+    """Probabilities from (rows, classes) log scores."""
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)

@@ -32,6 +32,17 @@ class DistinctRows(NamedTuple):
     # Whether the table has so few possible rows that chance explains the pattern's repeats.
     by_chance: Flags
 
+    def reordered(self, order: Integers) -> "DistinctRows":
+        """In another order, with the patterns numbered by first appearance."""
+        return DistinctRows(
+            self.firsts[order],
+            np.argsort(order)[self.places],
+            self.labels.rows(order),
+            self.repeats[order],
+            number_rows(self.patterns[order])[1],
+            self.by_chance[order],
+        )
+
 
 def distinct_rows(ranks: list[Integers], labels: Labels) -> DistinctRows:
     """`ranks` holds each column's cells as numbers from -1."""

@@ -1,0 +1,191 @@
+"""What earlier rows of the same group say. The term is silent for a group that is new.
+
+The other terms are weighed with whole groups held out, so they are honest about new groups. This
+one is weighed after them, with single rows held out.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.stored import expect, expect_array
+from priorly.autobayes.held_out import fitted_scores
+from priorly.autobayes.planning import PlanningSample
+from priorly.autobayes.signatures import index_of_groups
+from priorly.autobayes.terms.base import Candidates, Settled, Term, WeightedScore, class_places
+from priorly.autobayes.terms.levels import count_levels
+from priorly.data.schema import Level, Name
+from priorly.data.tables import Labels, Table
+from priorly.data.tables.levels import number_rows
+from priorly.errors import listing
+from priorly.model.families.base import Classes, Record
+from priorly.model.families.categorical import CategoricalFamily
+from priorly.model.features.indexes import LevelIndex, tally
+from priorly.model.features.keys import CombinationIndex
+from priorly.model.forms.lookup import Lookup
+from priorly.model.statistics.base import centred, ratio, softmax, totals_by
+from priorly.model.statistics.level_counts import LevelCounts
+from priorly.model.statistics.totals import Totals, remainders
+
+# Groups without a key are remembered only if they hold this much of the rows' weight.
+_LEAST_FRACTION_GROUPED = 0.05
+_PSEUDO_ROWS = (0.1, 2.0, 16.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _GroupTerm(Term[Record]):
+    """log(P(class | group) / expected), with P(class | group) shrunk towards what is expected.
+
+    `expected` (groups, `classes`) is the other terms' mean probability for each group that was
+    planned for, so that nothing counts twice. Of any other group the class frequencies are
+    expected. There is a weight for each of several amounts of shrinkage.
+    """
+
+    classes: Array
+    expected: Floats
+    weights: Floats
+    pseudo_rows: tuple[float, ...] = _PSEUDO_ROWS
+
+    def table(self, counts: Floats, planned: Integers, classes: Classes) -> Floats:
+        """From the groups' counts, and their rows in `expected` or -1."""
+        expected = np.tile(ratio(counts.sum(axis=0), counts.sum()), (len(counts), 1))
+        places = class_places(classes.labels, self.classes)
+        known = np.ix_(planned >= 0, places >= 0)
+        expected[known] = self.expected[np.ix_(planned[planned >= 0], places[places >= 0])]
+        logs = _log_ratios(counts / self.row_weight, expected, self.pseudo_rows)
+        return centred(np.tensordot(self.weights, logs, 1))
+
+    def check(self, statistics: Record, n_classes: int) -> None:
+        super().check(statistics, n_classes)
+        expect_array(self.weights, (len(self.pseudo_rows),))
+        expect(min(self.pseudo_rows) > 0, "settings")
+        expect_array(self.expected, (len(self.expected), len(self.classes)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyTerm(_GroupTerm[LevelCounts], tag="key-term"):
+    """Groups by the name in one column. Later rows may add groups."""
+
+    # The groups of `expected`.
+    planned: tuple[Level, ...]
+
+    record = LevelCounts
+
+    def summarise(self, batch: Table, labels: Labels) -> LevelCounts:
+        return count_levels(self.columns, batch, labels)
+
+    def estimate(self, statistics: LevelCounts, classes: Classes) -> WeightedScore[Lookup]:
+        index = LevelIndex(self.columns, statistics.levels, expects_new_levels=True)
+        row_of = {level: row for row, level in enumerate(self.planned)}
+        planned = np.array([row_of.get(level, -1) for level in statistics.levels[0]], np.int64)
+        return WeightedScore(Lookup(index, self.table(statistics.counts, planned, classes)))
+
+    def known_levels(self, statistics: LevelCounts) -> Mapping[Name, tuple[Level, ...]]:
+        return {self.columns[0]: statistics.levels[0]}
+
+    def weighted_evidence(self) -> Sequence[tuple[str, float]]:
+        return [(f"{self.columns[0]}: earlier rows of the same group", float(self.weights.sum()))]
+
+    def enforce_limits(self, statistics: LevelCounts) -> None:
+        CategoricalFamily(self.columns).enforce_limits(statistics)
+
+    def check(self, statistics: LevelCounts, n_classes: int) -> None:
+        super().check(statistics, n_classes)
+        expect(len(self.columns) == 1 and len(self.planned) == len(self.expected), "groups")
+        statistics.check(n_classes, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignatureTerm(_GroupTerm[Totals], tag="signature-term"):
+    """Groups without a key, recognised by their cells. Only those that were planned for count."""
+
+    index: CombinationIndex
+
+    record = Totals
+
+    def summarise(self, batch: Table, labels: Labels) -> Totals:
+        return Totals(tally(self.index.cells(batch), labels, self.index.n_cells))
+
+    def estimate(self, statistics: Totals, classes: Classes) -> WeightedScore[Lookup]:
+        table = self.table(statistics.sums, np.append(np.arange(len(self.expected)), -1), classes)
+        table[-1] = 0
+        return WeightedScore(Lookup(self.index, table))
+
+    def weighted_evidence(self) -> Sequence[tuple[str, float]]:
+        return [(f"earlier rows with the same {listing(self.columns)}", float(self.weights.sum()))]
+
+    def record_cells(self, table: Table, n_classes: int) -> int:
+        return self.index.n_cells * n_classes
+
+    def check(self, statistics: Totals, n_classes: int) -> None:
+        super().check(statistics, n_classes)
+        self.index.check()
+        expect(self.columns == self.index.columns, "columns")
+        statistics.check(n_classes, self.index.n_cells)
+
+
+def propose(sample: PlanningSample, settled: Settled) -> Iterator[Candidates]:
+    grouping, labels = sample.grouping, sample.labels
+    make: Callable[..., Term[Any]]
+    grouped = np.average(grouping.codes >= 0, weights=labels.row_weights)
+    if grouping.key is not None:
+        coded = sample.table.coded((grouping.key,))
+        used, cells = np.unique(np.append(-1, coded.codes[:, 0]), return_inverse=True)
+        levels = tuple(coded.levels[0][code] for code in used[1:].tolist())
+        cells, n_groups = cells[1:] - 1, len(levels)
+        make = partial(KeyTerm, (grouping.key,), planned=levels)
+    elif grouped >= _LEAST_FRACTION_GROUPED and (index := index_of_groups(sample)):
+        [cells], n_groups = index.cells(sample.table), index.n_cells - 1
+        cells[cells == n_groups] = -1
+        make = partial(SignatureTerm, index.columns, index=index)
+    else:
+        return
+    unit = float(np.average(grouping.repeat_weights, weights=labels.row_weights))
+
+    def weighted(weights: Floats) -> Term[Any] | None:
+        if not weights.any():
+            return None
+        expected = _mean_probabilities(
+            fitted_scores(settled.terms, sample), cells, labels, n_groups
+        )
+        return make(row_weight=unit, classes=labels.classes, expected=expected, weights=weights)
+
+    rows, held_out = sample.held_out
+    expected = _mean_probabilities(settled.scores, cells[rows], held_out, n_groups)[cells[rows]]
+    logs = _log_ratios(_counts_of_other_rows(sample, cells) / unit, expected, _PSEUDO_ROWS)
+    yield Candidates(logs.swapaxes(1, 2), weighted, [False] * len(logs), row_weight=unit)
+
+
+def _log_ratios(counts: Floats, expected: Floats, pseudo_rows: tuple[float, ...]) -> Floats:
+    """log((count / expected + a) / (total + a)), as (amounts a, groups, classes)."""
+    amounts, totals = np.array(pseudo_rows)[:, None, None], counts.sum(axis=1, keepdims=True)
+    return np.log((ratio(counts, expected) + amounts) / (totals + amounts))
+
+
+def _mean_probabilities(scores: Floats, cells: Integers, labels: Labels, n_groups: int) -> Floats:
+    """(groups, classes), from (classes, rows) log scores. Rows of cell -1 are in no group."""
+    weighted = softmax(scores.T) * labels.row_weights[:, None]
+    totals = totals_by(cells + 1, weighted, max(n_groups, 1) + 1)[1:]
+    return ratio(totals, totals.sum(axis=1, keepdims=True))
+
+
+def _counts_of_other_rows(sample: PlanningSample, cells: Integers) -> Floats:
+    """For each held-out row, its group's class counts without it.
+
+    Where a group's rows differ, a row's copies leave with it. Where all are identical, as the
+    sales of one product are, they are separate observations and leave one at a time.
+    """
+    grouping, labels, rows = sample.grouping, sample.labels, sample.held_out.rows
+    places, patterns = (cells + 1).astype(np.int32), grouping.patterns
+    by_group = tally(places[None], labels, int(places.max()) + 1)[places[rows]]
+    by_pattern = tally(patterns[None], labels, int(patterns.max()) + 1)[patterns[rows]]
+    n_patterns = np.bincount(places[number_rows(patterns)[0]])[places[rows]]
+    one_repeat = np.zeros(by_group.shape)
+    one_repeat[np.arange(len(rows)), labels.codes[rows]] = grouping.repeat_weights[rows]
+    with_copies = (n_patterns > 1) & ~grouping.by_chance[rows]
+    left = remainders(by_group, np.where(with_copies[:, None], by_pattern, one_repeat))
+    return left * (cells[rows, None] >= 0)

@@ -1,0 +1,89 @@
+"""Recognising a key column: its values repeat, and the rows of one value are one entity's."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from priorly._runtime.arrays import Array, Floats, Integers
+from priorly.data.schema import Name
+from priorly.training.groups.pairs import Pairs, class_correlation, could_leak, quantiles
+from priorly.training.ranks import RankedColumn
+
+_FEWEST_GROUPS = 20
+_LEAST_FRACTION_REPEATED = 0.25
+_MOST_CANDIDATES, _MOST_WITNESSES = 8, 64
+# Entities usually have few rows each. With more, as a city or a product has, more proof is needed.
+_FEW_ROWS = 15
+# What is proof, for groups of few rows and of many: how alike the other columns are within a
+# group, on average; or else how alike the classes are.
+_LIKENESS = (0.2, 0.5)
+_CLASS_CORRELATION = (0.3, 0.7)
+# Between columns that make the same groups, this decides for the identifier.
+_IDENTIFIER_BONUS = 0.05
+
+
+class _Witness(NamedTuple):
+    """A column as quantiles or as levels, with the mean distance between two random rows."""
+
+    name: Name
+    cells: Array
+    usual_distance: float
+
+    @classmethod
+    def of(cls, column: RankedColumn) -> "_Witness":
+        if column.kind == "number":
+            cells = quantiles(column)
+            return cls(column.name, cells, 2 * float(cells.var()))
+        shares = np.bincount(column.ranks + 1) / len(column.ranks)
+        return cls(column.name, column.ranks, float(1 - shares @ shares))
+
+    def likeness(self, first: Integers, second: Integers) -> float:
+        """0 for random pairs, and 1 for pairs that always agree."""
+        steps: Floats = self.cells[first] - self.cells[second]
+        distances = steps**2 if steps.dtype.kind == "f" else steps != 0
+        return float(1 - distances.mean() / self.usual_distance)
+
+
+def find_key(columns: list[RankedColumn], labels: Integers) -> Name | None:
+    """The column with the strongest claim to be a key, if any has one."""
+    by_levels = sorted(columns, key=lambda column: -len(column.values))
+    candidates = [column for column in by_levels if _could_be_key(column)][:_MOST_CANDIDATES]
+    if not candidates:
+        return None
+    witnesses = [_Witness.of(column) for column in by_levels[:_MOST_WITNESSES]]
+    claims = [_claim(column, witnesses, labels) for column in candidates]
+    return candidates[int(np.argmax(claims))].name if max(claims) > 0 else None
+
+
+def is_identifier(column: RankedColumn) -> bool:
+    """Whether a key is a name or a numbering, and not a measurement that is unique by luck."""
+    if column.kind != "number":
+        return True
+    values = column.values
+    return bool((values % 1 == 0).all() and np.ptp(values) < 3 * len(values))
+
+
+def _could_be_key(column: RankedColumn) -> bool:
+    if column.kind == "text" or len(column.values) < _FEWEST_GROUPS:
+        return False
+    sizes = np.bincount(column.ranks + 1)[1:]
+    repeated = sizes[sizes > 1].sum() / len(column.ranks)
+    return bool(repeated >= _LEAST_FRACTION_REPEATED and sizes.max() <= len(column.ranks) / 5)
+
+
+def _claim(column: RankedColumn, witnesses: list[_Witness], labels: Integers) -> float:
+    """Positive for a key. Rows of nearby measurements are alike too, which is no sign of one."""
+    pairs, is_number = Pairs.within(column.ranks), column.kind == "number"
+    correlation = class_correlation(labels, pairs.first, pairs.same)
+    if not could_leak(correlation, pairs):
+        return 0.0
+    others = [witness for witness in witnesses if witness.name != column.name]
+    likeness = np.array([witness.likeness(pairs.first, pairs.same) for witness in others])
+    if is_number:
+        likeness -= [max(witness.likeness(pairs.first, pairs.following), 0) for witness in others]
+        correlation -= max(class_correlation(labels, pairs.first, pairs.following), 0)
+    mean_likeness = float(likeness.mean()) if others else 0.0
+    has_many_rows = int(np.count_nonzero(column.ranks >= 0) > _FEW_ROWS * len(column.values))
+    if mean_likeness < _LIKENESS[has_many_rows] and correlation < _CLASS_CORRELATION[has_many_rows]:
+        return 0.0
+    return max(mean_likeness, 0) + max(correlation, 0) + _IDENTIFIER_BONUS * is_identifier(column)
