@@ -18,10 +18,11 @@ def find_time(examples: Examples, schema: Schema, named: Name | None = None) -> 
     """The `named` column of dates or numbers, or else the column of dates that come latest."""
     if named is not None:
         name = column_named(schema, named, "time")
-        if name not in date_columns(schema) and examples.table.column(name).numbers is None:
+        column = examples.table.column(name)
+        if name not in date_columns(schema) and column.numbers is None:
             raise PriorlyError(
-                f"The times are strings ({listing(examples.table.column(name).texts, 2)}), whose order is "
-                "unknown. Convert them to dates or numbers."
+                f"The times are strings ({listing(column.texts, 2)}), whose order is unknown. "
+                "Convert them to dates or numbers."
             )
         return name
     medians = {}

@@ -14,12 +14,20 @@ _LEAST_FRACTION_REPEATED = 0.25
 _MOST_CANDIDATES, _MOST_WITNESSES = 8, 64
 # Entities usually have few rows each. With more, as a city or a product has, more proof is needed.
 _FEW_ROWS = 15
-# What is proof, for groups of few rows and of many: how alike the other columns are within a
-# group, on average; or else how alike the classes are.
-_LIKENESS = (0.2, 0.5)
-_CLASS_CORRELATION = (0.3, 0.7)
 # Between columns that make the same groups, this decides for the identifier.
 _IDENTIFIER_BONUS = 0.05
+
+
+class _Proof(NamedTuple):
+    """A key needs both the mean `likeness` of the other columns within its groups and that
+    `correlation` of the classes; or else the higher `correlation_alone`."""
+
+    likeness: float
+    correlation: float
+    correlation_alone: float
+
+
+_PROOF_FOR_FEW_ROWS, _PROOF_FOR_MANY_ROWS = _Proof(0.2, 0.1, 0.3), _Proof(0.5, 0.2, 0.7)
 
 
 class _Witness(NamedTuple):
@@ -79,11 +87,14 @@ def _claim(column: RankedColumn, witnesses: list[_Witness], labels: Integers) ->
         return 0.0
     others = [witness for witness in witnesses if witness.name != column.name]
     likeness = np.array([witness.likeness(pairs.first, pairs.same) for witness in others])
+    beyond_neighbours = correlation
     if is_number:
         likeness -= [max(witness.likeness(pairs.first, pairs.following), 0) for witness in others]
-        correlation -= max(class_correlation(labels, pairs.first, pairs.following), 0)
+        beyond_neighbours -= max(class_correlation(labels, pairs.first, pairs.following), 0)
     mean_likeness = float(likeness.mean()) if others else 0.0
-    has_many_rows = int(np.count_nonzero(column.ranks >= 0) > _FEW_ROWS * len(column.values))
-    if mean_likeness < _LIKENESS[has_many_rows] and correlation < _CLASS_CORRELATION[has_many_rows]:
+    has_few_rows = np.count_nonzero(column.ranks >= 0) <= _FEW_ROWS * len(column.values)
+    proof = _PROOF_FOR_FEW_ROWS if has_few_rows else _PROOF_FOR_MANY_ROWS
+    is_fingerprint = mean_likeness >= proof.likeness and correlation >= proof.correlation
+    if not is_fingerprint and beyond_neighbours < proof.correlation_alone:
         return 0.0
-    return max(mean_likeness, 0) + max(correlation, 0) + _IDENTIFIER_BONUS * is_identifier(column)
+    return max(mean_likeness, 0) + correlation + _IDENTIFIER_BONUS * is_identifier(column)
