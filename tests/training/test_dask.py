@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.model_selection import KFold
 
+import priorly
 from priorly import PriorlyError
 from priorly.cli import main
 from priorly.data.tables import as_examples
@@ -18,9 +19,10 @@ distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
 
-from priorly.training.dask import count_dask, files, fit_dask, out_of_fold_dask, predict_dask  # noqa: E402
+from priorly.training.dask import count_dask, files, fit_dask, map_dask, out_of_fold_dask  # noqa: E402
 
 N = 240
+NO_ROWS = np.empty((0, 3))
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -60,11 +62,12 @@ def test_frames(frame):
         assert_allclose(fitted.model.predict_proba(X), whole.model.predict_proba(X), atol=1e-10)
     weighted = fit_dask(recipe, lazy.drop(columns="label"), y.to_numpy(), weights).model
     expected = fit(recipe, as_examples(X, y, weights)).model.predict_proba(X)
-    assert_allclose(predict_dask(weighted, lazy, "predict_proba").compute(), expected, atol=1e-10)
+    assert_allclose(map_dask(weighted.predict_proba, lazy, NO_ROWS).compute(), expected, atol=1e-10)
     some = lazy[lazy["label"] != "a"]
     assert count_dask(whole.plan, some, "label").weights.tolist() == [80, 80]
     assert (
-        predict_dask(whole.model, some).compute().tolist() == whole.model.predict(X[80:]).tolist()
+        map_dask(whole.model.predict, some, whole.model.classes[:0]).compute().tolist()
+        == whole.model.predict(X[80:]).tolist()
     )
 
 
@@ -73,7 +76,7 @@ def test_arrays(frame, recipe):
     X, y = frame[["x", "z"]].to_numpy(), frame["label"].to_numpy(str)
     lazy = da.from_array(X, chunks=(70, 1))
     fitted = fit_dask(recipe, lazy, da.from_array(y, chunks=100))
-    found = predict_dask(fitted.model, lazy, "predict_proba")
+    found = map_dask(fitted.model.predict_proba, lazy, NO_ROWS)
     assert found.shape == (N, 3)
     assert_allclose(found.compute(), fit(recipe, as_examples(X, y)).model.predict_proba(X))
     expected = out_of_fold(recipe, as_examples(X, y), 3)
@@ -106,3 +109,41 @@ def test_files_on_a_scheduler(frame, cluster, tmp_path, monkeypatch, capsys):
     last.assign(x=[*last["x"][:-1], "oops"]).to_csv(tmp_path / "3.csv")
     assert main([*command, "--out", str(tmp_path / "there"), "--scheduler", address]) == 1
     assert "3.csv, line 61: 'oops'" in capsys.readouterr().err
+
+
+def test_labels_stay_with_their_rows_when_dask_sorts_them(frame):
+    shuffled = frame.sample(frac=0.8, random_state=0)
+    X, y = shuffled[["x", "level"]], shuffled["label"]
+    weights = pd.Series(np.arange(len(y)) % 3, y.index)
+    lazy, expected = dd.from_pandas(X, npartitions=3), priorly.NaiveBayes().fit(X, y, weights)
+    for rows in lazy, lazy.shuffle("level"):
+        model = priorly.NaiveBayes().fit(rows, y, weights)
+        assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-10)
+        assert model.score(rows, y) == expected.score(X, y)
+    for labels in y.to_numpy(), y.reset_index(drop=True), y.set_axis(y.index // 2):
+        with pytest.raises(PriorlyError, match="name their column"):
+            model.score(lazy, labels)
+
+
+def test_every_method_takes_a_frame(frame, tmp_path):
+    X, y = frame[["x", "z"]], frame["label"]
+    dd.from_pandas(frame, npartitions=8).to_parquet(tmp_path)
+    whole = dd.read_parquet(tmp_path)
+    lazy = whole[["x", "z"]]  # Dask fuses the partitions of so narrow a read
+    model = priorly.LinearDiscriminantAnalysis().fit(lazy, y.to_numpy())
+    assert_allclose(model.means_, X.groupby(y).mean())
+    for method in model.transform, model.decision_function, model.discriminant_scores:
+        assert_allclose(method(lazy).compute(), method(X), atol=1e-10)
+    assert_allclose(model.explain(lazy).contributions, model.explain(X).contributions)
+    assert model.score(whole, "label") == model.score(lazy, whole["label"]) == model.score(X, y)
+    found, expected = priorly.evaluate(model, whole, "label"), priorly.evaluate(model, X, y)
+    assert found.cross_entropy == pytest.approx(expected.cross_entropy)
+
+
+def test_integer_categories_stay_categorical(frame):
+    coded = frame[["x", "label"]].assign(shop=np.arange(N) // 50)
+    lazy = dd.from_pandas(coded, npartitions=4).astype({"shop": "category"})
+    model = priorly.NaiveBayes().fit(lazy, "label")
+    expected = priorly.NaiveBayes().fit(coded.astype({"shop": "category"}), "label")
+    assert model.kinds_["shop"] == "categorical"
+    assert_allclose(model.predict_proba(coded), expected.predict_proba(coded), atol=1e-10)

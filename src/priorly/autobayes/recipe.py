@@ -63,6 +63,8 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
     time: Name | None = None
 
     estimator = "AutoBayes"
+    planning_rows = 1_000_000
+    planning_bytes = 160_000_000
 
     @property
     def is_tuned(self) -> bool:

@@ -9,8 +9,8 @@ from priorly._runtime.arrays import Floats
 from priorly.data.tables import as_examples
 from priorly.errors import PriorlyError
 from priorly.estimators.base import Estimator
-from priorly.estimators.routing import route_of
 from priorly.evaluation.models import split_column
+from priorly.training.routes import labelled_in_memory, route_of
 from priorly.training.validation.out_of_fold import out_of_fold
 
 
@@ -49,6 +49,8 @@ def cross_val_predict(
         isinstance(cv, str) and cv != "loo"
     ):
         raise PriorlyError(f"cv is {cv!r}. Give a number of folds, 'loo' or a splitter.")
+    if route_of(X) != "dask" or not isinstance(model, Estimator):
+        X, y, sample_weight = labelled_in_memory(X, y, sample_weight)
     if isinstance(groups, str):
         X, groups = split_column(X, groups)
     if groups is not None and not hasattr(cv, "get_n_splits"):

@@ -13,6 +13,7 @@ from priorly.model.families.discriminant.likelihood import Discriminant
 from priorly.model.families.discriminant.projection import Projection
 from priorly.model.model import Model
 from priorly.training import recipes
+from priorly.training.routes import map_rows
 
 
 class _DiscriminantAnalysis(Estimator):
@@ -20,7 +21,7 @@ class _DiscriminantAnalysis(Estimator):
 
     def decision_function(self, X: Any) -> Floats:
         """Log scores as (rows, classes); for two classes, the log-odds of the second."""
-        scores = self._decision_model().log_scores(X)
+        scores = self._by_class(self._decision_model().log_scores, X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     @property
@@ -130,11 +131,16 @@ class LinearDiscriminantAnalysis(
         """Coordinates on Fisher's axes. A missing cell is taken to be at its column's mean."""
         projection = self._projection
         axes = projection.axes[:, : self.n_components]
-        return self._block.project(self.model_.table(X), projection.centre, axes)
+        model, block = self.model_, self._block
+
+        def project(rows: Any) -> Floats:
+            return block.project(model.table(rows), projection.centre, axes)
+
+        return map_rows(project, X, like=np.empty((0, axes.shape[1])))
 
     def discriminant_scores(self, X: Any) -> Floats:
         """The textbook's scores as (rows, classes), measured from the origin."""
-        return self._measured_from(0 * self._block.gaussian.centre).log_scores(X)
+        return self._by_class(self._measured_from(0 * self._block.gaussian.centre).log_scores, X)
 
     @property
     def covariance_(self) -> Floats:

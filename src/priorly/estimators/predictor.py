@@ -1,5 +1,6 @@
 """What every classifier can do once it has a model."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,13 +9,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from priorly._runtime.arrays import Array, Floats
 from priorly.data.tables.arrays import UNNAMED
-from priorly.estimators.routing import predict_any, route_of
 from priorly.evaluation.decision import Decision
 from priorly.evaluation.metrics import accuracy
 from priorly.evaluation.models import split_column
 from priorly.model import ranking, sampling
 from priorly.model.explanation import Explanation, explain
 from priorly.model.model import Model
+from priorly.training.routes import in_memory, map_labelled, map_rows, route_of
 
 
 class Predictor(ClassifierMixin, BaseEstimator):
@@ -38,9 +39,16 @@ class Predictor(ClassifierMixin, BaseEstimator):
     @property
     def feature_names_in_(self) -> Array:
         schema = self.model_.schema
+        if "feature_names_in_" in vars(self):
+            return vars(self)["feature_names_in_"]
         if schema.container in UNNAMED or not all(isinstance(name, str) for name in schema.names):
             raise AttributeError("feature_names_in_: the training columns had no string names")
         return np.array(schema.names, object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Any) -> None:
+        # SHAP clears them on its own copy. Columns are still matched by the model's schema.
+        vars(self)["feature_names_in_"] = names
 
     def predict(
         self,
@@ -60,7 +68,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         abstain : give None when no class reaches this probability
         """
         if threshold is None and costs is None and abstain is None:
-            return self._apply(Model.predict, X)
+            return map_rows(self.model_.predict, X, like=self.classes_[:0])
         decide = partial(
             Decision(threshold, positive, costs, abstain).predict, classes=self.classes_
         )
@@ -71,22 +79,25 @@ class Predictor(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """P(class | row), as (rows, classes) in the order of `classes_`."""
-        return self._apply(Model.predict_proba, X)
+        return self._by_class(self.model_.predict_proba, X)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """log P(class | row), exact where the probability would round to 0 or 1."""
-        return self._apply(Model.predict_log_proba, X)
+        return self._by_class(self.model_.predict_log_proba, X)
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(class, row)."""
-        return self._apply(Model.predict_joint_log_proba, X)
+        return self._by_class(self.model_.predict_joint_log_proba, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. `y` holds the labels or names a column of `X`."""
-        if isinstance(y, str):
-            X, y = split_column(X, y)
-        y = np.asarray(y) if route_of(y) else y
-        return float(accuracy(y, np.asarray(self.predict(X)), sample_weight=sample_weight))
+        if route_of(X) != "memory":
+            predicted, y, sample_weight = map_labelled(self.model_.predict, X, y, sample_weight)
+        else:
+            if isinstance(y, str):
+                X, y = split_column(X, y)
+            predicted = self.predict(X)
+        return float(accuracy(in_memory(y), predicted, sample_weight=sample_weight))
 
     def explain(self, X: Any) -> Explanation:
         """Exact, additive evidence from each column and word."""
@@ -107,8 +118,9 @@ class Predictor(ClassifierMixin, BaseEstimator):
         """The words that tell most about the class."""
         return ranking.top_words(self.model_, n)
 
-    def _apply(self, method: Any, X: Any) -> Any:
-        return predict_any(method, self.model_, X)
+    def _by_class(self, scores_of: Callable[[Any], Floats], X: Any) -> Any:
+        """A score for each row and class, from any kind of input."""
+        return map_rows(scores_of, X, like=np.empty((0, len(self.model_.classes))))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

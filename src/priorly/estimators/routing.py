@@ -1,7 +1,6 @@
-"""Sending each kind of input down its path: rows in memory, a Polars lazy query, or Dask."""
+"""Learning from each kind of input: rows in memory, a Polars lazy query, or Dask."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 from sklearn.exceptions import DataConversionWarning
@@ -10,25 +9,19 @@ from priorly._runtime.arrays import Array
 from priorly.data.tables import as_examples
 from priorly.model.classifier import Classifier, fit
 from priorly.model.fitting import Plan, Recipe, Summary, summarise
-from priorly.model.model import Model
-
-
-def route_of(X: Any) -> str:
-    """One of "dask", "lazy", or "" for rows in memory."""
-    if hasattr(type(X), "__dask_graph__"):
-        return "dask"
-    return "lazy" if type(X).__name__ == "LazyFrame" else ""
+from priorly.training.routes import route_of
 
 
 def fit_any(recipe: Recipe, X: Any, y: Any, weights: Any, classes: Array | None) -> Classifier:
-    if not (route := route_of(X)):
+    route = route_of(X)
+    if route == "memory":
         return fit(recipe, as_examples(X, _flat(y), weights), classes)
     if route == "dask":
         from priorly.training.dask import fit_dask
 
         fitted = fit_dask(recipe, X, y, weights)
     else:
-        from priorly.training.streaming import fit_lazy
+        from priorly.training.streaming.lazy import fit_lazy
 
         fitted = fit_lazy(recipe, X, y, weights)
     return fitted if classes is None else fitted.declaring(classes)
@@ -38,29 +31,17 @@ def summarise_any(
     plan: Plan, X: Any, y: Any, weights: Any, classes: Array | None = None
 ) -> Summary:
     """Knowing the `classes` so far saves widening the records afterwards."""
-    if not (route := route_of(X)):
+    route = route_of(X)
+    if route == "memory":
         examples = as_examples(X, _flat(y), weights)
         return summarise(plan, examples if classes is None else examples.including(classes))
     if route == "dask":
         from priorly.training.dask import count_dask
 
         return count_dask(plan, X, y, weights)
-    from priorly.training.streaming import count_lazy
+    from priorly.training.streaming.lazy import count_lazy
 
     return count_lazy(plan, X, y, weights)
-
-
-def predict_any(method: Callable[[Model, Any], Array], model: Model, X: Any) -> Any:
-    """A method of `Model` on any input; on Dask the result is lazy."""
-    if not (route := route_of(X)):
-        return method(model, X)
-    if route == "dask":
-        from priorly.training.dask import predict_dask
-
-        return predict_dask(model, X, method.__name__)
-    from priorly.training.streaming import map_lazy
-
-    return map_lazy(lambda frame: method(model, frame), X)
 
 
 def _flat(y: Any) -> Any:

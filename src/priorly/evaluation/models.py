@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -17,6 +18,7 @@ from priorly.evaluation.evaluator import Evaluator
 from priorly.evaluation.metrics.inputs import as_truth
 from priorly.evaluation.metrics.measure import Measure
 from priorly.evaluation.result import Evaluation
+from priorly.training.routes import in_memory, labelled_in_memory, map_labelled, route_of
 
 
 def evaluate(
@@ -59,12 +61,16 @@ def evaluate(
     if not (has_probabilities or decision.is_default):
         raise PriorlyError(f"{type(model).__name__} gives no probabilities to decide from.")
     evaluator = Evaluator(model.classes_, decision)
-    if isinstance(y, str | Integral):
-        X, y = split_column(X, y)
     # A Bayes classifier predicts its most probable class; others may have rules of their own.
     has_own_rule = decision.is_default and not hasattr(model, "predict_joint_log_proba")
-    predicted = model.predict(X) if has_own_rule else None
-    evaluator.add(log_probabilities_of(model, X), y, sample_weight, predicted)
+    if route_of(X) != "memory" and not has_own_rule:
+        evaluator.add(*map_labelled(partial(log_probabilities_of, model), X, y, sample_weight))
+    else:
+        X, y, sample_weight = labelled_in_memory(X, y, sample_weight)
+        if isinstance(y, str | Integral):
+            X, y = split_column(X, y)
+        predicted = model.predict(X) if has_own_rule else None
+        evaluator.add(log_probabilities_of(model, X), y, sample_weight, predicted)
     result = evaluator.result()
     if has_probabilities:
         return result
@@ -118,7 +124,7 @@ def without_columns(X: Any, names: list[Name]) -> Any:
 
 def split_column(X: Any, name: Any) -> tuple[Any, Any]:
     """`X` without a column of labels, and those labels."""
-    X = X.collect() if hasattr(X, "collect") else X
+    X = in_memory(X)
     examples = as_examples(X, name)
     assert examples.target is not None
     return without_columns(X, [examples.target]), examples.labels.classes[examples.labels.codes]

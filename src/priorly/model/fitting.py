@@ -43,6 +43,9 @@ class Recipe(Stored, ABC):
     """What the user asked for. Its fields are the parameters of the estimator named `estimator`."""
 
     estimator: ClassVar[str]
+    # The size of the sample that `plan` is given when the rows do not fit in memory.
+    planning_rows: ClassVar[int] = 100_000
+    planning_bytes: ClassVar[int] = 32_000_000
 
     @abstractmethod
     def plan(self, examples: Examples) -> Plan:

@@ -74,6 +74,8 @@ def as_table(X: Any, *, by_column: bool = False) -> Table:
     if isinstance(X, Table):
         return X
     library = library_of(X)
+    if library == "dask":
+        return as_table(X.compute(), by_column=by_column)
     if library == "scipy":
         return _from_sparse(X)
     if library in ("pandas", "polars", "pyarrow") and hasattr(X, "columns"):

@@ -1,7 +1,8 @@
 """Class labels and row weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -118,6 +119,16 @@ def union_of_classes(first: Array, second: Array) -> Array:
         return second
     _check_one_type([*first[:1].tolist(), *second[:1].tolist()])
     return np.union1d(first, second)
+
+
+def concatenate_labels(batches: Sequence[Labels]) -> Labels:
+    """The labels of several batches in order, coded into the union of their classes."""
+    classes = reduce(union_of_classes, (labels.classes for labels in batches))
+    enforce_class_limit(len(classes))
+    codes = np.concatenate([labels.with_classes(classes).codes for labels in batches])
+    if all(labels.weights is None for labels in batches):
+        return Labels(classes, codes)
+    return Labels(classes, codes, np.concatenate([labels.row_weights for labels in batches]))
 
 
 def rows_by_code(codes: Integers, n_codes: int) -> list[Integers]:

@@ -18,7 +18,7 @@ from priorly.errors import PriorlyError, notify
 from priorly.model.classifier import Classifier
 from priorly.model.fitting import Recipe, Summary
 from priorly.training.dask.tree import Runner, Work, count_pieces, fit_pieces, task
-from priorly.training.streaming.files import adapt, labelled_parts, with_file_formats
+from priorly.training.streaming.files import adapt, labelled_batches, with_file_formats
 from priorly.training.streaming.passes import guess_plan
 
 PIECE_ROWS = 1_000_000
@@ -44,7 +44,7 @@ def connected(address: str) -> Iterator[None]:
 def fit_files(recipe: Recipe, reader: Reader) -> Classifier:
     def work() -> Classifier:
         adapted, dropped = adapt(recipe, reader)
-        guess = guess_plan(adapted, next(labelled_parts(reader, dropped), None))
+        guess = guess_plan(adapted, next(labelled_batches(reader, dropped), None))
         return fit_pieces(adapted, dask.delayed(guess, traverse=False), _runner(reader, dropped))
 
     return with_file_formats(_agreed(reader, work), reader)
@@ -117,7 +117,7 @@ def _read(
 ) -> tuple[Any, Any]:
     reader, piece = copy.deepcopy((reader, piece))
     reader.sources, reader.may_survey = [piece], False
-    result = work(plan, labelled_parts(reader, tuple(dropped)), number, count)
+    result = work(plan, labelled_batches(reader, tuple(dropped)), number, count)
     spellings = [column.spellings for column in reader.columns]
     notices = [*piece.told.values(), *(n for column in spellings for n in column.told.values())]
     return result, (notices, [column.by_key for column in spellings])

@@ -1,7 +1,7 @@
 """The fitting passes as task graphs. Only plans and summaries travel back to the caller."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 from dask import delayed
@@ -9,17 +9,16 @@ from dask import delayed
 from priorly._runtime.threads import thread_limit
 from priorly.model.classifier import Classifier
 from priorly.model.fitting import Plan, Recipe, Summary, merge_summaries
-from priorly.training.streaming.batches import with_rows
-from priorly.training.streaming.parts import Part
-from priorly.training.streaming.passes import FirstPass, counting_pass, first_pass
+from priorly.training.streaming.fitting import with_rows
+from priorly.training.streaming.passes import Batches, FirstPass, counting_pass, first_pass
 
 # Work on the batches of one piece of the input, given a plan and the piece's number.
-Work: TypeAlias = Callable[[Any, Iterable[Part | None], int, int], Any]
+Work: TypeAlias = Callable[[Any, Batches, int, int], Any]
 # Does work on every piece, hands the lazy results to a function, and computes what that returns.
 Runner: TypeAlias = Callable[[Work, Any, Callable[[list[Any]], Any]], Any]
 
 _BRANCHES = 8
-# A piece may hold this many times its even share of the sample before the sample shrinks.
+# A piece may hold this many times its even fraction of the sample before the sample shrinks.
 _UNEVENNESS = 4
 
 
@@ -27,13 +26,13 @@ def fit_pieces(recipe: Recipe, guess: Any, run: Runner) -> Classifier:
     def outcome(passes: list[Any]) -> Any:
         return task(_outcome, tree(_merge_passes, passes), delayed(recipe, traverse=False))
 
-    plan, summary = run(_sample, guess, outcome)
+    plan, summary = run(partial(_sample, recipe), guess, outcome)
     return Classifier(recipe, plan, summary or count_pieces(plan, run))
 
 
 def count_pieces(plan: Plan, run: Runner) -> Summary:
     shared = delayed(plan, traverse=False)
-    return with_rows(run(_count, shared, lambda parts: tree(merge_counts, parts, shared)))
+    return with_rows(run(_count, shared, lambda batches: tree(merge_counts, batches, shared)))
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -61,12 +60,12 @@ def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
 
 
-def _sample(guess: Plan | None, parts: Iterable[Part | None], number: int, count: int) -> Any:
-    return first_pass(guess, parts, number, _UNEVENNESS / count)
+def _sample(recipe: Recipe, guess: Plan | None, batches: Batches, number: int, count: int) -> Any:
+    return first_pass(recipe, guess, batches, number, _UNEVENNESS / count)
 
 
-def _count(plan: Plan, parts: Iterable[Part | None], number: int, count: int) -> Summary | None:
-    return counting_pass(plan, parts)
+def _count(plan: Plan, batches: Batches, number: int, count: int) -> Summary | None:
+    return counting_pass(plan, batches)
 
 
 def _merge_passes(*passes: FirstPass | None) -> FirstPass | None:

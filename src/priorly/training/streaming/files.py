@@ -13,8 +13,8 @@ from priorly.data.tables import Examples, as_examples
 from priorly.errors import PriorlyError, listing, notify
 from priorly.model.classifier import Classifier
 from priorly.model.fitting import Recipe, Summary, with_formats
-from priorly.training.streaming.batches import count_parts, fit_parts
-from priorly.training.streaming.parts import Part
+from priorly.training.streaming.batch import TrainingBatch
+from priorly.training.streaming.fitting import count_batches, fit_batches
 
 
 def reader_for(
@@ -41,25 +41,25 @@ def fit_files(recipe: Recipe, reader: Reader) -> Classifier:
 
     def work() -> Classifier:
         adapted, dropped = adapt(recipe, reader)
-        return fit_parts(adapted, lambda: labelled_parts(reader, dropped))
+        return fit_batches(adapted, lambda: labelled_batches(reader, dropped))
 
     return with_file_formats(reader.settled(work), reader)
 
 
 def count_files(classifier: Classifier, reader: Reader) -> Summary:
     """The summary of a `reader_for` the classifier, under the classifier's structure."""
-    return reader.settled(lambda: count_parts(classifier.plan, labelled_parts(reader)))
+    return reader.settled(lambda: count_batches(classifier.plan, labelled_batches(reader)))
 
 
-def labelled_parts(reader: Reader, dropped: tuple[str, ...] = ()) -> Iterator[Part]:
+def labelled_batches(reader: Reader, dropped: tuple[str, ...] = ()) -> Iterator[TrainingBatch]:
     for batch in reader.batches():
         if len(batch):
             labels = as_examples(batch.table, reader.target).labels
             X = batch.cells[[n for n in batch.cells.columns if n not in (reader.target, *dropped)]]
-            yield _FilePart(X, labels, reader.target)
+            yield _FileBatch(X, labels, reader.target)
 
 
-class _FilePart(Part):
+class _FileBatch(TrainingBatch):
     """Holds the cells of a `Batch`."""
 
     @cached_property

@@ -1,5 +1,6 @@
 """Polars lazy queries, run in batches and never collected whole."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,42 +9,73 @@ import polars as pl
 
 from priorly._runtime.arrays import Array
 from priorly.data.files.formats.parquet import frame_batches
-from priorly.errors import PriorlyError
+from priorly.errors import PriorlyError, notify
 from priorly.model.classifier import Classifier
 from priorly.model.fitting import Plan, Recipe, Summary
-from priorly.training.streaming.batches import count_parts, fit_parts
-from priorly.training.streaming.parts import Part
+from priorly.training.streaming.batch import TrainingBatch
+from priorly.training.streaming.fitting import count_batches, fit_batches
+
+# The steps of a query plan that may give their rows in another order on every run.
+_UNORDERED_STEP = re.compile(r"maintain_order: false| JOIN\b|\.(shuffle|sample|unique)\(")
 
 
 def fit_lazy(recipe: Recipe, X: pl.LazyFrame, y: Any, sample_weight: Any = None) -> Classifier:
     """`y` names a column of `X`, or holds a label for each row. The query may run twice."""
-    return fit_parts(recipe, lambda: _parts(X, y, sample_weight))
+    return fit_batches(recipe, lambda: query_batches(X, y, sample_weight))
 
 
 def count_lazy(plan: Plan, X: pl.LazyFrame, y: Any, sample_weight: Any = None) -> Summary:
-    return count_parts(plan, _parts(X, y, sample_weight))
+    return count_batches(plan, query_batches(X, y, sample_weight))
 
 
 def map_lazy(function: Callable[[pl.DataFrame], Array], X: pl.LazyFrame) -> Array:
     """Stack the results for each batch, such as those of `Model.predict_proba`."""
+    if not _has_fixed_order(X):
+        notify(
+            "The query's rows may come in another order each time that it runs. To match these "
+            "results with rows, collect it first."
+        )
     return np.concatenate([function(frame) for frame in frame_batches(X)])
 
 
-def _parts(X: pl.LazyFrame, y: Any, sample_weight: Any) -> Iterator[Part | None]:
+def query_batches(X: pl.LazyFrame, y: Any, sample_weight: Any) -> Iterator[TrainingBatch | None]:
     if y is None:
         raise PriorlyError("A classifier requires y to be passed, but the target y is None.")
-    y = y.collect().to_series() if isinstance(y, pl.LazyFrame) else y
+    if any(map(_is_by_row, (y, sample_weight))):
+        _refuse_unordered(X, y, sample_weight)
+    y, sample_weight = _collected(y), _collected(sample_weight)
     lengths = {len(cells) for cells in (y, sample_weight) if _is_by_row(cells)}
-    start = 0
+    done = 0
     for frame in frame_batches(X):
-        rows = slice(start, start := start + frame.height)
-        if start <= min(lengths, default=start):
-            yield Part.of(frame, _sliced(y, rows), _sliced(sample_weight, rows))
-    if wrong := lengths - {start}:
-        raise PriorlyError(f"X has {start:,} rows, but there are {min(wrong):,} labels or weights.")
+        rows = slice(done, done + frame.height)
+        done = rows.stop
+        if all(done <= length for length in lengths):
+            yield TrainingBatch.of(frame, _sliced(y, rows), _sliced(sample_weight, rows))
+    wrong = lengths - {done}
+    if wrong:
+        raise PriorlyError(f"X has {done:,} rows, but there are {min(wrong):,} labels or weights.")
+
+
+def _has_fixed_order(query: pl.LazyFrame) -> bool:
+    return not _UNORDERED_STEP.search(query.explain(optimized=False))
+
+
+def _refuse_unordered(*inputs: Any) -> None:
+    if not all(_has_fixed_order(query) for query in inputs if isinstance(query, pl.LazyFrame)):
+        raise PriorlyError(
+            "The query groups, joins, shuffles or drops duplicates, so its rows have no fixed "
+            "order, and separate labels or weights cannot be matched with them. Keep the labels "
+            "in the query and name their column, as in fit(query, 'label'), or collect it first."
+        )
+
+
+def _collected(cells: Any) -> Any:
+    return cells.collect().to_series() if isinstance(cells, pl.LazyFrame) else cells
 
 
 def _is_by_row(cells: Any) -> bool:
+    if isinstance(cells, pl.LazyFrame):
+        return True
     return hasattr(cells, "__len__") and not isinstance(cells, str)
 
 

@@ -3,14 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
+from typing import TypeAlias
 
 import numpy as np
 
 from priorly._runtime.stored import same
 from priorly.errors import LimitError, PriorlyError
 from priorly.model.fitting import Plan, Recipe, Summary, merge_summaries, summarise
-from priorly.training.streaming.parts import Part
+from priorly.training.streaming.batch import TrainingBatch
 from priorly.training.streaming.sample import RowSample
+
+# None stands for a batch without rows.
+Batches: TypeAlias = Iterable[TrainingBatch | None]
 
 
 @dataclass(frozen=True)
@@ -31,12 +35,12 @@ class FirstPass:
     def outcome(self, recipe: Recipe) -> tuple[Plan, Summary | None]:
         """The plan, and its summary if the guess was right."""
         plan = self.sample.plan(recipe)
-        return plan, self.summary if self.guess and same(
-            self.guess.families, plan.families
-        ) else None
+        if self.guess and same(self.guess.families, plan.families):
+            return plan, self.summary
+        return plan, None
 
 
-def guess_plan(recipe: Recipe, first: Part | None) -> Plan | None:
+def guess_plan(recipe: Recipe, first: TrainingBatch | None) -> Plan | None:
     if recipe.is_tuned or first is None:
         return None
     try:
@@ -46,28 +50,31 @@ def guess_plan(recipe: Recipe, first: Part | None) -> Plan | None:
 
 
 def first_pass(
-    guess: Plan | None, parts: Iterable[Part | None], seed: int = 0, share: float = 1
+    recipe: Recipe, guess: Plan | None, batches: Batches, seed: int = 0, fraction: float = 1
 ) -> FirstPass | None:
-    """None if there are no rows. Each batch brings at most `share` of a full sample."""
+    """None if there are no rows. Each batch brings at most `fraction` of a full sample."""
     total, random = None, np.random.default_rng(seed)
-    for part in filter(None, parts):
-        sample = RowSample.of(part, random, total.sample.cut if total else 1, share)
-        more = FirstPass(sample, guess, _attempted_summary(guess, part))
+    for batch in filter(None, batches):
+        cutoff = total.sample.cutoff if total else 1
+        sample = RowSample.of(batch, recipe, random, cutoff, fraction)
+        more = FirstPass(sample, guess, _attempted_summary(guess, batch))
         total = total.merge(more) if total else more
         guess = total.guess if total.summary else None
     return total
 
 
-def counting_pass(plan: Plan, parts: Iterable[Part | None]) -> Summary | None:
+def counting_pass(plan: Plan, batches: Batches) -> Summary | None:
     """None if there are no rows."""
-    summaries = (summarise(plan, part.examples) for part in filter(None, parts))
+    summaries = (summarise(plan, batch.examples) for batch in filter(None, batches))
     first = next(summaries, None)
-    return first and merge_summaries(plan, chain([first], summaries))
+    if first is None:
+        return None
+    return merge_summaries(plan, chain([first], summaries))
 
 
-def _attempted_summary(guess: Plan | None, part: Part) -> Summary | None:
+def _attempted_summary(guess: Plan | None, batch: TrainingBatch) -> Summary | None:
     try:
-        return summarise(guess, part.examples) if guess else None
+        return summarise(guess, batch.examples) if guess else None
     except LimitError:
         raise
     except PriorlyError:  # unless the guess was to blame, the next pass fails too

@@ -1,98 +1,122 @@
 """A bounded random sample of all the rows, from which a model's structure is chosen."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly._runtime.arrays import Floats, Integers
-from priorly.data.tables import Table
+from priorly._runtime.arrays import Flags, Floats, Integers
+from priorly.data.tables import Labels, Table
+from priorly.data.tables.labels import rows_by_code
 from priorly.data.tables.targets import refuse_measurements
 from priorly.model.fitting import Plan, Recipe
-from priorly.training.streaming.parts import Part
+from priorly.training.streaming.batch import TrainingBatch
+from priorly.training.streaming.keys import draw_keys
 
-SAMPLE_ROWS = 100_000
-SAMPLE_BYTES = 32_000_000
+# A class keeps at least this fraction of a full sample, or else all its rows.
+_RARE_CLASS_FRACTION = 0.01
 
 
 @dataclass(frozen=True)
 class RowSample:
-    """Each row draws a key, and those under `cut` are the sample. Samples merge in order.
+    """Each row draws a uniform key, and those under `cutoff` are the sample, in the input's order.
 
-    A few witnesses stay whatever their key, because one row can change the structure: the first
-    of each class, and the first 0, 1 and other number of each column.
+    The sample is stratified: a rare class keeps its rows of lowest key, wherever the cutoff is.
+    That changes the class frequencies but not the rows of a class, so likelihood ratios learned
+    from it hold for the whole input. The priors come from counting every row.
+
+    A few witnesses also stay, because one row can change a column's kind: the first 0, the first 1
+    and the first other number of each.
     """
 
-    part: Part
-    keys: Floats
-    cut: float
+    batches: tuple[TrainingBatch, ...]
+    keys: tuple[Floats, ...]
+    cutoff: float
     size: int
+    # The position in the sample of the row that shows each fact.
     witnesses: dict[Hashable, int]
 
     @classmethod
     def of(
-        cls, part: Part, random: np.random.Generator, cut: float = 1, share: float = 1
+        cls,
+        batch: TrainingBatch,
+        recipe: Recipe,
+        random: np.random.Generator,
+        cutoff: float = 1,
+        fraction: float = 1,
     ) -> "RowSample":
-        """`cut` spares rows that a merge would drop; `share` of the full size is kept at most."""
-        size = max(1, min(SAMPLE_ROWS, SAMPLE_BYTES * len(part) // max(1, part.bytes)))
-        whole = cls(part, random.random(len(part)), cut, size, _witnesses(part))
-        return whole.shrunk(int(size * share) + 1 if share < 1 else size)
+        """`cutoff` spares rows that a merge would drop; at most `fraction` of `size` is kept."""
+        table = batch.examples.table
+        rows_that_fit = recipe.planning_bytes * len(batch) // max(1, batch.bytes)
+        size = max(1, min(recipe.planning_rows, rows_that_fit))
+        keys = draw_keys(table, recipe, random)
+        whole = cls((batch,), (keys,), cutoff, size, _witnesses(table))
+        return whole.shrunk(min(size, int(size * fraction) + 1))
 
-    def merge(self, other: "RowSample") -> "RowSample":
-        later = {fact: row + len(self.part) for fact, row in other.witnesses.items()}
+    def __len__(self) -> int:
+        return sum(map(len, self.keys))
+
+    def merge(self, later: "RowSample") -> "RowSample":
+        moved = {fact: row + len(self) for fact, row in later.witnesses.items()}
         merged = RowSample(
-            Part.joined([self.part, other.part]),
-            np.concatenate([self.keys, other.keys]),
-            min(self.cut, other.cut),
-            min(self.size, other.size),
-            later | self.witnesses,
+            self.batches + later.batches,
+            self.keys + later.keys,
+            min(self.cutoff, later.cutoff),
+            min(self.size, later.size),
+            moved | self.witnesses,
         )
-        return merged.shrunk(merged.size) if len(merged.keys) > 1.5 * merged.size else merged
+        # Shrinking copies every row, so it waits until it frees many.
+        return merged.shrunk(merged.size) if len(merged) > 1.5 * merged.size else merged
 
     def shrunk(self, size: int) -> "RowSample":
-        cut = self.cut
-        if len(self.keys) > size:
-            cut = min(cut, np.partition(self.keys, size)[size])
-        keep = self.keys < cut
-        keep[list(self.witnesses.values())] = True
+        """As one batch of the `size` lowest keys, the rare classes and the witnesses."""
+        batch, keys = TrainingBatch.joined(self.batches), np.concatenate(self.keys)
+        cutoff = self.cutoff
+        if len(keys) > size:
+            cutoff = min(cutoff, np.partition(keys, size)[size])
+        keep = keys < cutoff
         if keep.all():
-            return self
+            return replace(self, batches=(batch,), keys=(keys,))
+        self._keep_rare_classes(batch.labels, keys, keep)
+        keep[list(self.witnesses.values())] = True
         rows = np.flatnonzero(keep)
         places = np.searchsorted(rows, list(self.witnesses.values())).tolist()
         witnesses = dict(zip(self.witnesses, places, strict=True))
-        return RowSample(self.part.take(rows), self.keys[rows], cut, self.size, witnesses)
+        return RowSample((batch.take(rows),), (keys[rows],), cutoff, self.size, witnesses)
 
     def plan(self, recipe: Recipe) -> Plan:
-        examples = self.shrunk(self.size).part.examples
+        examples = self.shrunk(self.size).batches[0].examples
         refuse_measurements(examples.labels)
         return recipe.plan(examples)
 
-
-def _witnesses(part: Part) -> dict[Hashable, int]:
-    codes, labels = part.labels.codes, part.labels.classes.tolist()
-    firsts = np.full(len(labels), -1)
-    for head in codes[:1000], codes:  # the first rows usually show every class
-        if firsts.min() < 0:
-            firsts[head[::-1]] = np.arange(len(head))[::-1]
-    found: dict[Hashable, int] = {
-        label: row for label, row in zip(labels, firsts.tolist(), strict=True) if row >= 0
-    }
-    table = part.examples.table
-    return found if table.container == "sparse" else found | _bit_witnesses(table)
+    def _keep_rare_classes(self, labels: Labels, keys: Floats, keep: Flags) -> None:
+        n_classes = len(labels.classes)
+        fewest = max(1, int(self.size * min(_RARE_CLASS_FRACTION, 0.25 / n_classes)))
+        for rows in rows_by_code(labels.codes, n_classes):
+            if len(rows) <= fewest:
+                keep[rows] = True
+            elif np.count_nonzero(keep[rows]) < fewest:
+                keep[rows[np.argpartition(keys[rows], fewest)[:fewest]]] = True
 
 
-def _bit_witnesses(table: Table) -> dict[Hashable, int]:
-    found: dict[Hashable, int] = {}
+def _witnesses(table: Table) -> dict[Hashable, int]:
+    if table.container == "sparse":
+        return {}
     types = zip(table.names, table.cell_types(), strict=True)
     names = tuple(name for name, cell_type in types if cell_type in ("float", "integer"))
     if not names:
-        return found
-    for name, head in zip(names, table.rows(slice(0, 32)).numbers(names).T, strict=True):
-        values = head if len(_others(head)) else table.numbers((name,)).ravel()
-        places = np.flatnonzero(values == 0), np.flatnonzero(values == 1), _others(values)
-        found |= {(name, fact): int(rows[0]) for fact, rows in enumerate(places) if len(rows)}
+        return {}
+    found: dict[Hashable, int] = {}
+    heads = table.rows(slice(0, 32)).numbers(names).T
+    for name, head in zip(names, heads, strict=True):
+        # The first rows usually show that a column is more than zeros and ones.
+        values = head if len(_other_numbers(head)) else table.numbers((name,)).ravel()
+        showing = np.flatnonzero(values == 0), np.flatnonzero(values == 1), _other_numbers(values)
+        for fact, rows in enumerate(showing):
+            if len(rows):
+                found[name, fact] = int(rows[0])
     return found
 
 
-def _others(values: Floats) -> Integers:
+def _other_numbers(values: Floats) -> Integers:
     return np.flatnonzero((values != 0) & (values != 1) & ~np.isnan(values))

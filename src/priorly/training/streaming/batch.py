@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,41 +11,38 @@ from priorly._runtime.arrays import Integers
 from priorly.data.schema import Name
 from priorly.data.tables import Examples, Labels, as_examples, as_table
 from priorly.data.tables.columns import library_of
-from priorly.data.tables.labels import enforce_class_limit, union_of_classes
+from priorly.data.tables.labels import concatenate_labels
 
 
 @dataclass(frozen=True)
-class Part:
-    """Rows of a Polars or pandas frame, an array or a sparse matrix. None has weight 0."""
+class TrainingBatch:
+    """Rows of a Polars or pandas frame, an array or a sparse matrix. No row has weight 0."""
 
     X: Any
     labels: Labels
     target: Name | None = None
 
     @classmethod
-    def of(cls, X: Any, y: Any, sample_weight: Any = None) -> "Part | None":
+    def of(cls, X: Any, y: Any, sample_weight: Any = None) -> Self | None:
         """As `as_examples`, but None if no row counts."""
         if not X.shape[0] or (sample_weight is not None and not np.any(sample_weight)):
             return None
         examples = as_examples(X, y, sample_weight)
         if isinstance(y, str | int):
             X = X[list(examples.table.names)]
-        part = cls(X, examples.labels, examples.target)
+        batch = cls(X, examples.labels, examples.target)
         weights = examples.labels.weights
-        return part if weights is None or weights.all() else part.take(np.flatnonzero(weights))
+        if weights is None or weights.all():
+            return batch
+        return batch.take(np.flatnonzero(weights))
 
     @staticmethod
-    def joined(parts: Sequence["Part"]) -> "Part":
-        if len(parts) == 1:
-            return parts[0]
-        classes = reduce(union_of_classes, (part.labels.classes for part in parts))
-        enforce_class_limit(len(classes))
-        codes = np.concatenate([part.labels.with_classes(classes).codes for part in parts])
-        weights = None
-        if parts[0].labels.weights is not None:
-            weights = np.concatenate([part.labels.row_weights for part in parts])
-        X = _stacked([part.rows for part in parts])
-        return Part(X, Labels(classes, codes, weights), parts[0].target)
+    def joined(batches: Sequence["TrainingBatch"]) -> "TrainingBatch":
+        if len(batches) == 1:
+            return batches[0]
+        labels = concatenate_labels([batch.labels for batch in batches])
+        X = _stacked([batch.rows for batch in batches])
+        return TrainingBatch(X, labels, batches[0].target)
 
     def __len__(self) -> int:
         return len(self.labels.codes)
@@ -56,10 +53,10 @@ class Part:
 
     @property
     def rows(self) -> Any:
-        """`X` in a form that can be stacked with that of other parts."""
+        """`X` in a form that can be stacked with that of other batches."""
         return self.X
 
-    @property
+    @cached_property
     def bytes(self) -> int:
         library = library_of(self.X)
         if library == "polars":
@@ -68,9 +65,11 @@ class Part:
             return int(self.X.estimated_size()) + 16 * strings * len(self)
         if library == "pandas":
             return int(self.X.memory_usage(deep=True).sum())
-        return 2 * self.X.data.nbytes if library == "scipy" else self.X.nbytes
+        if library == "scipy":
+            return 2 * self.X.data.nbytes
+        return self.X.nbytes
 
-    def take(self, rows: Integers) -> "Part":
+    def take(self, rows: Integers) -> Self:
         X = self.X.iloc[rows] if library_of(self.X) == "pandas" else self.X[rows]
         return replace(self, X=X, labels=self.labels.rows(rows))
 
@@ -82,11 +81,18 @@ def _stacked(tables: list[Any]) -> Any:
 
         return pl.concat(tables, how="vertical_relaxed")
     if library == "pandas":
-        import pandas as pd
-
-        return pd.concat(tables, ignore_index=True)
+        return _stacked_pandas(tables)
     if library == "scipy":
         from scipy.sparse import vstack
 
         return vstack(tables, format="csr")
     return np.concatenate(tables)
+
+
+def _stacked_pandas(frames: list[Any]) -> Any:
+    import pandas as pd
+
+    # pandas drops the category type where the frames list different levels.
+    categories = [name for name, dtype in frames[0].dtypes.items() if dtype.name == "category"]
+    stacked = pd.concat(frames, ignore_index=True)
+    return stacked.astype(dict.fromkeys(categories, "category")) if categories else stacked

@@ -1,0 +1,84 @@
+"""Applying a function to rows wherever they are: in memory, in a Polars lazy query, or on Dask."""
+
+from collections.abc import Callable
+from functools import partial
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+
+from priorly._runtime.arrays import Array, Floats
+from priorly.data.tables import Labels
+from priorly.data.tables.labels import concatenate_labels
+from priorly.errors import PriorlyError
+from priorly.training.streaming.batch import TrainingBatch
+
+Route = Literal["memory", "lazy", "dask"]
+
+
+def route_of(X: Any) -> Route:
+    if hasattr(type(X), "__dask_graph__"):
+        return "dask"
+    return "lazy" if type(X).__name__ == "LazyFrame" else "memory"
+
+
+def in_memory(X: Any) -> Any:
+    """`X` itself, or the result of running it if it is lazy."""
+    route = route_of(X)
+    if route == "dask":
+        return X.compute()
+    return X.collect() if route == "lazy" else X
+
+
+def labelled_in_memory(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+    """Training input in memory, with each label and weight still beside its row."""
+    if route_of(X) == "memory" or (isinstance(y, str | Integral) and sample_weight is None):
+        return in_memory(X), in_memory(y), in_memory(sample_weight)
+    batch = TrainingBatch.joined(_map_batches(lambda batch: batch, X, y, sample_weight))
+    return batch.X, batch.labels.classes[batch.labels.codes], batch.labels.weights
+
+
+def map_rows(function: Callable[[Any], Array], X: Any, *, like: Array) -> Any:
+    """A function's result for each row; on Dask it is lazy. `like` is its result for no rows."""
+    route = route_of(X)
+    if route == "dask":
+        from priorly.training.dask import map_dask
+
+        return map_dask(function, X, like)
+    if route == "lazy":
+        from priorly.training.streaming.lazy import map_lazy
+
+        return map_lazy(function, X)
+    return function(X)
+
+
+def map_labelled(
+    function: Callable[[Any], Array], X: Any, y: Any, sample_weight: Any
+) -> tuple[Array, Array, Floats | None]:
+    """A function's results on lazy rows, with their labels and weights, from one pass."""
+    pairs = _map_batches(partial(_result_and_labels, function), X, y, sample_weight)
+    labels = concatenate_labels([labels for _, labels in pairs])
+    results = np.concatenate([result for result, _ in pairs])
+    return results, labels.classes[labels.codes], labels.weights
+
+
+def _result_and_labels(
+    function: Callable[[Any], Array], batch: TrainingBatch
+) -> tuple[Array, Labels]:
+    return function(batch.X), batch.labels
+
+
+def _map_batches(
+    function: Callable[[TrainingBatch], Any], X: Any, y: Any, sample_weight: Any
+) -> list[Any]:
+    if route_of(X) == "dask":
+        from priorly.training.dask import map_dask_batches
+
+        results = map_dask_batches(function, X, y, sample_weight)
+    else:
+        from priorly.training.streaming.lazy import query_batches
+
+        results = list(map(function, filter(None, query_batches(X, y, sample_weight))))
+    if not results:
+        raise PriorlyError("There are 0 rows. Give at least one.")
+    return results
