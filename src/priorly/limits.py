@@ -13,6 +13,12 @@ RECORD_CELLS = 500_000_000
 MODEL_FILE_BYTES = 8_000_000_000
 WORKBOOK_BYTES = 4_000_000_000
 SHEET_CELLS = 100_000_000
+# A message or text file past one of these is read in part, so that it cannot stop a mailbox.
+DOCUMENT_BYTES = 100_000_000
+DOCUMENT_CHARACTERS = 2_000_000
+HEADER_CHARACTERS = 10_000
+MESSAGE_DEPTH = 30
+MESSAGE_PARTS = 5_000
 
 
 def enforce(found: int, limit: int, what: str, remedy: str) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from priorly._runtime.display import cell_text
-from priorly.cli.models import ModelName, recipe_named, target_of, with_priors
+from priorly.cli.models import ModelName, labelled_reader, recipe_named, target_of, with_priors
 from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files, check_destination
 from priorly.cli.terminal import progress, say
 from priorly.data.files import Reader
@@ -36,7 +36,8 @@ def fit(
     Parameters
     ----------
     data
-        Files or patterns: CSV, TSV, Excel, Parquet or JSON Lines. "-" is standard input.
+        Files or patterns: CSV, TSV, Excel, Parquet or JSON Lines; or mail, or a folder of mail
+        or text files. "-" is standard input.
     out
         The model file to write.
     target
@@ -78,6 +79,7 @@ def update(
     *,
     out: str | None = None,
     target: str | None = None,
+    label: str | None = None,
     scheduler: str | None = None,
     files: Files = AS_FOUND,
 ) -> None:
@@ -93,11 +95,13 @@ def update(
         Where to write the result, if not over the model.
     target
         The column of classes, if it is not named as in training.
+    label
+        The class of every row, in place of a column of classes.
     scheduler
         The address of a Dask scheduler whose workers see the same files.
     """
     classifier = storage.load(model)
-    reader = reader_for(classifier, data, files, target=target_of(classifier, target))
+    reader = labelled_reader(classifier, data, files, target, label)
     _check_model_destination(out or model, reader)
     _save(classifier.with_summary(_count(classifier, reader, scheduler)), out or model)
 

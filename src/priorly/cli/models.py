@@ -5,9 +5,12 @@ from importlib import import_module
 from typing import Any, Literal, TypeAlias
 
 from priorly.cli.options import numbers, pairs
-from priorly.errors import PriorlyError, listing
+from priorly.data.files import FileOptions, Reader
+from priorly.data.schema import match_names
+from priorly.errors import PriorlyError, listing, notify
 from priorly.model.classifier import Classifier
 from priorly.model.fitting import Recipe
+from priorly.training.streaming.files import reader_for
 
 ModelName: TypeAlias = Literal[
     "auto",
@@ -60,6 +63,27 @@ def target_of(classifier: Classifier, target: str | None) -> str:
     if target is None and classifier.schema.target is None:
         raise PriorlyError("This model does not know the name of its target. Give --target.")
     return str(classifier.schema.target) if target is None else target
+
+
+def labelled_reader(
+    classifier: Classifier,
+    data: list[str],
+    files: FileOptions,
+    target: str | None,
+    label: str | None,
+) -> Reader:
+    """A reader of rows whose classes are in a column, or are all `label`."""
+    if label is None:
+        return reader_for(classifier, data, files, target=target_of(classifier, target))
+    if target is not None:
+        raise PriorlyError(
+            "Give --label for one class, or --target for a column of them, not both."
+        )
+    classes = classifier.summary.classes.tolist()
+    if match_names([label], classes)[0] < 0:
+        notify(f"{label!r} is a new class. The model has {listing(classes)}.")
+    name = "--label" if classifier.schema.target is None else str(classifier.schema.target)
+    return reader_for(classifier, data, files, target=name, label=label)
 
 
 _SET_OTHERWISE = ("kinds", "priors", "class_prior")

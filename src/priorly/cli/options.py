@@ -85,6 +85,7 @@ def check_destination(out: str | None, reader: Reader | None, *others: str) -> N
     if path.is_dir() or not path.parent.is_dir():
         problem = "is a folder" if path.is_dir() else "is in a folder that does not exist"
         raise PriorlyError(f"--out {out} {problem}.")
-    inputs = [*map(Path, others), *(source.path for source in (reader.sources if reader else ()))]
+    sources = reader.sources if reader else []
+    inputs = [*map(Path, others), *(path for source in sources for path in source.paths)]
     if path.is_file() and any(map(path.samefile, inputs)):
         raise PriorlyError(f"--out {out} is also an input, and would be lost. Choose another name.")

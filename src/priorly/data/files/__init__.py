@@ -23,6 +23,7 @@ def read_table(
 ) -> pl.DataFrame:
     """Read CSV, TSV, Excel, Parquet or JSON Lines, gzipped or not, into one Polars table.
 
+    A folder, an .eml file or an mbox gives one row for each message or text file.
     Titles, blank rows and a saved index are left out. Numbers and dates may be written in the
     usual local ways. A cell that fits no reading, or a file that fits two, is an error that
     names the place and the remedy; no row is dropped silently.
@@ -30,7 +31,7 @@ def read_table(
     Parameters
     ----------
     paths
-        A file, a pattern such as "2024-*.csv", a list of these, or "-" for standard input.
+        A file or folder, a pattern such as "2024-*.csv", a list of these, or "-" for stdin.
     kinds
         Kinds of columns, as for `NaiveBayes`. "categorical" and "text" take any cell as it is,
         a numeric kind insists on numbers, and "ignore" leaves the column out.

@@ -7,6 +7,7 @@ import polars as pl
 from priorly.data.files.cells.column_formats import ColumnFormat
 from priorly.data.files.options import FileOptions, Wanted
 from priorly.data.files.sources import Source
+from priorly.data.mail.columns import document_kinds
 from priorly.data.schema import CellType, Schema, match_columns
 from priorly.errors import listing
 
@@ -21,7 +22,7 @@ class Naming:
         self.kinds: dict[str, str] = {}
         self.types: dict[str, CellType] = {}
         if schema := wanted.schema:
-            self.names = wanted.names
+            self.names = wanted.names + ([] if wanted.label is None else [str(self.target)])
             self.kinds = dict(zip(map(str, schema.names), schema.kinds, strict=True))
             self.types = dict(zip(map(str, schema.names), schema.types, strict=True))
             self.kinds.pop(self.target or "", None)
@@ -37,6 +38,8 @@ class Naming:
         if schema and self._goes_by_position(source, schema, own):
             meant = self._in_training_order(source, schema, cells)
         needed = [name for name in self.names if self.kinds.get(name) != "ignore"]
+        if self.wanted.label is not None:
+            needed.remove(str(self.target))
         found = dict(zip(needed, self._places(source, meant, needed), strict=True))
         if not schema and len(own) > len(self.names):
             source.tell("extra", "columns that the first file lacks are left out.")
@@ -51,6 +54,9 @@ class Naming:
             self.target = own[self._places(source, own, [self.target])[0]]
             if f"twice {self.target}" in source.told:
                 raise source.error(f"two columns are named {self.target!r}. Rename one of them.")
+        for column, own_kind in document_kinds(own, self.target).items():
+            if own_kind == "text" and column != self.target:
+                self.kinds[str(column)] = own_kind
         for name, kind in self.wanted.kinds.items():
             self.kinds[own[self._places(source, own, [name])[0]]] = kind
         if self.target is not None and self.kinds.get(self.target, "categorical") != "categorical":
@@ -75,7 +81,11 @@ class Naming:
             position = cells.columns.index(target)
         position = len(names) if position is None else position
         full = [*names[:position], target, *names[position:]]
-        layouts = [full] if self.target else [full, names, [str(name) for name in schema.used]]
+        layouts = (
+            [full]
+            if self.wanted.reads_target
+            else [full, names, [str(name) for name in schema.used]]
+        )
         has_trailing_separator = cells[:, -1].null_count() == cells.height
         for width in (cells.width, cells.width - has_trailing_separator):
             if fitting := [layout for layout in layouts if len(layout) == width]:

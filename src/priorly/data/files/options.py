@@ -56,6 +56,8 @@ class Wanted:
     """The table that a caller needs. By default, every column with the type its cells suggest."""
 
     target: str | None = None
+    # The class of every row. The target column is then filled with it, and not read.
+    label: str | None = None
     # Kinds that the user chose. They settle whether digits are numbers or codes.
     kinds: Mapping[str, str] = field(default_factory=dict)
     # Columns to hand on exactly as they are written.
@@ -66,7 +68,11 @@ class Wanted:
     levels: Mapping[str, Sequence[object]] = field(default_factory=dict)
 
     @property
+    def reads_target(self) -> bool:
+        return self.target is not None and self.label is None
+
+    @property
     def names(self) -> list[str]:
         """The columns that every file must have."""
         used = self.schema.used if self.schema else self.kinds
-        return [*map(str, used), *([] if self.target is None else [self.target])]
+        return [*map(str, used), *([str(self.target)] if self.reads_target else [])]

@@ -18,6 +18,7 @@ from priorly.data.files.cells.column import ColumnReader, Undecided
 from priorly.data.files.cells.plain import find_plain, read_numbers
 from priorly.data.files.cells.stacks import map_columns, map_stacks
 from priorly.data.files.formats import source_rows
+from priorly.data.files.formats.mail import gather_documents
 from priorly.data.files.naming import Naming
 from priorly.data.files.options import FileOptions, Wanted
 from priorly.data.files.rows import Rows, picked
@@ -38,8 +39,8 @@ class Reader:
     def __init__(
         self, paths: Paths, options: FileOptions | None = None, wanted: Wanted | None = None
     ) -> None:
-        self.sources = find_sources(paths)
         self.options, self.wanted = options or FileOptions(), wanted or Wanted()
+        self.sources = gather_documents(find_sources(paths), self.wanted)
         self.naming = Naming(self.options, self.wanted)
         self.columns: list[ColumnReader] = []
         self.surveyed = False
@@ -127,6 +128,8 @@ class Reader:
                     picked(rows.cells, {name: places[own] for name, own in part.items()})
                     for part in names
                 )
+                if self.wanted.label is not None:
+                    cells = cells.with_columns(pl.lit(self.wanted.label).alias(str(self.target)))
                 yield source, Rows(cells, rows.lines), kept
                 if not is_hinted and (is_hinted := source in self.columns[-1].notations):
                     plain = {names[0][c.name] for c in self.columns if c.holds_plain_floats(source)}

@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from priorly.data.mail.folders import Member
 from priorly.errors import PriorlyError, notify
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -38,6 +39,9 @@ class Source:
     # Where each name lies in a delimited file, and the names that have proved to be plain floats.
     positions: dict[str, int] = field(default_factory=dict)
     floats: frozenset[str] = frozenset()
+    # For folders and mail: the sources that were joined into this one, and all their files.
+    named: list["Source"] = field(default_factory=list)
+    members: list[Member] = field(default_factory=list)
     share_read: float = 0
     told: dict[str, str] = field(default_factory=dict)
 
@@ -50,6 +54,11 @@ class Source:
     @cached_property
     def size(self) -> int:
         return self.path.stat().st_size
+
+    @property
+    def paths(self) -> list[Path]:
+        """Every file that is read."""
+        return [Path(member.path) for member in self.members] or [self.path]
 
     @cached_property
     def start(self) -> bytes:
@@ -99,15 +108,15 @@ def _expand(name: str) -> list[str]:
     matches = glob.glob(os.path.expanduser(name), recursive=True)  # noqa: PTH111, PTH207
     if files := sorted(match for match in matches if not Path(match).is_dir()):
         return files
+    if matches:
+        return sorted(matches)  # folders, as in mail/*
     raise PriorlyError(f"{name}: there is no such file.")
 
 
 def _source(name: str) -> Source:
     if name == "-":
         return _spooled("standard input", sys.stdin.buffer)
-    if Path(name).is_dir():
-        raise PriorlyError(f"{name} is a folder. Name its files, as in '{Path(name, '*.csv')}'.")
-    if Path(name).is_file():
+    if Path(name).is_file() or Path(name).is_dir():
         return Source(name, Path(name).absolute())
     with Path(name).open("rb") as pipe:
         return _spooled(name, pipe)

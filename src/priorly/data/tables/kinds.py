@@ -6,6 +6,7 @@ from typing import get_args
 
 import numpy as np
 
+from priorly.data.mail.columns import document_kinds
 from priorly.data.schema import CellType, Kind, Name, Schema, match_columns
 from priorly.data.tables.arrays import UNNAMED, ArrayTable, SparseTable
 from priorly.data.tables.identifiers import (
@@ -35,7 +36,7 @@ def infer_schema(
 ) -> Schema:
     """Infer the kinds not given. Without `bits`, columns of 0 and 1 stay Gaussian."""
     table = examples.table
-    given = _check_kinds(table, kinds or {})
+    given = document_kinds(table.names, examples.target) | _check_kinds(table, kinds or {})
     types = _cell_types(table)
     binary = _binary_columns(table) if bits else set()
     found: dict[Name, Kind] = {}
@@ -73,6 +74,7 @@ def report_identifiers(schema: Schema, kinds: Mapping[Name, Kind] | None) -> tup
     """A notice of the columns that were ignored unasked, if any."""
     asked = set(match_columns(kinds or (), schema.names)) if kinds else set()
     ignored = [n for n in schema.of_kind("ignore") if schema.positions[n] not in asked]
+    ignored = [n for n in ignored if n not in document_kinds(schema.names, schema.target)]
     if not ignored:
         return ()
     return (f"Left out as identifiers: {listing(ignored, 20)}. Give a column a kind to use it.",)

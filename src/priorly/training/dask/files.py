@@ -106,7 +106,7 @@ def _runner(reader: Reader, dropped: tuple[str, ...]) -> Runner:
 def _pieces(source: Source) -> list[Source]:
     if source.is_temporary:
         raise PriorlyError(f"Workers cannot read {source.name}. Save it to a file that they see.")
-    if not is_parquet(source):
+    if source.named or not is_parquet(source):
         return [source]
     starts = range(0, max(1, parquet_height(source)), PIECE_ROWS)
     return [replace(source, part=(start, PIECE_ROWS)) for start in starts]

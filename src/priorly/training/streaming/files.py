@@ -23,11 +23,13 @@ def reader_for(
     options: FileOptions | None = None,
     *,
     target: str | None = None,
+    label: str | None = None,
     keep: tuple[str, ...] = (),
 ) -> Reader:
     """A reader of the model's columns, in the types and spellings of its training rows."""
     wanted = Wanted(
         target=target,
+        label=label,
         keep=keep,
         schema=classifier.schema,
         classes=classifier.summary.classes.tolist(),

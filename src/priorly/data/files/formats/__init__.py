@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from priorly.data.files.formats.delimited import delimited_rows
 from priorly.data.files.formats.json_lines import is_json, json_rows
+from priorly.data.files.formats.mail import document_rows, is_documents
 from priorly.data.files.formats.parquet import is_parquet, parquet_rows
 from priorly.data.files.formats.workbook import is_workbook, workbook_rows
 from priorly.data.files.options import FileOptions, Wanted
@@ -21,6 +22,7 @@ class Format(NamedTuple):
 
 # The first that matches reads the file. Any other file is delimited text.
 FORMATS = (
+    Format(is_documents, document_rows),
     Format(is_parquet, parquet_rows),
     Format(is_workbook, workbook_rows),
     Format(is_json, json_rows),

@@ -1,0 +1,71 @@
+"""From a folder of mail to a filter."""
+
+import io
+import mailbox
+import shlex
+from pathlib import Path
+
+import polars as pl
+import pytest
+from mailbag import typical, write_folders
+
+from priorly.cli import main
+from priorly.model import storage
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command beside mail/, spam.model and inbox.mbox; give its output or its error."""
+
+    def command(line, status=0):
+        found = main(shlex.split(line))
+        out, err = capsys.readouterr()
+        assert found == status, err
+        return pl.read_csv(io.StringIO(out)) if out else err
+
+    monkeypatch.chdir(tmp_path)
+    write_folders(tmp_path / "mail", 15)
+    inbox = mailbox.mbox("inbox.mbox")
+    inbox.add(typical("spam", 1))
+    inbox.add(typical("ham", 2))
+    inbox.close()
+    Path("missed.eml").write_bytes(bytes(typical("spam", 3)))
+    command("fit mail/ --target folder --out spam.model")
+    return command
+
+
+def class_rows(path):
+    summary = storage.load(path).summary
+    return dict(zip(summary.classes.tolist(), summary.weights.tolist(), strict=True))
+
+
+def test_fit_predict_and_update(run):
+    table = run("predict spam.model inbox.mbox --keep subject")
+    assert table["prediction"].to_list() == ["spam", "ham"]
+    assert table["subject"][0] == typical("spam", 1)["subject"]
+    run("update spam.model missed.eml --label spam")
+    assert class_rows("spam.model") == {"ham": 15, "spam": 16}
+    assert "new class" in run("update spam.model missed.eml --label spma")
+    assert "not both" in run("update spam.model missed.eml --label spam --target folder", 1)
+
+
+def test_no_message_is_replaced_by_the_output(run):
+    assert "also an input" in run("predict spam.model mail --out mail/spam/3.eml", 1)
+
+
+def test_models_of_mail_and_of_text_read_each_others_files(run):
+    Path("note.txt").write_text("winner, free prize")
+    assert run("predict spam.model note.txt")["prediction"].to_list() == ["spam"]
+    rows = [(typical(y, n).get_content(), y) for y in ("ham", "spam") for n in range(15)]
+    pl.DataFrame(rows, ["message", "y"], orient="row").write_csv("texts.csv")
+    run("fit texts.csv --target y --out texts.model")
+    assert run("predict texts.model inbox.mbox")["prediction"].to_list() == ["spam", "ham"]
+
+
+@pytest.mark.parametrize("content", ["colour\nred\nred\n", "colour,y\nred,0\nred,\n"])
+def test_a_label_stands_for_the_column_of_any_table(run, content):
+    Path("colours.csv").write_text("colour,y\nred,0\nblue,1\n")
+    Path("more.csv").write_text(content)
+    run("fit colours.csv --target y --model naive-bayes --out colours.model")
+    run("update colours.model more.csv --label 1")
+    assert class_rows("colours.model") == {0: 1, 1: 3}
