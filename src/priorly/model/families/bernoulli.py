@@ -12,6 +12,7 @@ from priorly.model.families.base import Classes, Likelihood, by_class_section
 from priorly.model.families.counts import TotalsFamily, log_shares, share_evidence
 from priorly.model.features.cells import CellReader, bit_reader
 from priorly.model.forms.linear import Linear
+from priorly.model.statistics.subtraction import fits_within
 from priorly.model.statistics.totals import Totals
 
 
@@ -25,6 +26,9 @@ class BernoulliFamily(TotalsFamily, tag="bernoulli-family"):
     @cached_property
     def reader(self) -> CellReader:
         return bit_reader(self.columns, self.threshold)
+
+    def could_count(self, statistics: Totals, class_weights: Floats) -> bool:
+        return fits_within(statistics.sums, statistics.present(class_weights))
 
     def estimate(self, statistics: Totals, classes: Classes) -> "Bits":
         ones, zero_counts = statistics.sums, statistics.zeros(classes.weights)

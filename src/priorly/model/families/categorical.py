@@ -19,6 +19,7 @@ from priorly.model.families.counts import Alpha, log_shares, share_evidence
 from priorly.model.features.indexes import LevelIndex
 from priorly.model.forms.lookup import Lookup
 from priorly.model.statistics.level_counts import LevelCounts
+from priorly.model.statistics.subtraction import fits_within
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ class CategoricalFamily(Family[LevelCounts], tag="categorical-family"):
 
     def index(self, levels: tuple[tuple[Level, ...], ...]) -> LevelIndex:
         return LevelIndex(self.columns, levels)
+
+    def could_count(self, statistics: LevelCounts, class_weights: Floats) -> bool:
+        return fits_within(statistics.by_column(), class_weights)
 
     def known_levels(self, statistics: LevelCounts) -> Mapping[Name, tuple[Level, ...]]:
         return dict(zip(self.columns, statistics.levels, strict=True))

@@ -8,18 +8,23 @@ import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.stored import Stored
+from priorly.model.statistics.subtraction import HoldsMoments
 
 
 class Statistics(Stored, ABC):
     """Per-class sums over some rows of one block of columns.
 
-    There is no subtraction, which would lose the small beside the large: a fold's training
+    Only counts subtract. Moments would lose the small beside the large, so a fold's training
     statistics are the merge of the other folds.
     """
 
     @abstractmethod
     def merge(self, other: Self) -> Self:
         """The record of both sets of rows. The two list the same classes."""
+
+    def without(self, other: Self, kept: Integers) -> Self:
+        """The record of the rows that are not `other`'s, for the classes at `kept` alone."""
+        raise HoldsMoments
 
     @abstractmethod
     def with_classes(self, positions: Integers, n_classes: int) -> Self:
@@ -35,6 +40,9 @@ class NoStatistics(Statistics, tag="no-statistics"):
     """For a family whose parameters were all fixed when the structure was chosen."""
 
     def merge(self, other: Self) -> Self:
+        return self
+
+    def without(self, other: Self, kept: Integers) -> Self:
         return self
 
     def with_classes(self, positions: Integers, n_classes: int) -> Self:

@@ -16,6 +16,7 @@ from priorly.data.schema import Level
 from priorly.data.tables.labels import Labels
 from priorly.data.tables.levels import Coded, starts_of
 from priorly.model.statistics.base import Statistics, widen
+from priorly.model.statistics.subtraction import counts_without
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,21 @@ class LevelCounts(Statistics, tag="level-counts"):
         places = np.array([place for _, places in joined for place in places], np.int64)
         counts[places + np.repeat(starts[:-1], np.diff(other.starts))] += other.counts
         return LevelCounts(levels, counts)
+
+    def without(self, other: Self, kept: Integers) -> "LevelCounts":
+        """Levels that have no rows left go, except in a column that declares its levels."""
+        total = self.merge(LevelCounts(other.levels, np.zeros(other.counts.shape)))
+        part = LevelCounts(self.levels, np.zeros(self.counts.shape)).merge(other)
+        counts = counts_without(total.counts, part.counts, kept)
+        keep = counts.any(axis=1) | ~part.counts.any(axis=1)
+        levels = []
+        for column, own in enumerate(total.levels):
+            flags = keep[total.starts[column] : total.starts[column + 1]]
+            # Only a column that declares its levels lists some that its rows do not have.
+            listed = other.counts[other.starts[column] : other.starts[column + 1]]
+            flags |= not listed.any(axis=1).all()
+            levels.append(tuple(compress(own, flags.tolist())))
+        return LevelCounts(tuple(levels), counts[keep])
 
     def with_classes(self, positions: Integers, n_classes: int) -> "LevelCounts":
         return LevelCounts(self.levels, widen(self.counts, positions, n_classes, axis=1))

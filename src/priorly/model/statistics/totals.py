@@ -9,6 +9,7 @@ from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels.shares import fill_remainders
 from priorly._runtime.stored import expect_array
 from priorly.model.statistics.base import Statistics, widen
+from priorly.model.statistics.subtraction import counts_without
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,17 @@ class Totals(Statistics, tag="totals"):
         else:
             absent = self.absent + other.absent
         return Totals(self.sums + other.sums, absent)
+
+    def without(self, other: Self, kept: Integers) -> "Totals":
+        sums = counts_without(self.sums, other.sums, kept)
+        if self.absent is None and other.absent is None:
+            return Totals(sums)
+        own, theirs = (
+            np.zeros(self.sums.shape) if absent is None else absent
+            for absent in (self.absent, other.absent)
+        )
+        absent = counts_without(own, theirs, kept)
+        return Totals(sums, absent if absent.any() else None)
 
     def with_classes(self, positions: Integers, n_classes: int) -> "Totals":
         absent = None if self.absent is None else widen(self.absent, positions, n_classes, axis=1)
