@@ -86,6 +86,7 @@ def odd_figures():
         "comparison": ((found,), ODD),
         "learning_curve": ((dict.fromkeys(ODD, NaiveBayes()), truth), ODD),
         "evidence_curve": ((model, "level"), ODD),
+        "pair_evidence": ((model, "level", "$u^$"), [*ODD, "$u^$"]),
         "waterfall": ((model.explain(X),), ["$u^$ = ", "_v = ", "$x^$"]),
         "top_columns": ((model,), ["$u^$", "_v"]),
         "top_words": ((NaiveBayes().fit(texts, y),), ODD),
@@ -257,6 +258,48 @@ def test_evidence_of_levels(ax):
     plots.evidence_curve(model, "c", ax=ax)
     assert rows_of(ax) == ["g", "r"]
     assert [bar.get_width() for bar in ax.patches] == pytest.approx(np.log([2.4, 0.3]))
+
+
+@pytest.fixture(scope="module")
+def tangled():
+    """A near copy, an interaction, and a column whose missing cells are evidence."""
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(4000, 3)), columns=["age", "debt", "score"])
+    X["months"] = 12 * X["age"] + random.normal(0, 0.1, 4000)
+    X["plan"] = random.choice(["basic", "gold"], 4000)
+    odds = X["age"] + 1.5 * X["debt"] * np.where(X["plan"] == "gold", 1, -1) + (X["plan"] == "gold")
+    y = random.logistic(size=4000) < odds - 1.5
+    X["score"] = X["score"].mask(y & (random.random(4000) < 0.5))
+    return X, y, priorly.AutoBayes().fit(X, y)
+
+
+@pytest.mark.parametrize("model", [None, LDA, QDA])
+@pytest.mark.parametrize("given", [False, True])
+def test_the_curve_is_what_explain_gives(tangled, model, given, ax):
+    X, y, fitted = tangled
+    fitted = model().fit(X, y) if model else fitted
+    line = plots.evidence_curve(fitted, "age", X=X if given else None, ax=ax).lines[0]
+    explained = np.diff(fitted.explain(X).contributions[:, :, 0])[:, 0]
+    errors = pd.Series(explained - np.interp(X["age"], *line.get_data()))
+    assert errors.groupby(pd.qcut(X["age"], 5)).mean().abs().max() < (0.02 if given else 0.1)
+
+
+def test_probabilities_of_autobayes_are_the_observed_rates(tangled):
+    X, y, model = tangled
+    bars = plots.evidence_curve(model, "plan", probability=True, ax=new_axes()).patches
+    assert [bar.get_width() for bar in bars] == pytest.approx(y.groupby(X["plan"]).mean().tolist())
+    line = plots.evidence_curve(model, "age", probability=True, ax=new_axes()).lines[0]
+    errors = y - np.interp(X["age"], *line.get_data())
+    assert errors.groupby(pd.qcut(X["age"], 5)).mean().abs().max() < 0.01
+
+
+def test_a_pair_shows_its_interaction_and_nothing_else(tangled):
+    X, y, model = tangled
+    [picture] = plots.pair_evidence(model, "plan", "debt", ax=new_axes()).images
+    basic, gold = picture.get_array()
+    assert gold[0] < -1 < 1 < gold[-1] and basic.tolist() == pytest.approx((-gold).tolist())
+    [picture] = plots.pair_evidence(LDA().fit(X, y), "plan", "debt", ax=new_axes()).images
+    assert np.abs(picture.get_array()).max() < 1e-9
 
 
 def test_dates_are_drawn_as_dates(ax):

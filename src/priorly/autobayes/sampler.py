@@ -20,6 +20,7 @@ from priorly.autobayes.terms.histograms import count_codes
 from priorly.autobayes.terms.levels import count_levels
 from priorly.autobayes.terms.mixtures import Components, MixtureTerm, plan_mixtures
 from priorly.autobayes.terms.pairs import count_pairs, search_pairs
+from priorly.data.schema import Name
 from priorly.data.tables import Labels, Table
 from priorly.data.tables.labels import rows_by_code
 from priorly.model.families.base import Classes, draw_by_class
@@ -155,6 +156,17 @@ class Sampler(WeightedScore[Lookup]):
         degrees_of_freedom = np.maximum(cells - codes - classes + 1, 0)
         nats -= ratio(degrees_of_freedom * self.family.row_weight / 2, counts.sum(axis=(1, 2)))
         return self.grid.by_column(np.maximum(nats, 0)[None, :, None])[0, 0]
+
+    def class_counts(self, column: Name) -> tuple[Array, Floats] | None:
+        grid, record = self.grid, self.statistics.levels
+        if column in grid.numbers:
+            j = grid.numbers.index(column)
+            return grid.bins[j, 1, : grid.sizes[j]], self.code_counts[j, : grid.sizes[j]]
+        if record is None or column not in grid.categories:
+            return None
+        j = grid.categories.index(column)
+        counts = record.counts[record.starts[j] : record.starts[j + 1]]
+        return np.array(record.levels[j], object), counts
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Array:
         """A text column is left empty, for its own term to fill."""

@@ -144,8 +144,8 @@ class Model:
         with np.errstate(all="ignore"):
             sizes = {
                 name: size
-                for form in self.forms
-                for name, size in zip(form.columns, _sizes(form, batch), strict=True)
+                for block in self.likelihoods
+                for name, size in zip(block.columns, _sizes(block, batch), strict=True)
             }
         raise PriorlyError(
             f"Column {max(sizes, key=sizes.__getitem__)!r} holds a value so far from the training "
@@ -153,8 +153,9 @@ class Model:
         )
 
 
-def _sizes(form: Form, batch: Table) -> list[float]:
-    return np.nan_to_num(np.abs(form.contributions(batch)), nan=np.inf).max(axis=(0, 1)).tolist()
+def _sizes(block: Likelihood[Any], batch: Table) -> list[float]:
+    scores = np.nan_to_num(np.abs(block.separate_scores(batch)), nan=np.inf)
+    return scores.max(axis=(0, 1)).tolist()
 
 
 def _report(findings: Counter[Name | None]) -> None:

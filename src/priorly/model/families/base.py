@@ -55,6 +55,10 @@ class Likelihood(Generic[FormType]):
         """What each column tells of the class, in nats, or None to have that simulated."""
         return None
 
+    def class_counts(self, column: Name) -> tuple[Array, Floats] | None:
+        """If it keeps them, a column's levels or bin means and their (values, classes) counts."""
+        return None
+
     def word_information(self, priors: Floats) -> Mapping[Name, tuple[Sequence[str], Floats]]:
         """Each text column's words, and (words, classes) evidence that each brings to a class."""
         return {}

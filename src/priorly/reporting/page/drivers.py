@@ -109,7 +109,7 @@ class Drivers:
     def _curve(self, name: Name, values: Array, shares: Floats) -> Markup:
         moving = sorted(self.classes, key=lambda k: -np.ptp(shares[:, k]))
         drawn = sorted(moving[:_CLASSES_PICKED]) if self.picks_classes else self.classes
-        view = evidence.ColumnView(self.model, name, values, shares, drawn, "share")
+        view = evidence.ColumnView(self.model, name, values, shares, drawn, "percentage")
         rows = len(values) if marginals.has_levels(self.model, name) else 8
         return svg(
             view.draw, f"Classes by {style.column_title(name)}", style.rows_height(rows) + 0.2

@@ -179,7 +179,7 @@ def _filled_curve(ax: Axes, x: Any, heights: Floats, position: int) -> Any:
 
 
 def _log_joint(model: Model, name: Name, values: Floats) -> Floats:
-    return model.predict_joint_log_proba(marginals.with_gaps(model, {name: values}))
+    return model.predict_joint_log_proba(marginals.with_others_missing(model, {name: values}))
 
 
 def _boundaries(values: Floats, joint: Floats) -> Floats:

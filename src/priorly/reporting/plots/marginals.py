@@ -57,10 +57,10 @@ def require_numbers(model: Model, name: Name) -> None:
         raise PriorlyError(f"Column {name!r} is {kind}, not a measurement. Draw it with {remedy}.")
 
 
-def with_gaps(model: Model, columns: Mapping[Name, Array]) -> dict[Name, Array]:
+def with_others_missing(model: Model, columns: Mapping[Name, Array]) -> dict[Name, Array]:
     """A table in which every other column is missing."""
-    gaps = np.full(len(next(iter(columns.values()))), np.nan)
-    return {name: columns.get(name, gaps) for name in model.schema.names}
+    missing = np.full(len(next(iter(columns.values()))), np.nan)
+    return {name: columns.get(name, missing) for name in model.schema.names}
 
 
 def draws(model: Model) -> Table:
@@ -70,7 +70,7 @@ def draws(model: Model) -> Table:
 
 
 def extent(values: Array, margin: float = 0.05, tail: float = 0.0) -> tuple[float, float]:
-    """The range of the values, less a share at each end and plus a margin."""
+    """The range of the values, less the fraction `tail` at each end and plus a margin."""
     values = values[np.isfinite(values)]
     if not len(values):
         raise PriorlyError("There is nothing to draw: the column holds no numbers.")

@@ -157,7 +157,7 @@ def _side(model: Any, name: Name, values: Floats) -> Floats:
 def _our_scores(model: Any, grid: dict[Name, Array]) -> Floats:
     """Log joint densities as (classes, up, across)."""
     found = marginals.core(model)
-    joint = found.predict_joint_log_proba(marginals.with_gaps(found, grid))
+    joint = found.predict_joint_log_proba(marginals.with_others_missing(found, grid))
     return joint.clip(-1e100).T.reshape(-1, _SIDE_STEPS, _SIDE_STEPS)
 
 
