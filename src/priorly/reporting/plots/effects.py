@@ -109,7 +109,7 @@ class Effects:
         # The model's priors may differ from the proportions in training.
         change = ratio(self.model.priors, counts.sum(axis=0))
         with np.errstate(divide="ignore"):
-            return softmax(np.log(found * change))
+            return softmax(np.log(found.clip(0) * change))
 
 
 def _level_means(levels: Array, codes: Integers, heights: Floats, wanted: Array) -> Floats:
@@ -131,7 +131,11 @@ def _running_means(numbers: Floats, heights: Floats, weights: Floats, wanted: Ar
         most = FEW_VALUES
     bins = equal_weight_bins(np.bincount(places, weights), most)[places]
     weighted = np.column_stack([numbers, heights]) * weights[:, None]
-    centres, *means = (totals_by(bins, weighted) / np.bincount(bins, weights)[:, None]).T
+    points = totals_by(bins, weighted) / np.bincount(bins, weights)[:, None]
+    if len(distinct) > FEW_VALUES and len(points) > 1:
+        # Half of an end bin lies beyond its mean, so the line goes on for one more step.
+        points = np.vstack([2 * points[0] - points[1], points, 2 * points[-1] - points[-2]])
+    centres, *means = points.T
     x = wanted.astype(float)
     line = np.column_stack([np.interp(x, centres, own) for own in means])
     margin = (distinct[-1] - distinct[0]) / 10
