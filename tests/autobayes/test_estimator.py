@@ -76,11 +76,6 @@ def test_constant_and_empty_columns_change_nothing(customers, fitted, fresh):
     assert_alike(fitted, padded, fresh, fresh.assign(fixed=np.nan, empty=3.0, same="x"))
 
 
-def test_a_tiny_first_batch_gets_a_notice():
-    with pytest.warns(Notice, match="on 2 rows"):
-        AutoBayes().partial_fit([[0], [1]], [0, 1])
-
-
 def test_the_seed_decides_the_model_and_threads_do_not(customers, fitted, fresh):
     X, y = customers(1500, 0)
     with thread_limit(3):
@@ -91,14 +86,14 @@ def test_the_seed_decides_the_model_and_threads_do_not(customers, fitted, fresh)
         AutoBayes(random_state=-1).fit(X, y)
 
 
-def test_updating_and_merging_equal_counting_all_rows_under_one_structure(customers, fresh):
+def test_merging_equals_counting_all_rows_under_one_structure(customers, fresh):
     (X, y), (more, labels) = customers(600, 2), customers(300, 3)
     labels = np.where(more["height"] > 1.5, "aa", labels)  # a new class, sorted among the others
     more = more.assign(first=more["first"].replace("yes", "maybe"), note=more["note"] + " new")
     model = AutoBayes().fit(X, y)
     joint = model.fit_like(pd.concat([X, more]), np.concatenate([y, labels]))
-    assert_alike(model.merge(model.fit_like(more, labels)), joint, pd.concat([fresh, more]))
-    assert_alike(model.partial_fit(more, labels), joint, fresh)
+    model = model.merge(model.fit_like(more, labels))
+    assert_alike(model, joint, pd.concat([fresh, more]))
     assert "maybe" in model.classifier_.levels()["first"]
     probabilities = model.predict_proba(more)[:, 1]
     assert probabilities[labels == "aa"].mean() > 10 * probabilities[labels != "aa"].mean()

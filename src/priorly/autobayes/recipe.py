@@ -27,11 +27,12 @@ from priorly.autobayes.terms import (
 )
 from priorly.autobayes.terms.base import Settled, Term
 from priorly.autobayes.weights import fit_added_weights, fit_weights, log_priors
-from priorly.data.schema import Name
+from priorly.data.schema import Name, Schema
 from priorly.data.tables import Examples, infer_schema
 from priorly.data.tables.kinds import report_identifiers
 from priorly.data.tables.labels import enforce_class_limit
 from priorly.errors import PriorlyError
+from priorly.model.classifier import Classifier, Revision
 from priorly.model.fitting import Plan, Recipe
 from priorly.model.priors import Priors
 from priorly.training.recipes import Kinds
@@ -75,7 +76,17 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
         if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
             raise PriorlyError(f"random_state is {seed!r}, but must be a whole number, 0 or more.")
         _size_up(examples)
-        schema, random = infer_schema(examples, self.kinds), np.random.default_rng(seed)
+        return self.plan_columns(examples, infer_schema(examples, self.kinds))
+
+    def revision(self, classifier: Classifier) -> Revision:
+        from priorly.autobayes.updating import AutoRevision
+
+        return AutoRevision(**self.field_values(), classifier=classifier)
+
+    def plan_columns(self, examples: Examples, schema: Schema) -> Plan:
+        """As `plan`, for columns whose kinds are known."""
+        seed = self.random_state
+        random = np.random.default_rng(seed)
         key = None if self.group is None else column_named(schema, self.group, "group")
         time = find_time(examples, schema, self.time)
         schema = with_kind(schema, key, "categorical")

@@ -4,6 +4,7 @@ The numbers take their ranks from a mixture, as a copula. Every other column is 
 given its parent in a Chow-Liu tree that hangs from them.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -17,7 +18,7 @@ from priorly.autobayes.binning import choose_grid
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.terms.base import Term, WeightedScore
 from priorly.autobayes.terms.histograms import count_codes
-from priorly.autobayes.terms.levels import count_levels
+from priorly.autobayes.terms.levels import by_column, count_levels, inherited_levels
 from priorly.autobayes.terms.mixtures import Components, MixtureTerm, plan_mixtures
 from priorly.autobayes.terms.pairs import count_pairs, search_pairs
 from priorly.data.schema import Name
@@ -61,6 +62,9 @@ class SamplerFamily(Term[SamplerStatistics], tag="sampler"):
     mixture: MixtureTerm | None
     # Pairs of (parent, child), in the order in which they are drawn.
     links: PairIndex | None
+    # For updates: the column that names the groups, and the weight of the rows planned on.
+    key: Name | None = None
+    planned_weight: float | None = None
 
     record = SamplerStatistics
 
@@ -78,6 +82,14 @@ class SamplerFamily(Term[SamplerStatistics], tag="sampler"):
         return Sampler(
             Lookup(nothing, np.empty((0, len(classes.labels)))), self, statistics, classes
         )
+
+    def inheriting(
+        self, replayed: SamplerStatistics, level_counts: Mapping[Name, LevelCounts]
+    ) -> SamplerStatistics:
+        if replayed.levels is None:
+            return replayed
+        levels = inherited_levels(self.grid.categories, replayed.levels, level_counts)
+        return replace(replayed, levels=levels)
 
     def record_cells(self, table: Table, n_classes: int) -> int:
         cells = self.grid.n_features * CODES + (self.links.n_cells if self.links else 0)
@@ -117,6 +129,11 @@ class Sampler(WeightedScore[Lookup]):
     @cached_property
     def code_counts(self) -> Floats:
         return self.statistics.codes.sums.reshape(self.grid.n_features, CODES, -1)
+
+    @property
+    def level_counts(self) -> dict[Name, LevelCounts]:
+        record = self.statistics.levels
+        return {} if record is None else by_column(self.grid.categories, record)
 
     @cached_property
     def mixture(self) -> StudentMixture | None:
@@ -212,7 +229,13 @@ def plan_sampler(sample: PlanningSample) -> SamplerFamily:
         tried, dependence, _ = search_pairs(sample)
         links = replace(tried, features=_links(tried.features, dependence, roots, grid))
     return SamplerFamily(
-        grid.columns, row_weight=sample.row_weight, grid=grid, mixture=mixture, links=links
+        grid.columns,
+        row_weight=sample.row_weight,
+        grid=grid,
+        mixture=mixture,
+        links=links,
+        key=sample.grouping.key,
+        planned_weight=float(sample.classes.weights.sum()),
     )
 
 

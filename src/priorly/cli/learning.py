@@ -13,6 +13,7 @@ from priorly.data.files import Reader
 from priorly.errors import PriorlyError
 from priorly.model import storage
 from priorly.model.classifier import Classifier
+from priorly.model.classifier import update as update_classifier
 from priorly.model.fitting import Recipe, Summary
 from priorly.training.streaming.files import count_files, fit_files, reader_for
 
@@ -83,7 +84,7 @@ def update(
     scheduler: str | None = None,
     files: Files = AS_FOUND,
 ) -> None:
-    """Teach a model more rows. Its structure and settings stay as they are.
+    """Teach a model more rows. AutoBayes also revises its terms if the rows call for it.
 
     Parameters
     ----------
@@ -103,7 +104,12 @@ def update(
     classifier = storage.load(model)
     reader = labelled_reader(classifier, data, files, target, label)
     _check_model_destination(out or model, reader)
-    _save(classifier.with_summary(_count(classifier, reader, scheduler)), out or model)
+    updated = update_classifier(
+        classifier,
+        lambda revision: _fit(revision, reader, scheduler),
+        lambda: _count(classifier, reader, scheduler),
+    )
+    _save(updated, out or model)
 
 
 def merge(models: list[str], /, *, out: str) -> None:

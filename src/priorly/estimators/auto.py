@@ -1,13 +1,10 @@
 """The classifier that tunes itself."""
 
-from typing import Any, Self
+from typing import Any
 
 from priorly.autobayes import AutoRecipe
 from priorly.data.schema import Name
-from priorly.errors import notify
 from priorly.estimators.base import Estimator
-
-_FEW_ROWS = 100
 
 
 class AutoBayes(Estimator):
@@ -58,14 +55,3 @@ class AutoBayes(Estimator):
         self.random_state = random_state
         self.group = group
         self.time = time
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Count more rows. The first call fixes the structure and the weights for good."""
-        first = not self.__sklearn_is_fitted__()
-        super().partial_fit(X, y, classes, sample_weight)
-        if first and sample_weight is None and (rows := self.class_count_.sum()) < _FEW_ROWS:
-            notify(
-                f"AutoBayes chose its structure and weights on {rows:.0f} rows, and later batches "
-                "only add counts. Start with a larger sample, or use NaiveBayes."
-            )
-        return self

@@ -17,7 +17,7 @@ from priorly.errors import PriorlyError, listing
 from priorly.estimators.predictor import Predictor
 from priorly.estimators.routing import fit_any, summarise_any
 from priorly.model import storage
-from priorly.model.classifier import Classifier
+from priorly.model.classifier import Classifier, update
 from priorly.model.fitting import Recipe
 from priorly.model.model import Model
 from priorly.model.priors import plain_setting
@@ -59,8 +59,11 @@ class Estimator(Predictor):
                 f"which was {listing(known.tolist())}."
             )
         current = self.classifier_ if declared is None else self.classifier_.declaring(declared)
-        more = summarise_any(current.plan, X, y, sample_weight, known)
-        self.classifier_ = current.with_summary(more)
+        self.classifier_ = update(
+            current,
+            lambda revision: fit_any(revision, X, y, sample_weight, None),
+            lambda: summarise_any(current.plan, X, y, sample_weight, known),
+        )
         return self
 
     def fit_like(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

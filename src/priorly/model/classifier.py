@@ -1,6 +1,7 @@
 """A fitted classifier as a value: what estimators wrap, commands use and model files hold."""
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -126,6 +127,27 @@ class Classifier(Stored, Displayable, tag="classifier"):
             *(section for block in model.likelihoods for section in block.sections(model.classes)),
             *([Section("Notices", remarks=self.notices)] if self.notices else []),
         ]
+
+
+@dataclass(frozen=True)
+class Revision(Recipe):
+    """The recipe by which a classifier that tunes itself is fitted to more rows."""
+
+    @abstractmethod
+    def completed(self, fitted: Classifier) -> Classifier:
+        """From the classifier of the new rows alone to that of all the rows."""
+
+
+def update(
+    classifier: Classifier,
+    fit_rows: Callable[[Recipe], Classifier],
+    count_rows: Callable[[], Summary],
+) -> Classifier:
+    """With more rows, which `fit_rows` plans on and counts, or `count_rows` only counts."""
+    revision = classifier.recipe.revision(classifier)
+    if revision is None:
+        return classifier.with_summary(count_rows())
+    return revision.completed(fit_rows(revision))
 
 
 def fit(recipe: Recipe, examples: Examples, classes: Array | None = None) -> Classifier:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from priorly.model.model import Model
 from priorly.model.priors import Priors, resolve_priors
 from priorly.model.statistics.base import Statistics, widen
 from priorly.model.statistics.level_counts import LevelCounts
+
+if TYPE_CHECKING:
+    from priorly.model.classifier import Classifier, Revision
 
 # A batch grows by its usual size for every so many numbers in its record, to repay the merge.
 _RECORD_CELLS_A_BATCH = 2**18
@@ -50,6 +53,10 @@ class Recipe(Stored, ABC):
     @abstractmethod
     def plan(self, examples: Examples) -> Plan:
         """Check the settings and decide the structure. No row of `examples` has weight 0."""
+
+    def revision(self, classifier: "Classifier") -> "Revision | None":
+        """How its classifier learns from more rows, if by more than counting them."""
+        return None
 
     def default_priors(self) -> Priors:
         return None

@@ -1,15 +1,17 @@
 """The contract of a term: a family with weights, which held-out scores decide."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.stored import expect
+from priorly.data.schema import Name
 from priorly.data.tables import Table
 from priorly.model.families.base import Family, FormType, Likelihood, Record
+from priorly.model.statistics.level_counts import LevelCounts
 
 _BATCH_ROWS = 16_384
 # A loaded weight or pseudo-count beyond this is damage, and could overflow the scores.
@@ -23,12 +25,28 @@ class Term(Family[Record]):
     # The weight of a typical training row, which is the unit of every pseudo-count.
     row_weight: float
 
+    def scaled(self, factor: float) -> Self:
+        """With its scores multiplied. They are proportional to a field of one of these names."""
+        fields = self.field_values()
+        scaled = {
+            name: fields[name] * factor
+            for name in ("weight", "weights", "offsets")
+            if name in fields
+        }
+        return replace(self, **scaled)
+
+    def inheriting(self, replayed: Record, level_counts: Mapping[Name, LevelCounts]) -> Record:
+        """Its statistics of the rows from before it was planned: those of the `replayed` rows,
+        unless the exact counts of every categorical column's levels serve."""
+        return replayed
+
     def batch_rows(self, table: Table) -> int:
         return min(_BATCH_ROWS, 4 * table.batch_rows())
 
     def check(self, statistics: Record, n_classes: int) -> None:
         constants = self.field_values()
         expect(constants.pop("row_weight") > 0, "settings")
+        constants.pop("planned_weight", None)
         numbers = [value for value in constants.values() if isinstance(value, int | float)]
         expect(all(abs(number) < _LARGEST_CONSTANT for number in numbers), "settings")
 

@@ -17,7 +17,7 @@ from priorly.autobayes.held_out import fitted_scores
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.signatures import index_of_groups
 from priorly.autobayes.terms.base import Candidates, Settled, Term, WeightedScore, class_places
-from priorly.autobayes.terms.levels import count_levels
+from priorly.autobayes.terms.levels import count_levels, inherited_levels
 from priorly.data.schema import Level, Name
 from priorly.data.tables import Labels, Table
 from priorly.data.tables.levels import number_rows
@@ -83,6 +83,11 @@ class KeyTerm(_GroupTerm[LevelCounts], tag="key-term"):
         row_of = {level: row for row, level in enumerate(self.planned)}
         planned = np.array([row_of.get(level, -1) for level in statistics.levels[0]], np.int64)
         return WeightedScore(Lookup(index, self.table(statistics.counts, planned, classes)))
+
+    def inheriting(
+        self, replayed: LevelCounts, level_counts: Mapping[Name, LevelCounts]
+    ) -> LevelCounts:
+        return inherited_levels(self.columns, replayed, level_counts)
 
     def known_levels(self, statistics: LevelCounts) -> Mapping[Name, tuple[Level, ...]]:
         return {self.columns[0]: statistics.levels[0]}

@@ -44,6 +44,11 @@ class LevelTerm(Term[LevelCounts], tag="level-term"):
         table = centred(counts.table()) * self.weights.repeat(counts.sizes)[:, None]
         return WeightedScore(Lookup(LevelIndex(self.columns, statistics.levels), table))
 
+    def inheriting(
+        self, replayed: LevelCounts, level_counts: Mapping[Name, LevelCounts]
+    ) -> LevelCounts:
+        return inherited_levels(self.columns, replayed, level_counts)
+
     def known_levels(self, statistics: LevelCounts) -> Mapping[Name, tuple[Level, ...]]:
         return dict(zip(self.columns, statistics.levels, strict=True))
 
@@ -68,6 +73,24 @@ def count_levels(columns: Names, batch: Table, labels: Labels) -> LevelCounts:
     return batch.derived(
         (count_levels, columns, labels), lambda: LevelCounts.of(batch.shared_coded(columns), labels)
     )
+
+
+def inherited_levels(
+    columns: Names, replayed: LevelCounts, exact: Mapping[Name, LevelCounts]
+) -> LevelCounts:
+    """The exact counts of the columns that have them, and the replayed counts of the others."""
+    parts = [exact.get(name, own) for name, own in by_column(columns, replayed).items()]
+    return LevelCounts(
+        tuple(part.levels[0] for part in parts), np.vstack([part.counts for part in parts])
+    )
+
+
+def by_column(columns: Names, record: LevelCounts) -> dict[Name, LevelCounts]:
+    counts = np.split(record.counts, record.starts[1:-1])
+    return {
+        name: LevelCounts((levels,), own)
+        for name, levels, own in zip(columns, record.levels, counts, strict=True)
+    }
 
 
 def _smoothed(

@@ -25,6 +25,8 @@ class Groups(NamedTuple):
     key: Name | None
     # What belongs together, as in "rows with the same 'customer'".
     description: str
+    # Whether they are more than exact copies, and yet have no key.
+    are_inferred: bool
 
 
 class GroupedRows(NamedTuple):
@@ -49,7 +51,11 @@ def find_groups(examples: Examples, schema: Schema, named: Name | None = None) -
         return None
     groups = found.groups[found.distinct.places]
     codes = np.where(groups < 0, len(groups) + np.arange(len(groups)), groups)
-    return Groups(number_rows(codes)[1], found.key, found.description or "copies of a row")
+    description, are_inferred = (
+        found.description or "copies of a row",
+        found.key is None and found.description is not None,
+    )
+    return Groups(number_rows(codes)[1], found.key, description, are_inferred)
 
 
 def group_rows(
