@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+# Compiled and interpreted kernels round differently, and many tests compare runs exactly.
+os.environ.setdefault("PRIORLY_COMPILE", "always")
+
 settings.register_profile(
     "quick",
     max_examples=20,

@@ -218,7 +218,8 @@ def test_control_characters_do_not_reach_the_terminal(run):
     assert "\x1b" not in run("fit t.csv --target y --model lda --out m", status=1).err
 
 
-def test_a_small_job_starts_light(run):
+def test_a_small_job_starts_light(run, monkeypatch):
+    monkeypatch.delenv("PRIORLY_COMPILE")
     script = (
         "import sys; from priorly.cli import main\n"
         f"assert not main({[*FIT.split(), '--out', 'm']})\n"

@@ -161,16 +161,15 @@ def test_many_classes_print_their_commonest_mistakes():
     assert table.rows == [["7", "0", 2]]
 
 
-def test_a_small_evaluation_needs_no_heavy_library():
+def test_a_small_evaluation_needs_no_heavy_library(monkeypatch):
     script = """
 import sys
-from priorly._runtime.compiling import interpreting_small_jobs
 from priorly.evaluation import Evaluator
-with interpreting_small_jobs():
-    evaluator = Evaluator(["a", "b"])
-    evaluator.add([[-0.1, -2.35], [-2.35, -0.1]], ["a", "b"])
-    print(evaluator.result().roc_auc, {"numba", "scipy", "sklearn"} & set(sys.modules))
+evaluator = Evaluator(["a", "b"])
+evaluator.add([[-0.1, -2.35], [-2.35, -0.1]], ["a", "b"])
+print(evaluator.result().roc_auc, {"numba", "scipy", "sklearn"} & set(sys.modules))
 """
+    monkeypatch.delenv("PRIORLY_COMPILE")
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1.0 set()\n"
 
 

@@ -1,19 +1,26 @@
-"""Threads, worker processes, forks and missing caches."""
+"""Threads, worker processes, forks and limits on them."""
 
 import multiprocessing
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from examples import NB, QDA
+from examples import QDA
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from priorly import NaiveBayes
-from priorly._runtime.threads import parallel_each, parallel_map, thread_count, thread_limit
+from priorly._runtime.threads import (
+    cpu_quota,
+    parallel_each,
+    parallel_map,
+    thread_count,
+    thread_limit,
+)
 
 Y = np.arange(60_000) % 3
 X = np.random.default_rng(0).normal(size=(60_000, 40)) + Y[:, None] / 10
@@ -65,38 +72,38 @@ def test_the_earliest_error_is_the_one_raised():
             list(parallel_map(fail_from_three, range(50)))
 
 
-def run_python(code, **environment):
-    command = [sys.executable, "-c", code]
-    return subprocess.check_output(command, env=os.environ | environment, text=True).strip()
-
-
-SMALL_JOB = """
-from priorly.model.classifier import fit
-from priorly.training.recipes import GaussianRecipe
-from priorly.data.tables import as_examples
-model = fit(GaussianRecipe(), as_examples([[1.0], [3], [6], [9]], [0, 0, 1, 1])).model
-print(model.predict_proba([[4.0]])[0, 0])
+def test_a_thread_predicts_after_the_main_thread_ends():
+    script = """
+import threading, numpy as np, priorly
+X = np.random.default_rng(0).normal(size=(200_000, 10))
+model = priorly.GaussianNB().fit(X, X[:, 0] > 0)
+expected = model.predict(X)
+def late():
+    threading.main_thread().join()
+    print((model.fit(X, X[:, 0] > 0).predict(X) == expected).all())
+threading.Thread(target=late).start()
 """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n"
 
 
-def expected_chance():
-    return pytest.approx(NB().fit([[1], [3], [6], [9]], [0, 0, 1, 1]).predict_proba([[4]])[0, 0])
+def test_threadpool_limits_is_respected():
+    with threadpool_limits(1):
+        used = set(parallel_map(lambda _: threading.get_ident(), range(20)))
+    assert used == {threading.get_ident()}
 
 
-def test_with_no_writable_cache():
-    # Numba then has only a folder that cannot be made, as on a read-only install.
-    nowhere = {
-        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
-        "NUMBA_CACHE_DIR": os.devnull,
-    }
-    assert float(run_python(SMALL_JOB, **nowhere)) == expected_chance()
-
-
-def test_a_small_job_runs_the_kernels_uncompiled():
-    code = f"""
-import sys, priorly._runtime.compiling
-with priorly._runtime.compiling.interpreting_small_jobs():
-    exec({SMALL_JOB!r})
-assert not {{"numba", "sklearn", "scipy"}} & set(sys.modules)
-"""
-    assert float(run_python(code)) == expected_chance()
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "150000 100000"}, 1.5),
+        ({"cpu.max": "max 100000"}, np.inf),
+        ({"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"}, 2),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, np.inf),
+        ({}, np.inf),
+    ],
+)
+def test_a_containers_quota(tmp_path, files, cores):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text + "\n")
+    assert cpu_quota(tmp_path) == cores

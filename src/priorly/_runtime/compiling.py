@@ -1,54 +1,94 @@
-"""Compiling kernels, the hot loops in `kernels/`, with Numba on first use.
+"""Kernels, the hot loops in `kernels/`, run as plain Python or compiled by Numba.
+
+Starting Numba and compiling cost far more than a small job does. So a kernel is interpreted until
+its work so far would have paid for the next step, which never wastes more than that step's price.
 
 Kernels are serial and release the GIL; `threads` spreads them over cores. They check no bounds,
 so callers pass consistent shapes. A kernel may call only `@inlined` functions of its own file,
-because Numba's cache does not notice changes in other files.
+because the cache does not notice changes to functions in other files.
 """
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
-from typing import Any, TypeVar
+import os
+import sys
+from collections.abc import Callable
+from functools import update_wrapper
+from typing import Any, TypeVar, cast
 
 import numpy as np
+
+from priorly._runtime.arrays import Array
+from priorly.errors import PriorlyError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Constant = tuple[int, ...]
 
-# Interpreting this many array cells takes about as long as starting Numba.
-_SMALL_JOB_CELLS = 200_000
-_RESERVE_CELLS = 4_000_000
-# Blanket fastmath would assume that NaN never occurs.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
-
-_cells_left_to_interpret = _cells_in_reserve = 0
-_unregistered: list[Callable[..., Any]] = []
-_lock = threading.Lock()
+# The steps of one kernel that are worth starting Numba, and those that are worth compiling it.
+_STEPS_TO_START = 80_000
+_STEPS_TO_COMPILE = 120_000
+_STEPS_OF_A_CALL = 50
+_DISPATCHER_MODULE = "priorly._runtime.dispatcher"
 
 
-@contextmanager
-def interpreting_small_jobs() -> Iterator[None]:
-    """Run kernels as plain Python until the work would repay starting Numba."""
-    global _cells_left_to_interpret, _cells_in_reserve
-    _cells_left_to_interpret, _cells_in_reserve = _SMALL_JOB_CELLS, _RESERVE_CELLS
-    try:
-        yield
-    finally:
-        _cells_left_to_interpret = 0
+class Kernel:
+    """A function that chooses, call by call, between its source and its compiled code."""
+
+    def __init__(self, source: Callable[..., Any], cost: float, reorder: bool) -> None:
+        update_wrapper(self, source)
+        self.source = source
+        self.cost = cost
+        self.reorder = reorder
+        self.steps = 0.0
+        self.dispatcher: Callable[..., Any] | None = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self.dispatcher is None:
+            # Once Numba has started, code from the cache is all but free.
+            budget = 0 if _DISPATCHER_MODULE in sys.modules else _STEPS_TO_START
+            if self.is_within(budget, arguments):
+                return self.interpret(*arguments)
+            from priorly._runtime.dispatcher import KernelDispatcher
+
+            self.dispatcher = KernelDispatcher(self)
+        return self.dispatcher(*arguments)
+
+    def interpret(self, *arguments: Any) -> Any:
+        self.steps += self._steps_of(arguments)
+        with np.errstate(all="ignore"):
+            return self.source(*arguments)
+
+    def is_within(self, budget: float, arguments: tuple[Any, ...]) -> bool:
+        """Whether this call is still to be interpreted, given a budget of steps."""
+        mode = os.environ.get("PRIORLY_COMPILE") or "auto"
+        if mode not in ("auto", "always", "never"):
+            raise PriorlyError(f"PRIORLY_COMPILE is {mode!r}, but must be auto, always or never.")
+        if mode == "auto":
+            return self.steps + self._steps_of(arguments) < budget
+        return mode == "never"
+
+    def is_worth_compiling(self, arguments: tuple[Any, ...]) -> bool:
+        return not self.is_within(_STEPS_TO_COMPILE, arguments)
+
+    def _steps_of(self, arguments: tuple[Any, ...]) -> float:
+        return self.cost * count_cells(arguments) + _STEPS_OF_A_CALL
 
 
-def prolong_interpreting() -> None:
-    """Interpret for longer, once, in a small job that would otherwise compile many kernels."""
-    global _cells_left_to_interpret, _cells_in_reserve
-    if _cells_left_to_interpret > 0:
-        _cells_left_to_interpret += _cells_in_reserve
-        _cells_in_reserve = 0
+def count_cells(arguments: tuple[Any, ...]) -> int:
+    return sum(argument.size for argument in arguments if isinstance(argument, np.ndarray))
+
+
+def kernel(*, cost: float = 1, reorder: bool = True) -> Callable[[Function], Function]:
+    """Make a kernel.
+
+    `cost` is its steps for each cell of its array arguments; Python takes a microsecond a step.
+    `reorder=False` keeps floating-point operations in the written order, at the price of
+    unvectorised sums.
+    """
+    return lambda source: cast(Function, Kernel(source, cost, reorder))
 
 
 def inlined(function: Function) -> Function:
     """Mark a function that kernels of the same file call."""
-    _unregistered.append(function)
+    vars(function)["is_inlined"] = True
     return function
 
 
@@ -61,64 +101,10 @@ def constant(size: int, rows: int) -> Constant:
     return (0,) * size if size <= 8 and rows >= 8192 else ()
 
 
-def narrow(rows: Any) -> Constant:
+def narrow(rows: Array) -> Constant:
     """The width of a batch, as a `constant`."""
     return constant(rows.shape[1], len(rows))
 
 
-def prefetch(array: Any, row: Any, column: Any) -> None:
+def prefetch(array: Array, row: Any, column: Any) -> None:
     """In a compiled kernel, start loading a cell that is needed soon. Any position is safe."""
-
-
-def kernel(*, cost: float = 1, reorder: bool = True) -> Callable[[Function], Function]:
-    """Make a kernel.
-
-    `cost` is roughly the loop steps per cell of its array arguments. `reorder=False` keeps
-    floating-point operations in the written order, at the price of unvectorised sums.
-    """
-
-    def decorate(source: Any) -> Any:
-        compiled = None
-
-        def run(*arguments: Any) -> Any:
-            nonlocal compiled
-            if compiled is None:
-                if _afford_to_interpret(arguments, cost):
-                    with np.errstate(all="ignore"):
-                        return source(*arguments)
-                compiled = _compile(source, reorder)
-            return compiled(*arguments)
-
-        run.__doc__ = source.__doc__
-        return run
-
-    return decorate
-
-
-def _afford_to_interpret(arguments: tuple[Any, ...], cost: float) -> bool:
-    global _cells_left_to_interpret
-    cells = sum(argument.size for argument in arguments if isinstance(argument, np.ndarray))
-    _cells_left_to_interpret -= int(cost * cells) + 1
-    return _cells_left_to_interpret > 0
-
-
-def _compile(source: Callable[..., Any], reorder: bool) -> Any:
-    import numba
-    from numba.extending import register_jitable
-
-    options = _OPTIONS if reorder else {**_OPTIONS, "fastmath": {"contract"}}
-    with _lock:
-        _teach_prefetch()
-        while _unregistered:
-            register_jitable(forceinline=True, error_model="numpy")(_unregistered.pop())
-    try:
-        return numba.njit(source, nogil=True, cache=True, **options)
-    except RuntimeError:  # no folder is writable, so there can be no cache
-        return numba.njit(source, nogil=True, **options)
-
-
-@cache
-def _teach_prefetch() -> None:
-    from priorly._runtime.kernels._prefetch import register
-
-    register(prefetch)

@@ -1,13 +1,16 @@
 """One thread pool for all batch work. Results never depend on its size."""
 
+import math
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -17,11 +20,19 @@ _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
 
 def thread_count() -> int:
-    """Threads to use here. joblib and Dask set OMP_NUM_THREADS in their workers."""
-    if (limit := _limit.get()) is not None:
+    """Threads to use here: as many as OpenMP would, within the cores and the CPU quota.
+
+    joblib and Dask set OMP_NUM_THREADS in their workers. `threadpool_limits` sets the same number
+    in the OpenMP library that scikit-learn loads.
+    """
+    limit = _limit.get()
+    if limit is not None:
         return limit
     setting = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, int(setting)) if setting.isdecimal() else _core_count()
+    threads = max(1, int(setting)) if setting.isdecimal() else _core_count()
+    if "sklearn" not in sys.modules:
+        return threads
+    return min([threads, *(library.num_threads for library in _openmp_libraries())])
 
 
 @contextmanager
@@ -36,7 +47,7 @@ def thread_limit(threads: int) -> Iterator[None]:
 
 def spans(length: int, step: int) -> list[slice]:
     """Cut `range(length)` into equal slices of at most `step`; always at least one."""
-    count = max(1, -(-length // max(1, step)))
+    count = max(1, math.ceil(length / max(1, step)))
     if 1 < count < length:
         count += count % 2  # an odd one out would leave cores idle
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
@@ -54,7 +65,7 @@ def parallel_map(
     with single_threaded_blas:
         try:
             for item in items:
-                pending.append(_pool(threads).submit(function, item))
+                pending.append(_submit(threads, function, item))
                 if len(pending) > threads + 1:
                     yield pending.popleft().result()
             while pending:
@@ -86,7 +97,7 @@ def parallel_each(function: Callable[[Item], object], items: Sequence[Item]) -> 
                 queue.clear()
 
     with single_threaded_blas:
-        helpers = [_pool(thread_count()).submit(drain) for _ in range(threads - 1)]
+        helpers = [_submit(thread_count(), drain) for _ in range(threads - 1)]
         try:
             with thread_limit(1):
                 drain()
@@ -97,10 +108,30 @@ def parallel_each(function: Callable[[Item], object], items: Sequence[Item]) -> 
         raise failures[min(failures)]
 
 
+def _submit(threads: int, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    """Run on the pool or, once Python has closed it because the main thread ended, right here."""
+    with suppress(RuntimeError):
+        return _pool(threads).submit(function, *arguments)
+    future: Future[Result] = Future()
+    with thread_limit(1):
+        future.set_result(function(*arguments))
+    return future
+
+
 @cache
 def _core_count() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    return math.ceil(min(cores, cpu_quota(Path("/sys/fs/cgroup"))))
+
+
+def cpu_quota(cgroup: Path) -> float:
+    """The cores' worth of time that a container may use, under cgroups version 2 or 1."""
+    for names in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
+        with suppress(OSError):
+            quota, period = " ".join((cgroup / name).read_text() for name in names).split()
+            return int(quota) / int(period) if quota.isdecimal() else math.inf
+    return math.inf
 
 
 @cache
@@ -113,6 +144,13 @@ def _blas_libraries() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _openmp_libraries() -> list[Any]:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp").lib_controllers
 
 
 class _SingleThreadedBlas:

@@ -8,7 +8,6 @@ import numpy as np
 
 from priorly import limits
 from priorly._runtime.arrays import Floats
-from priorly._runtime.compiling import prolong_interpreting
 from priorly._runtime.kernels.cells import CODES
 from priorly._runtime.threads import single_threaded_blas
 from priorly.autobayes.offsets import OffsetTerm
@@ -51,8 +50,6 @@ _PROPOSERS = (
 )
 # These come one after another, each on top of the held-out scores of all before it.
 _ADDED_PROPOSERS = (dates.propose, known_groups.propose)
-# Rows times columns and classes that Python gets through long before Numba has compiled.
-_SMALL_TABLE = 4000
 
 
 @dataclass(frozen=True)
@@ -114,8 +111,6 @@ def _size_up(examples: Examples) -> None:
     limits.enforce(width, limits.AUTOBAYES_COLUMNS, "Columns for AutoBayes", remedy)
     enforce_class_limit(n_classes)
     limits.enforce_record(width * CODES * n_classes)
-    if examples.table.n_rows * (width + n_classes) <= _SMALL_TABLE:
-        prolong_interpreting()
 
 
 def _choose_terms(sample: PlanningSample) -> tuple[Term[Any], ...]:

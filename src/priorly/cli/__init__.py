@@ -2,11 +2,11 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from priorly.errors import PriorlyError
 
@@ -22,6 +22,7 @@ COMMANDS = [
     ("sample", "inspecting", "Draw new rows from a model."),
     ("update", "learning", "Teach a model more rows."),
     ("merge", "learning", "Join models fitted on different rows."),
+    ("compile", "compiling", "Compile the kernels now, as for a container image."),
 ]
 
 
@@ -49,8 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: Sequence[str]) -> int:
     from cyclopts import App, CycloptsError, Parameter
 
-    from priorly._runtime.compiling import interpreting_small_jobs
-    from priorly.cli.terminal import printing_notices
+    from priorly.cli.terminal import printing_notices, telling_of_compiling
 
     app = App(
         name="priorly",
@@ -63,7 +63,7 @@ def _run(arguments: Sequence[str]) -> int:
     for position, (name, module, summary) in enumerate(COMMANDS):
         app.command(f"priorly.cli.{module}:{name}", name=name, help=summary, sort_key=position)
     try:
-        with printing_notices(), interpreting_small_jobs():
+        with printing_notices(), telling_of_compiling():
             app(list(arguments), exit_on_error=False, print_error=False)
     except CycloptsError as error:
         error.verbose = False
@@ -85,8 +85,8 @@ def _take_over_process() -> None:
     for name in "SIGINT", "SIGTERM", "SIGHUP":
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _stop)
-    output: Any = sys.stdout
-    output.reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _stop(number: int, _: object) -> None:

@@ -10,7 +10,8 @@ from cyclopts import Parameter
 
 from priorly._runtime.display import Section, as_text
 from priorly._runtime.threads import spans
-from priorly.cli.options import AS_FOUND, Files, Format, check_destination
+from priorly.cli.destinations import check_destination
+from priorly.cli.options import AS_FOUND, Files, Format
 from priorly.cli.terminal import progress
 from priorly.data.files import Reader, write_table
 from priorly.data.files.cells.column_formats import ColumnFormat

@@ -6,8 +6,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from priorly._runtime.display import cell_text
+from priorly.cli.destinations import check_model_destination, rewriting
 from priorly.cli.models import ModelName, labelled_reader, recipe_named, target_of, with_priors
-from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files, check_destination
+from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files
 from priorly.cli.terminal import progress, say
 from priorly.data.files import Reader
 from priorly.errors import PriorlyError
@@ -61,16 +62,16 @@ def fit(
             )
         pattern = storage.load(like)
         reader = reader_for(pattern, data, files, target=target_of(pattern, target))
-        _check_model_destination(out, reader)
+        check_model_destination(out, reader, like)
         fitted = Classifier(pattern.recipe, pattern.plan, _count(pattern, reader, scheduler))
     elif target is None:
         raise PriorlyError("Name the column of classes with --target.")
     else:
         recipe = recipe_named(model or "auto", settings)
         reader = columns.reader(data, target, files)
-        _check_model_destination(out, reader)
+        check_model_destination(out, reader)
         fitted = _fit(recipe, reader, scheduler)
-    _save(with_priors(fitted, prior), out)
+    _save(with_priors(fitted, prior), out, made_from=[like] if like else [])
 
 
 def update(
@@ -101,15 +102,17 @@ def update(
     scheduler
         The address of a Dask scheduler whose workers see the same files.
     """
-    classifier = storage.load(model)
-    reader = labelled_reader(classifier, data, files, target, label)
-    _check_model_destination(out or model, reader)
-    updated = update_classifier(
-        classifier,
-        lambda revision: _fit(revision, reader, scheduler),
-        lambda: _count(classifier, reader, scheduler),
-    )
-    _save(updated, out or model)
+    out = out or model
+    with rewriting(out, model):
+        classifier = storage.load(model)
+        reader = labelled_reader(classifier, data, files, target, label)
+        check_model_destination(out, reader)
+        updated = update_classifier(
+            classifier,
+            lambda revision: _fit(revision, reader, scheduler),
+            lambda: _count(classifier, reader, scheduler),
+        )
+        _save(updated, out, made_from=[model])
 
 
 def merge(models: list[str], /, *, out: str) -> None:
@@ -122,8 +125,9 @@ def merge(models: list[str], /, *, out: str) -> None:
     out
         The model file to write.
     """
-    _check_model_destination(out, None)
-    _save(reduce(Classifier.merge, map(storage.load, models)), out)
+    check_model_destination(out, None)
+    with rewriting(out, *models):
+        _save(reduce(Classifier.merge, map(storage.load, models)), out, made_from=models)
 
 
 def _fit(recipe: Recipe, reader: Reader, scheduler: str | None) -> Classifier:
@@ -146,14 +150,8 @@ def _count(classifier: Classifier, reader: Reader, scheduler: str | None) -> Sum
         return files.count_files(classifier, reader)
 
 
-def _check_model_destination(out: str, reader: Reader | None) -> None:
-    if out == "-":
-        raise PriorlyError("A model is written to a file. Give --out a file name.")
-    check_destination(out, reader)
-
-
-def _save(classifier: Classifier, out: str) -> None:
-    storage.save(classifier.warn_of_notices(), out)
+def _save(classifier: Classifier, out: str, *, made_from: list[str]) -> None:
+    storage.save(classifier.warn_of_notices(), out, made_from)
     summary, used = classifier.summary, classifier.schema.used
     say(
         f"Saved {classifier.recipe.estimator} to {out} (rows: {cell_text(summary.weights.sum())}, "

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 import polars as pl
@@ -75,17 +74,3 @@ def numbers(option: str, shape: str, given: list[str] | None) -> dict[str, float
         if not math.isfinite(found[name]):
             raise PriorlyError(f"{option} {name}={text} must end in a number, as in {shape}.")
     return found
-
-
-def check_destination(out: str | None, reader: Reader | None, *others: str) -> None:
-    """Refuse, before any long work, a place that cannot be written or that holds an input."""
-    if out in (None, "-"):
-        return
-    path = Path(out)
-    if path.is_dir() or not path.parent.is_dir():
-        problem = "is a folder" if path.is_dir() else "is in a folder that does not exist"
-        raise PriorlyError(f"--out {out} {problem}.")
-    sources = reader.sources if reader else []
-    inputs = [*map(Path, others), *(path for source in sources for path in source.paths)]
-    if path.is_file() and any(map(path.samefile, inputs)):
-        raise PriorlyError(f"--out {out} is also an input, and would be lost. Choose another name.")

@@ -8,8 +8,9 @@ import polars as pl
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.threads import spans
 from priorly.cli.deciding import MOST_PROBABLE, Deciding
+from priorly.cli.destinations import check_destination
 from priorly.cli.models import target_of, with_priors
-from priorly.cli.options import AS_FOUND, Files, Format, Json, check_destination
+from priorly.cli.options import AS_FOUND, Files, Format, Json
 from priorly.cli.terminal import print_result, progress
 from priorly.data.files import Batch, Reader, write_table
 from priorly.data.files.batch import table_of, with_strings
@@ -57,7 +58,7 @@ def predict(
         raise PriorlyError(f"--reasons is {reasons}. Give a number from 0 to {_MOST_REASONS}.")
     classifier = with_priors(storage.load(model), deciding.prior)
     reader = reader_for(classifier, data, files, keep=tuple(keep or ()))
-    check_destination(out, reader, model)
+    check_destination(out, reader, model, deciding.choose_on)
     decision = deciding.decision(classifier, files)
 
     def work() -> None:

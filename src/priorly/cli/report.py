@@ -8,7 +8,8 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files, check_destination
+from priorly.cli.destinations import check_destination
+from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files
 from priorly.cli.terminal import say
 from priorly.data.files import Reader
 from priorly.training.streaming.files import chosen_kinds

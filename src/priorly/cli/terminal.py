@@ -1,6 +1,7 @@
 """Standard error: notices and progress. Standard output is for results alone."""
 
 import json
+import logging
 import re
 import sys
 import threading
@@ -42,6 +43,28 @@ def printing_notices() -> Iterator[None]:
         warnings.simplefilter("always", Notice)
         warnings.showwarning = show
         yield
+
+
+@contextmanager
+def telling_of_compiling() -> Iterator[None]:
+    """On a terminal, say once that a wait is for the compiler."""
+    log, handler = logging.getLogger("priorly.compiling"), _CompilingNote()
+    if sys.stderr.isatty():
+        log.setLevel(logging.INFO)
+        log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+class _CompilingNote(logging.Handler):
+    has_told = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.has_told:
+            self.has_told = True
+            say("note: Compiling for this machine takes a few seconds. Later runs skip it.")
 
 
 @contextmanager

@@ -34,7 +34,7 @@ def find_bins(
     return is_finite
 
 
-@kernel(cost=0.5)
+@kernel()
 def count_cells(cells: Integers, labels: Integers, weights: Floats, counts: Floats) -> None:
     """Add each row's weight to its cell in every table; `cells` is (tables, rows)."""
     for t in range(len(cells)):

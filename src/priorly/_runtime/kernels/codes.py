@@ -53,21 +53,21 @@ def number_rows(words: Integers, slots: Integers, codes: Integers, firsts: Integ
     return count
 
 
-@kernel()
+@kernel(cost=0.15)
 def mark_codes(codes: Integers, seen: Array) -> None:
     """Flag each code that occurs; a missing cell flags the last place."""
     for i in range(len(codes)):
         seen[codes[i]] = True
 
 
-@kernel()
+@kernel(cost=0.6)
 def weigh_codes(codes: Integers, weights: Floats, totals: Floats) -> None:
     """Add each row's weight, or 1 if there are none, to its code's total."""
     for i in range(len(codes)):
         totals[np.uint32(codes[i])] += weights[i] if len(weights) else 1.0
 
 
-@kernel()
+@kernel(cost=0.25)
 def order_by_code(codes: Integers, starts: Integers, order: Integers) -> None:
     """A stable counting sort; `starts` holds each code's first place and ends at its last."""
     for i in range(len(codes)):

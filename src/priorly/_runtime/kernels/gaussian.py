@@ -49,7 +49,7 @@ def add_moments(
             present[group, j] += complete[group]
 
 
-@kernel(reorder=False)
+@kernel(cost=0.3, reorder=False)
 def centre_rows(
     X: Floats,
     rows: Integers,

@@ -4,7 +4,7 @@ from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.compiling import kernel
 
 
-@kernel()
+@kernel(cost=0.1)
 def gather_columns(by_column: Array, positions: Integers, rows: Floats) -> None:
     """Set `rows[i, j]` to `by_column[positions[j], i]`, in strips that stay in cache."""
     for start in range(0, len(rows), 64):

@@ -42,7 +42,7 @@ def fill_log_shares(
         flat[cell] = _log(flat[cell])
 
 
-@kernel(reorder=False)
+@kernel(cost=0.25, reorder=False)
 def fill_remainders(totals: Floats, parts: Floats, remainders: Floats) -> None:
     """totals - parts, or 0 where that is only rounding error."""
     for j in range(len(parts)):

@@ -5,15 +5,16 @@ import json
 import os
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from priorly import limits
-from priorly._runtime.atomic import replacing
+from priorly._runtime.atomic import FilePath, replacing
 from priorly._runtime.stored import expect
-from priorly.errors import ModelFileError
+from priorly.errors import ModelFileError, PriorlyError
 from priorly.model.classifier import Classifier
 from priorly.model.storage.encoding import Decoder, Encoder
 from priorly.model.storage.format_1 import Format1Decoder
@@ -22,15 +23,18 @@ FORMAT, VERSION = "priorly model", 2
 # By format version. The decoder of an older format builds today's records.
 _DECODERS = {1: Format1Decoder, VERSION: Decoder}
 _MANIFEST = "manifest.json"
+# Where a zip file holds the name of its first member.
+_FIRST_NAME_OFFSET = 30
 _MANIFEST_BYTES = 1_000_000_000
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ArithmeticError, RuntimeError)
 
 
-def save(classifier: Classifier, path: str | os.PathLike[str]) -> None:
-    """Write the file whole, or leave what was there."""
+def save(classifier: Classifier, path: FilePath, made_from: Sequence[FilePath] = ()) -> None:
+    """Write the file whole, or leave what was there. It is as private as those `made_from`."""
+    refuse_other_file(path)
     encoder = Encoder()
     manifest = {"format": FORMAT, "version": VERSION, "classifier": encoder.encode(classifier)}
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with replacing(path, made_from=made_from) as stream, zipfile.ZipFile(stream, "w") as archive:
         _write(archive, _MANIFEST, json.dumps(manifest).encode())
         for number, array in enumerate(encoder.arrays):
             content = io.BytesIO()
@@ -38,7 +42,20 @@ def save(classifier: Classifier, path: str | os.PathLike[str]) -> None:
             _write(archive, f"{number}.npy", content.getvalue())
 
 
-def load(path: str | os.PathLike[str]) -> Classifier:
+def refuse_other_file(path: FilePath) -> None:
+    """A model may replace a model, even a damaged one, or an empty file, but nothing else."""
+    if not Path(path).is_file():
+        return
+    with Path(path).open("rb") as stream:
+        start = stream.read(_FIRST_NAME_OFFSET + len(_MANIFEST))
+    if start and start[_FIRST_NAME_OFFSET:] != _MANIFEST.encode():
+        raise PriorlyError(
+            f"{os.fspath(path)} exists and is not a priorly model, so a model will not replace it. "
+            "Choose another name, or remove the file."
+        )
+
+
+def load(path: FilePath) -> Classifier:
     """Read and check a model file. Nothing in it is ever run."""
     with Path(path).open("rb") as stream:
         try:

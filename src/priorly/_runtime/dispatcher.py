@@ -1,0 +1,101 @@
+"""Numba's side of a kernel. Importing this module starts Numba."""
+
+import inspect
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+
+from priorly._runtime.compiling import Constant, Kernel, count_cells, prefetch
+from priorly._runtime.kernel_cache import KernelCache
+
+_log = logging.getLogger("priorly.compiling")
+# The cells that a kernel reads before it is compiled again for one value of a `Constant`.
+_CELLS_TO_UNROLL = 4_000_000
+
+
+class KernelDispatcher(CPUDispatcher):
+    """Calls the code for its arguments' types, which it loads or, if that pays, compiles."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        options = {
+            "nopython": True,
+            "nogil": True,
+            "error_model": "numpy",
+            # Blanket fastmath would assume that NaN never occurs.
+            "fastmath": {"reassoc", "contract", "nsz"} if kernel.reorder else {"contract"},
+            "no_cfunc_wrapper": True,
+        }
+        super().__init__(kernel.source, targetoptions=options)
+        self.kernel = kernel
+        self.stored = KernelCache(kernel.source, self.targetctx)
+        # The signatures with read-only arrays that share the code for writable ones.
+        self.read_only: set[tuple[Any, ...]] = set()
+        parameters = inspect.signature(kernel.source).parameters.values()
+        self.constants = [i for i, each in enumerate(parameters) if each.annotation == Constant]
+        self.cells = 0
+
+    def _compile_for_args(self, *arguments: Any) -> Callable[..., Any]:
+        """Numba's hook for types that have no code yet. It calls what this returns."""
+        given = tuple(map(self.typeof_pyval, arguments))
+        types = tuple(map(_writable, given))
+        with global_compiler_lock:
+            if types not in self.overloads:
+                loaded = self.stored.load(types)
+                if loaded is not None:
+                    self.add_overload(loaded)
+                elif self._can_wait_to_unroll(arguments):
+                    return self._call_without_unrolling
+                elif self.kernel.is_worth_compiling(arguments):
+                    self._compile_and_store(types)
+                else:
+                    return self.kernel.interpret
+            code = self.overloads[types].entry_point
+            if given != types and given not in self.read_only:
+                self.read_only.add(given)
+                self._insert([argument_type._code for argument_type in given], code, False)
+            return code
+
+    def _can_wait_to_unroll(self, arguments: tuple[Any, ...]) -> bool:
+        if not any(arguments[place] for place in self.constants):
+            return False
+        self.cells += count_cells(arguments)
+        return self.cells < _CELLS_TO_UNROLL
+
+    def _call_without_unrolling(self, *arguments: Any) -> Any:
+        general = list(arguments)
+        for place in self.constants:
+            general[place] = ()
+        return self(*general)
+
+    def _compile_and_store(self, types: tuple[Any, ...]) -> None:
+        _log.info("Compiling %s", self.py_func.__name__)
+        _register_prefetch()
+        for value in list(self.py_func.__globals__.values()):
+            if getattr(value, "is_inlined", False) is True:
+                _register_inlined(value)
+        self.compile(types)
+        self.stored.save(types, self.overloads[types])
+
+
+def _writable(argument_type: Any) -> Any:
+    is_array = isinstance(argument_type, numba.types.Array)
+    return argument_type.copy(readonly=False) if is_array else argument_type
+
+
+@cache
+def _register_inlined(function: Callable[..., Any]) -> None:
+    from numba.extending import register_jitable
+
+    register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+
+
+@cache
+def _register_prefetch() -> None:
+    from priorly._runtime.prefetch import register
+
+    register(prefetch)
