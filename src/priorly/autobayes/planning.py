@@ -8,7 +8,7 @@ the order of the input changes a random choice.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -38,6 +38,7 @@ _MOST_SCORES = 12_000_000
 _FOLDS, _FOLDS_FOR_MANY_ROWS = 10, 5
 _PERIODS = 50
 
+Interactions: TypeAlias = Literal["all", "pairs", "none"]
 Result = TypeVar("Result")
 
 
@@ -90,6 +91,8 @@ class PlanningSample:
     # The weight of an independent row, in which all pseudo-counts and penalties are measured.
     row_weight: float
     random: np.random.Generator
+    # How many columns may act together in one term.
+    interactions: Interactions = "all"
 
     @property
     def texts(self) -> tuple[Name, ...]:

@@ -1,6 +1,6 @@
 """From rows to a plan: draw a sample, let each kind of term propose, and weigh them all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +11,7 @@ from priorly._runtime.arrays import Floats
 from priorly._runtime.kernels.cells import CODES
 from priorly._runtime.threads import single_threaded_blas
 from priorly.autobayes.offsets import OffsetTerm
-from priorly.autobayes.planning import PlanningSample, draw_sample
+from priorly.autobayes.planning import Interactions, PlanningSample, draw_sample
 from priorly.autobayes.sampler import plan_sampler
 from priorly.autobayes.terms import (
     dates,
@@ -38,16 +38,17 @@ from priorly.training.recipes import Kinds
 from priorly.training.settings import column_named, with_kind
 from priorly.training.times import find_time
 
-# Every kind of term that is tried.
-_PROPOSERS = (
-    histograms.propose,
-    discriminant.propose,
-    mixtures.propose,
-    pairs.propose,
-    trees.propose,
-    words.propose,
-    levels.propose,
-)
+_INTERACTIONS = ("none", "pairs", "all")
+# Every kind of term that is tried, with the least setting of `interactions` that allows it.
+_PROPOSERS = {
+    histograms.propose: "none",
+    discriminant.propose: "all",
+    mixtures.propose: "all",
+    pairs.propose: "pairs",
+    trees.propose: "all",
+    words.propose: "none",
+    levels.propose: "none",
+}
 # These come one after another, each on top of the held-out scores of all before it.
 _ADDED_PROPOSERS = (dates.propose, known_groups.propose)
 
@@ -59,6 +60,7 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
     random_state: int | None = 0
     group: Name | None = None
     time: Name | None = None
+    interactions: Interactions = "all"
 
     estimator = "AutoBayes"
     planning_rows = 1_000_000
@@ -72,6 +74,10 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
         seed = self.random_state
         if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
             raise PriorlyError(f"random_state is {seed!r}, but must be a whole number, 0 or more.")
+        if self.interactions not in _INTERACTIONS:
+            raise PriorlyError(
+                f"interactions is {self.interactions!r:.60}, but must be 'all', 'pairs' or 'none'."
+            )
         _size_up(examples)
         return self.plan_columns(examples, infer_schema(examples, self.kinds))
 
@@ -95,7 +101,7 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
                 key = sample.grouping.key
                 schema = with_kind(schema, key, "categorical")
                 sample = draw_sample(examples, schema, np.random.default_rng(seed), key, time)
-            terms = _choose_terms(sample)
+            terms = _choose_terms(replace(sample, interactions=self.interactions))
         notices = report_identifiers(schema, self.kinds)
         if self.group is None and sample.grouping.description:
             notices += (
@@ -115,7 +121,9 @@ def _size_up(examples: Examples) -> None:
 
 def _choose_terms(sample: PlanningSample) -> tuple[Term[Any], ...]:
     labels, grid = sample.held_out.labels, sample.grid
-    proposals = [candidates for propose in _PROPOSERS for candidates in propose(sample)]
+    allowed = _INTERACTIONS[: _INTERACTIONS.index(sample.interactions) + 1]
+    proposers = [propose for propose, needed in _PROPOSERS.items() if needed in allowed]
+    proposals = [candidates for propose in proposers for candidates in propose(sample)]
     weights, offsets = fit_weights(proposals, labels, sample.row_weight)
     terms = [candidates.weighted(own) for candidates, own in zip(proposals, weights, strict=True)]
     offset_term = OffsetTerm(

@@ -1,7 +1,7 @@
 """The commands that write a model: fit, update and merge."""
 
 from functools import reduce
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -26,6 +26,7 @@ def fit(
     out: str,
     target: str | None = None,
     model: ModelName | None = None,
+    interactions: Literal["all", "pairs", "none"] | None = None,
     settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
     prior: list[str] | None = None,
     like: str | None = None,
@@ -46,6 +47,9 @@ def fit(
         The column of classes.
     model
         The kind of model; auto unless given.
+    interactions
+        How many columns may act together in the auto model; all unless given. With pairs or
+        none, the whole model is look-up tables.
     settings
         NAME=VALUE, a parameter of the model's Python class, such as alpha=0.5. Repeatable.
     prior
@@ -55,10 +59,13 @@ def fit(
     scheduler
         The address of a Dask scheduler whose workers see the same files.
     """
+    if interactions is not None:
+        settings = [*(settings or []), f"interactions={interactions}"]
     if like is not None:
         if model or settings or columns != ALL_COLUMNS:
             raise PriorlyError(
-                "--like fixes the structure: leave out --model, --set, --kind and --drop."
+                "--like fixes the structure: leave out --model, --interactions, --set, --kind "
+                "and --drop."
             )
         pattern = storage.load(like)
         reader = reader_for(pattern, data, files, target=target_of(pattern, target))

@@ -90,6 +90,8 @@ _SET_OTHERWISE = ("kinds", "priors", "class_prior")
 
 
 def _setting(name: str, text: str, recipe_class: Any) -> Any:
+    if name == "interactions":  # whose "none" is a word, and not Python's None
+        return text
     try:
         value = json.loads(text.lower().replace("none", "null"))
     except ValueError:

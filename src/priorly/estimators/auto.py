@@ -3,6 +3,7 @@
 from typing import Any
 
 from priorly.autobayes import AutoRecipe
+from priorly.autobayes.planning import Interactions
 from priorly.data.schema import Name
 from priorly.estimators.base import Estimator
 
@@ -29,6 +30,9 @@ class AutoBayes(Estimator):
         The class frequencies by default.
     random_state : int or None
         The same seed and rows give the same model.
+    interactions : {"all", "pairs", "none"}
+        How many columns may act together. "pairs" and "none" give a glass box: the whole model
+        is look-up tables, each of at most two columns or of one.
 
     Examples
     --------
@@ -49,9 +53,11 @@ class AutoBayes(Estimator):
         *,
         group: Name | None = None,
         time: Name | None = None,
+        interactions: Interactions = "all",
     ) -> None:
         self.kinds = kinds
         self.priors = priors
         self.random_state = random_state
         self.group = group
         self.time = time
+        self.interactions = interactions

@@ -143,6 +143,8 @@ def propose(sample: PlanningSample, settled: Settled) -> Iterator[Candidates]:
         levels = tuple(coded.levels[0][code] for code in used[1:].tolist())
         cells, n_groups = cells[1:] - 1, len(levels)
         make = partial(KeyTerm, (grouping.key,), planned=levels)
+    elif sample.interactions != "all":  # a signature is a table of many columns
+        return
     elif grouped >= _LEAST_FRACTION_GROUPED and (index := index_of_groups(sample)):
         [cells], n_groups = index.cells(sample.table), index.n_cells - 1
         cells[cells == n_groups] = -1
