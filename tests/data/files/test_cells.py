@@ -130,7 +130,7 @@ def test_codes_sorted_after_numbers(read, small_batches):
     assert read(column(cells))["x"].to_list() == cells
 
 
-@pytest.mark.parametrize("bad", ["about 12", "#DIV/0!", "inf", "1.2.3"])
+@pytest.mark.parametrize("bad", ["about 12", "inf", "1.2.3"])
 def test_a_bad_cell_is_named_with_its_line(read, small_batches, bad):
     text = 'x,note\n0.5,"two\nlines"\n\n' + "1.5,a\n" * 300 + f"{bad},a\n2.5,a\n"
     with pytest.raises(PriorlyError, match=f"line 305: '{bad}' in column 'x' is not a number"):

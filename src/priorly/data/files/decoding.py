@@ -10,27 +10,52 @@ from priorly.data.files.sources import Source
 from priorly.errors import LimitError
 
 LINE_BYTES = 10 * limits.CELL_CHARACTERS
+_FIRST_LINE = re.compile(rb'(?:[^"\r\n]++|"[^"]*+"|")*+(?P<end>\r{0,2}\n|\r(?=\r*[^\r]))')
 
 
 def text_blocks(source: Source, encoding: str | None) -> Iterator[bytes]:
     """Blocks of UTF-8 that end with a line feed."""
-    rest, line_end = b"", None
-    for block in _utf8_blocks(source, encoding):
-        if line_end is None and (b"\n" in block or b"\r" in block[:-1]):
-            head = block[:1_000_000]
-            line_end = b"\r" if head.count(b"\r") > 1.5 * head.count(b"\n") else b"\n"
-        if line_end == b"\r":
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if end := block.rfind(b"\n") + 1:
-            yield b"".join((rest, memoryview(block)[:end]))
-            rest = block[end:]
-        elif len(rest := rest + block) > LINE_BYTES:
+    lines, rest, line_end = b"", b"", None
+    for block in filter(None, _utf8_blocks(source, encoding)):
+        # Held back until now, so that an unfinished last line can join them.
+        if lines:
+            yield lines
+        if line_end is None:
+            line_end = _first_line_end(rest + block)
+        if line_end in (b"\r", b"\r\r\n"):
+            block, rest = _with_line_feeds(rest + block, line_end), b""
+        end = block.rfind(b"\n") + 1
+        if end:
+            lines, rest = b"".join((rest, memoryview(block)[:end])), block[end:]
+        else:
+            lines, rest = b"", rest + block
+        if len(rest) > LINE_BYTES:
             raise LimitError(
                 f"{source.name}: a line is longer than the limit of {LINE_BYTES:,} bytes. "
                 "Put one row on each line."
             )
     if rest:
-        yield rest + b"\n"
+        source.lacks_last_line_end = not rest.endswith(b"\r")
+        lines += rest + b"\n"
+    if lines:
+        yield lines
+
+
+def decoded_text(source: Source, encoding: str | None) -> str:
+    """All the text, for the formats that are read whole."""
+    return source.content(blocks=text_blocks(source, encoding)).decode()
+
+
+def _first_line_end(text: bytes) -> bytes | None:
+    """Line breaks in quoted cells do not count, since they may be of another kind."""
+    found = _FIRST_LINE.match(text)
+    return found["end"] if found else None
+
+
+def _with_line_feeds(text: bytes, line_end: bytes) -> bytes:
+    if line_end == b"\r":
+        text = text.replace(b"\r\n", b"\n")
+    return text.replace(line_end, b"\n")
 
 
 def _utf8_blocks(source: Source, encoding: str | None) -> Iterator[bytes]:
@@ -52,7 +77,9 @@ def _detect_encoding(source: Source, block: bytes) -> str:
     sample = block[block.rfind(b"\n", 0, first) + 1 :]
     encoding = chardet.detect(sample, prefer_superset=True)["encoding"]
     if encoding is None:
-        raise source.error("this is not text, Excel or Parquet. If it is text, give --encoding.")
+        raise source.error(
+            "this is not text, nor a format that is read. If it is text, give --encoding."
+        )
     if not encoding.lower().startswith("utf"):
         source.tell("encoding", f"read as {encoding} text. If that is wrong, give --encoding.")
     return encoding

@@ -52,7 +52,7 @@ class Naming:
     def _adopt(self, source: Source, own: list[str]) -> None:
         if self.target is not None:
             self.target = own[self._places(source, own, [self.target])[0]]
-            if f"twice {self.target}" in source.told:
+            if self.target in source.repeated_names:
                 raise source.error(f"two columns are named {self.target!r}. Rename one of them.")
         for column, own_kind in document_kinds(own, self.target).items():
             if own_kind == "text" and column != self.target:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from priorly.data.schema import Schema
-from priorly.errors import PriorlyError
+from priorly.errors import PriorlyError, listing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,11 +23,11 @@ class FileOptions:
     decimal
         The decimal mark.
     dates
-        The order of day and month in dates such as 03/04/2024.
+        What comes first in dates such as 03/04/2024 and 24-03-01.
     encoding
         The text encoding, such as utf-8 or cp1252.
     separator
-        The character between cells, or "tab".
+        The character between cells, or "tab" or "space".
     quote
         The character around quoted cells, or "none".
     """
@@ -36,16 +36,18 @@ class FileOptions:
     sheet: str | None = None
     missing: list[str] | None = None
     decimal: Literal[".", ","] | None = None
-    dates: Literal["day-first", "month-first"] | None = None
+    dates: Literal["day-first", "month-first", "year-first"] | None = None
     encoding: str | None = None
     separator: str | None = None
     quote: str | None = None
 
     def __post_init__(self) -> None:
-        for name, allowed in ("decimal", (".", ",")), ("dates", ("day-first", "month-first")):
-            if (value := getattr(self, name)) not in (None, *allowed):
-                raise PriorlyError(f"{name} is {value!r}. Use {allowed[0]!r} or {allowed[1]!r}.")
-        for name, words in ("separator", ("tab", "\\t")), ("quote", ("none",)):
+        orders = ("day-first", "month-first", "year-first")
+        for name, allowed in {"decimal": (".", ","), "dates": orders}.items():
+            value = getattr(self, name)
+            if value not in (None, *allowed):
+                raise PriorlyError(f"{name} is {value!r}. Use one of {listing(allowed)}.")
+        for name, words in {"separator": ("tab", "space", "\\t"), "quote": ("none",)}.items():
             value = getattr(self, name)
             if value not in (None, *words) and len(value.encode()) != 1:
                 raise PriorlyError(f"{name} is {value!r}. Use one ASCII character or {words[0]!r}.")

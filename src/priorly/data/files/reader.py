@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
@@ -21,7 +21,7 @@ from priorly.data.files.formats import source_rows
 from priorly.data.files.formats.mail import gather_documents
 from priorly.data.files.naming import Naming
 from priorly.data.files.options import FileOptions, Wanted
-from priorly.data.files.rows import Rows, picked
+from priorly.data.files.rows import as_written
 from priorly.data.files.sources import Paths, Source, find_sources
 from priorly.data.schema import CellType
 from priorly.errors import PriorlyError
@@ -31,6 +31,15 @@ Result = TypeVar("Result")
 
 class Retyped(PriorlyError):
     """Batches already handed out were misread. Reading again will give the right ones."""
+
+
+class _Cells(NamedTuple):
+    """A batch of a file's cells, with one series for each column of the table."""
+
+    source: Source
+    columns: list[pl.Series]
+    lines: pl.Series
+    kept: pl.DataFrame
 
 
 class Reader:
@@ -60,7 +69,7 @@ class Reader:
 
     def progress(self) -> tuple[float, float]:
         """The bytes that the current pass has read, and those of all the files."""
-        done = sum(source.size * source.share_read for source in self.sources)
+        done = sum(source.size * source.fraction_read for source in self.sources)
         return done, sum(source.size for source in self.sources)
 
     def peek(self) -> list[ColumnReader]:
@@ -77,16 +86,16 @@ class Reader:
 
     def _batches(self) -> Iterator[Batch]:
         started = False
-        for source, rows, kept in _reading_ahead(self._rows()):
+        for source, cells, lines, kept in _reading_ahead(self._rows()):
             try:
-                frame = self._typed(source, rows)
+                frame = self._typed(source, cells, lines)
             except Undecided:
                 if not self.may_survey or (self.survey() and started):
                     raise Retyped(
                         f"{source.name}: later rows write dates or numbers differently from "
                         "what the first ones suggested. Give --dates or --decimal."
                     ) from None
-                frame = self._typed(source, rows)
+                frame = self._typed(source, cells, lines)
             started = True
             yield Batch(frame, kept)
 
@@ -105,9 +114,9 @@ class Reader:
         """Decide from every row, and tell whether any rows already read would now differ."""
         before = [column.notations for column in self.columns]
         for column in self.columns:
-            column.profile, column.notations = {}, {}
-        for source, rows, _ in self._rows():
-            self._observe(source, self._flat(source, rows))
+            column.profiles, column.notations = {}, {}
+        for source, cells, _, _ in self._rows():
+            self._observe(source, self._flat(source, cells))
         self.surveyed = True
         self._decide(self.sources, choose_types=True)
         pairs = zip(self.columns, before, strict=True)
@@ -115,26 +124,26 @@ class Reader:
             c.notations[source].extends(old[source]) for c, old in pairs for source in old
         )
 
-    def _rows(self) -> Iterator[tuple[Source, Rows, pl.DataFrame]]:
+    def _rows(self) -> Iterator[_Cells]:
         for source in self.sources:
-            source.share_read = 0
+            source.fraction_read = 0
         for source in self.sources:
-            names, source.floats, is_hinted = None, frozenset(), False
+            names, source.floats, floats_are_known = None, frozenset(), False
             for rows in source_rows(source, self.options, self.wanted):
                 names = names or self.naming.find(source, rows.cells)
+                read, keep = names
                 self.columns = self.columns or list(map(self._column_reader, self.naming.names))
-                places = {own: place for place, own in enumerate(rows.cells.columns)}
-                cells, kept = (
-                    picked(rows.cells, {name: places[own] for name, own in part.items()})
-                    for part in names
-                )
+                own = {cells.name: cells for cells in rows.cells.get_columns()}
+                kept = pl.DataFrame({name: as_written(own[keep[name]]) for name in keep})
+                cells = {name: own[read[name]] for name in read}
                 if self.wanted.label is not None:
-                    cells = cells.with_columns(pl.lit(self.wanted.label).alias(str(self.target)))
-                yield source, Rows(cells, rows.lines), kept
-                if not is_hinted and (is_hinted := source in self.columns[-1].notations):
-                    plain = {names[0][c.name] for c in self.columns if c.holds_plain_floats(source)}
-                    source.floats = frozenset(plain.difference(names[1].values()))
-            source.share_read = 1
+                    cells[str(self.target)] = pl.repeat(self.wanted.label, len(rows), eager=True)
+                yield _Cells(source, list(cells.values()), rows.lines, kept)
+                if not floats_are_known and source in self.columns[-1].notations:
+                    plain = {read[c.name] for c in self.columns if c.holds_plain_floats(source)}
+                    source.floats = frozenset(plain.difference(keep.values()))
+                    floats_are_known = True
+            source.fraction_read = 1
 
     def _column_reader(self, name: str) -> ColumnReader:
         schema, is_target = self.wanted.schema, name == self.target
@@ -149,33 +158,38 @@ class Reader:
             column.fix_type("string" if kind == "text" else cell_type)
         return column
 
-    def _typed(self, source: Source, rows: Rows) -> pl.DataFrame:
-        columns, cells = self.columns, self._flat(source, rows)
-        if source not in columns[0].profile:
-            is_first = not columns[0].profile
+    def _typed(self, source: Source, cells: list[pl.Series], lines: pl.Series) -> pl.DataFrame:
+        columns, cells = self.columns, self._flat(source, cells)
+        if source not in columns[0].profiles:
+            is_first = not columns[0].profiles
             self._observe(source, cells)
             self._decide([source], choose_types=is_first)
         ways = (column.reading(source, own) for column, own in zip(columns, cells, strict=True))
         numbers = map_stacks(read_numbers, ways, cells)
 
         def read(place: int) -> pl.Series:
-            if (values := numbers[place]) is not None:
+            values = numbers[place]
+            if values is not None:
                 return values
-            return columns[place].read(source, cells[place], rows.lines, final=self.surveyed)
+            return columns[place].read(source, cells[place], lines, final=self.surveyed)
 
-        values = map_columns(read, range(len(cells)), len(rows))
+        values = map_columns(read, range(len(cells)), len(lines))
         return pl.DataFrame(dict(zip(self.naming.names, values, strict=True)))
 
-    def _flat(self, source: Source, rows: Rows) -> list[pl.Series]:
-        cells = rows.cells.get_columns()
+    def _flat(self, source: Source, cells: list[pl.Series]) -> list[pl.Series]:
+        # Polars takes a name such as ^a$ for a pattern, so such cells go without it.
+        cells = [own.alias("") if own.name.startswith("^") else own for own in cells]
         if not source.has_types:
             return cells
         return [column.flat(source, own) for column, own in zip(self.columns, cells, strict=True)]
 
     def _observe(self, source: Source, cells: list[pl.Series]) -> None:
         plain = map_stacks(find_plain, map(ColumnReader.search, self.columns, cells), cells)
-        each = list(zip(self.columns, cells, plain, strict=True))
-        map_columns(lambda one: one[0].observe(source, *one[1:]), each, len(cells[0]))
+
+        def observe(place: int) -> None:
+            self.columns[place].observe(source, cells[place], plain[place])
+
+        map_columns(observe, range(len(cells)), len(cells[0]))
 
     def _decide(self, sources: Sequence[Source], *, choose_types: bool) -> None:
         for column in self.columns if choose_types else ():

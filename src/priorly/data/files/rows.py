@@ -1,9 +1,13 @@
 """A batch of rows as a file holds them, before any cell has a meaning."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
+
+# A column of a workbook or of JSON: every cell as text, and those stored as numbers as such.
+MIXED = pl.Struct({"text": pl.String, "stored number": pl.Float64})
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,38 @@ class Rows:
     def where(self, keep: pl.Series) -> "Rows":
         widths = None if self.widths is None else self.widths.filter(keep)
         return Rows(self.cells.filter(keep), self.lines.filter(keep), widths)
+
+    def texts(self, row: int) -> list[str]:
+        """The cells that one line spelled out, trimmed."""
+        width = None if self.widths is None else self.widths[row]
+        texts = ["" if cell is None else str(cell).strip() for cell in self.cells.row(row)[:width]]
+        return [unicodedata.normalize("NFC", text) for text in texts]
+
+
+def with_numbers(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """A `MIXED` column, or just the texts if no stored number has a decimal mark to misread."""
+    if (numbers.to_numpy() % 1 > 0).any():
+        return pl.DataFrame({"text": texts, "stored number": numbers}).to_struct()
+    return texts
+
+
+def split_mixed(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The cells that are stored as text, and those that are stored as numbers."""
+    texts, numbers = cells.struct.unnest()
+    return texts.set(numbers.is_not_null(), None), numbers
+
+
+def as_written(cells: pl.Series) -> pl.Series:
+    return cells.struct.unnest()["text"] if cells.dtype == MIXED else cells
+
+
+def with_integers(cells: pl.DataFrame) -> pl.DataFrame:
+    """For formats that store every number as a float: columns of whole numbers as integers."""
+    columns = {}
+    for column in cells:
+        whole = column.cast(pl.Int64, strict=False) if column.dtype.is_float() else column
+        columns[column.name] = whole if whole.eq_missing(column).all() else column
+    return pl.DataFrame(columns)
 
 
 def picked(cells: pl.DataFrame, places: Mapping[str, int]) -> pl.DataFrame:

@@ -1,21 +1,25 @@
 """The files that a user named, and their bytes."""
 
 import glob
-import gzip
 import os
 import shutil
 import sys
 import tempfile
 import weakref
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import IO, TYPE_CHECKING, TypeAlias
 
+from priorly import limits
+from priorly.data.files.archives import COMPRESSION_ENDING, UNPACKING_ERRORS, unpacked
 from priorly.data.mail.folders import Member
 from priorly.errors import PriorlyError, notify
+
+if TYPE_CHECKING:
+    from priorly.data.files.formats.quoting import Dialect
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -30,7 +34,7 @@ class Source:
     path: Path
     is_temporary: bool = False
     # The dialect of a delimited file, once it is known.
-    dialect: Any = None
+    dialect: "Dialect | None" = None
     # Whether the format itself holds column names, and types.
     has_names: bool = False
     has_types: bool = False
@@ -42,7 +46,9 @@ class Source:
     # For folders and mail: the sources that were joined into this one, and all their files.
     named: list["Source"] = field(default_factory=list)
     members: list[Member] = field(default_factory=list)
-    share_read: float = 0
+    repeated_names: set[str] = field(default_factory=set)
+    lacks_last_line_end: bool = False
+    fraction_read: float = 0
     told: dict[str, str] = field(default_factory=dict)
 
     def __eq__(self, other: object) -> bool:
@@ -68,17 +74,32 @@ class Source:
     @property
     def ending(self) -> str:
         """As ".csv", in lower case and without that of any compression."""
-        return Path(self.name.lower().removesuffix(".gz")).suffix
+        return Path(COMPRESSION_ENDING.sub("", self.name.lower())).suffix
+
+    @property
+    def separator(self) -> str:
+        return self.dialect.separator if self.dialect else ""
 
     def blocks(self, size: int) -> Iterator[bytes]:
+        """The content, unpacked if it is compressed or in a zip archive."""
         with self.path.open("rb") as raw:
-            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
             try:
+                stream = unpacked(raw, self.name)
                 while block := stream.read(size):
-                    self.share_read = raw.tell() / max(1, self.size)
+                    self.fraction_read = raw.tell() / max(1, self.size)
                     yield block
-            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-                raise self.error(f"the gzip data is damaged or cut short ({error}).") from None
+            except UNPACKING_ERRORS as error:
+                problem = f"the archive or workbook is damaged, cut short or locked ({error})."
+                raise self.error(problem) from None
+
+    def content(self, what: str = "file", blocks: Iterable[bytes] | None = None) -> bytes:
+        """All the content, or all of `blocks` made from it, for formats that are read whole."""
+        content, remedy = BytesIO(), "Save the table as CSV or Parquet, which are read in batches."
+        for block in blocks or self.blocks(BLOCK_BYTES):
+            content.write(block)
+            size = f"{self.name}: bytes in the unpacked {what}"
+            limits.enforce(content.tell(), limits.WORKBOOK_BYTES, size, remedy)
+        return content.getvalue()
 
     def error(self, message: str, line: int | None = None) -> PriorlyError:
         return PriorlyError(f"{self.place(line)}: {message}")
@@ -122,7 +143,7 @@ def _source(name: str) -> Source:
         return _spooled(name, pipe)
 
 
-def _spooled(name: str, stream: Any) -> Source:
+def _spooled(name: str, stream: IO[bytes]) -> Source:
     """A pipe can be read only once, so its bytes go to a private temporary file."""
     handle, path = tempfile.mkstemp(prefix="priorly-")
     source = Source(name, Path(path), is_temporary=True)

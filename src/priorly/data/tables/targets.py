@@ -6,11 +6,14 @@ from priorly.data.tables.labels import Labels
 from priorly.errors import PriorlyError
 
 
-def looks_continuous(distinct: int, rows: int, span: float) -> bool:
-    """Whether whole-number labels are many, rarely repeated, and not a run of class numbers.
+def looks_continuous(distinct: int, rows: int, span: float, has_fractions: bool = False) -> bool:
+    """Whether numeric labels are many, rarely repeated, and not a run of class numbers.
 
-    `span` is the highest label less the lowest. Fractions are never classes.
+    `span` is the highest label less the lowest. Fractions arise only in files, where a few
+    that recur, such as the ratings 3.5 and 4.0, are read as the names of classes.
     """
+    if has_fractions:
+        return distinct > min(20, rows / 2)
     return distinct > max(50, rows / 5) and span > 2 * distinct
 
 

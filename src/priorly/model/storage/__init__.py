@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -68,7 +69,14 @@ def load(path: FilePath) -> Classifier:
                 return classifier
         except ModelFileError as error:
             raise ModelFileError(f"Cannot load {os.fspath(path)}: {error}.") from None
-        except (*_DAMAGE, ValueError, TypeError, AttributeError, OSError) as error:
+        except (
+            *_DAMAGE,
+            tokenize.TokenError,
+            ValueError,
+            TypeError,
+            AttributeError,
+            OSError,
+        ) as error:
             raise ModelFileError(
                 f"Cannot load {os.fspath(path)}: it is not a priorly model file, or it is "
                 "truncated or damaged. Copy it again, or fit the model anew."

@@ -1,4 +1,4 @@
-"""One column through all the files: its profile, its type, and its notation in each file."""
+"""One column through all the files: its profiles, its type, and its notation in each file."""
 
 from collections import Counter
 from dataclasses import replace
@@ -8,12 +8,20 @@ import polars as pl
 
 from priorly.data.files.cells import inference
 from priorly.data.files.cells.column_formats import ColumnFormat
-from priorly.data.files.cells.notation import NUMBER_STYLES, STYLES, Notation, own_type
+from priorly.data.files.cells.notation import (
+    DATE_STYLES,
+    MISSING,
+    NUMBER_STYLES,
+    STYLES,
+    Notation,
+    own_type,
+)
 from priorly.data.files.cells.parsing import outgrows, parse_column
-from priorly.data.files.cells.plain import Plain, Reading, Search
+from priorly.data.files.cells.plain import NumberReading, Plain, Search
 from priorly.data.files.cells.profile import Profile
-from priorly.data.files.cells.spelling import Spellings
+from priorly.data.files.cells.spelling import Spellings, are_two_letter_codes
 from priorly.data.files.options import FileOptions, Wanted
+from priorly.data.files.rows import MIXED, as_written
 from priorly.data.files.sources import Source
 from priorly.data.schema import CellType
 from priorly.errors import PriorlyError, listing
@@ -24,6 +32,8 @@ _NOUNS: dict[CellType | None, str] = {
     "datetime": "date",
     "boolean": "true or false value",
 }
+_WAYS = {".": " with a decimal point", ",": " with a decimal comma"}
+_WAYS |= {style: f" written {style}" for style in DATE_STYLES}
 
 
 class Undecided(Exception):
@@ -35,19 +45,19 @@ class ColumnReader:
         self.name, self.kind, self.options = name, kind, options
         self.is_target = False
         self.is_fixed = False
+        self.na_is_code = False
         self.type: CellType | None = None
         self.trained = ColumnFormat.of(name, wanted.schema.formats if wanted.schema else {})
-        self.missing = self.trained.missing if options.missing is None else options.missing
         self.levels = wanted.classes if kind == "label" else wanted.levels.get(name, ())
-        self.profile: dict[Source, Profile] = {}
+        self.missing = self.trained.missing if options.missing is None else options.missing
+        if self.missing is None and not set(MISSING).isdisjoint(self.levels):
+            self.missing = [mark for mark in MISSING if mark not in self.levels]
+        self.profiles: dict[Source, Profile] = {}
         self.notations: dict[Source, Notation] = {}
 
     @cached_property
     def spellings(self) -> Spellings:
-        spellings = Spellings(self.name, self.missing, self.levels, prose=self.kind == "text")
-        if self.kind in ("label", "categorical"):
-            spellings.prose = False
-        return spellings
+        return Spellings(self.name, self.missing, self.levels, self.kind)
 
     def fix_type(self, cell_type: CellType) -> None:
         self.type, self.is_fixed = "integer" if cell_type == "whole" else cell_type, True
@@ -56,13 +66,16 @@ class ColumnReader:
         """None if there is no use in looking for plain numbers among the cells."""
         if self.kind == "ignore" or self._known_type not in (None, "integer", "float"):
             return None
-        return None if own_type(cells.dtype) else Search(self._marks)
+        return Search(self._marks) if cells.dtype == pl.String else None
 
     def observe(self, source: Source, cells: pl.Series, plain: Plain | None) -> None:
-        profile = self.profile.setdefault(source, Profile())
+        if source not in self.profiles:
+            self.profiles[source] = Profile(sample_size=None) if self.is_target else Profile()
+        profile = self.profiles[source]
+        profile.may_be_year_first |= "year-first" in (self.trained.style, self.options.dates)
         if self.kind == "ignore":
             return
-        if self.kind == "label" and not self.is_fixed and not own_type(cells.dtype):
+        if self.kind == "label" and not self.is_fixed and cells.dtype == pl.String:
             inference.refuse_identifiers(self.name, cells.drop_nulls())
         if plain:
             profile.add_plain(plain)
@@ -74,88 +87,122 @@ class ColumnReader:
     def choose_type(self) -> None:
         if self.is_fixed or self.type == "string" or self.kind == "ignore":
             return
-        files = list(self.profile.values())
+        files = list(self.profiles.values())
         if self.kind == "label":
             inference.refuse_continuous(self.name, files)
         self.type = inference.choose_type(files, self.kind)
+        if self.is_target and any(map(inference.is_measurement, files)):
+            self.type = "string"  # the user has said that each number is a class
 
     def own_style(self, source: Source) -> str | None:
         """The style that the column's cells prove, if they do."""
-        return inference.choose_style(self.profile[source], self.type, ())
+        return inference.choose_style(self.profiles[source], self.type, ())
 
     def choose_notation(self, source: Source, neighbours: Counter[str], *, final: bool) -> None:
         """`neighbours` counts the styles that the file's other columns prove."""
-        profile, styles = self.profile[source], STYLES.get(self.type, ())
-        hints = [style for style, _ in neighbours.most_common() if style in styles][:1]
-        hints.append(self.trained.style)
-        # Where commas separate cells they do not mark decimals, and 1.234 is rarely a thousand.
-        separator = source.dialect.separator if source.dialect else None
-        if separator == "," or (separator != ";" and "," not in profile.telling.get(".", "")):
-            hints.append(".")
-        forced = self.options.decimal if styles == NUMBER_STYLES else self.options.dates
-        style = forced if forced in styles else inference.choose_style(profile, self.type, hints)
+        profile, style = self.profiles[source], self._style(source, neighbours)
         if style is None and not final:
             raise Undecided
         if style is None:
             raise source.error(inference.ambiguity(self.name, profile, self.type))
-        style = "loose" if self.is_fixed and self.type == "boolean" else style
         percent = 0.01 if self.trained.scale == "fraction" else 1
         self.notations[source] = Notation(self.type, style, profile.unit, percent)
-        if self.is_fixed and styles == NUMBER_STYLES:
-            self._check_scale(source, profile)
+        if self.is_fixed and self.type in ("integer", "float"):
+            self.trained.check_scale(self.name, profile, source)
+        if profile.backdated and style != "year-first" and self.type in ("date", "datetime"):
+            message = f"the year of {profile.backdated!r} is taken to be in the last century."
+            source.tell(f"century {self.name}", f"in column {self.name!r}, {message}")
+
+    def _style(self, source: Source, neighbours: Counter[str]) -> str | None:
+        """By an option, else the column's cells, the file's other columns, and then training."""
+        profile, styles = self.profiles[source], STYLES.get(self.type, ())
+        if self.is_fixed and self.type == "boolean":
+            return "loose"
+        for option in (self.options.decimal, self.options.dates):
+            if option in styles:
+                return option
+        hints = [style for style, _ in neighbours.most_common() if style in styles][:1]
+        if styles == NUMBER_STYLES:
+            has_commas = "," in profile.examples.get(".", "")
+            hints += self.trained.decimal_hints(source.separator, has_commas)
+        else:
+            hints.append(self.trained.style)
+        return inference.choose_style(profile, self.type, hints)
 
     def refine_type(self) -> None:
         if self.is_fixed:
             return
-        styled = ((self.profile[source], way.style) for source, way in self.notations.items())
+        styled = ((self.profiles[source], way.style) for source, way in self.notations.items())
         self.type = inference.refine_type(self.type, styled)
         if self.is_target and self.type not in (None, "integer", "boolean"):
             self.type = "string"
         self.notations = {s: replace(way, type=self.type) for s, way in self.notations.items()}
 
-    def reading(self, source: Source, cells: pl.Series) -> Reading | None:
+    def reading(self, source: Source, cells: pl.Series) -> NumberReading | None:
         """None unless the cells are numbers that can be read together with others."""
         if self.type not in ("integer", "float") or self.kind == "ignore" or self.is_target:
             return None
+        if cells.dtype == MIXED:
+            return None
         notation = self.notations[source]
-        return Reading(notation, cells.dtype, self._marks, self.kind, self.is_fixed)
+        return NumberReading(notation, cells.dtype, self._marks, self.kind, self.is_fixed)
 
     def read(self, source: Source, cells: pl.Series, lines: pl.Series, *, final: bool) -> pl.Series:
         if self.kind == "ignore":
             return pl.Series(dtype=pl.Float64).clear(len(cells))
         if self.type == "string":
-            values = self.spellings.apply(cells.cast(pl.String))
+            values = self._levels(source, as_written(cells).cast(pl.String), lines)
         else:
             values = self._parsed(source, cells, lines, final)
         if self.is_target and values.has_nulls():
             row = values.is_null().arg_true()[0]
-            written = (cells.cast(pl.String)[row] or "").strip()
+            written = (as_written(cells).cast(pl.String)[row] or "").strip()
             remedy = f"If {written!r} is a class, give --missing ''." if written else ""
             message = f"the label in {self.name!r} is missing. Fill it in or remove the row. "
             raise source.error((message + remedy).strip(), lines[row])
         return values
 
+    def _levels(self, source: Source, cells: pl.Series, lines: pl.Series) -> pl.Series:
+        is_open = self.missing is None and not (self.is_fixed or self.is_target)
+        if is_open and self.spellings.is_new and are_two_letter_codes(cells):
+            # Among such codes NA is Namibia or North America.
+            self.missing = self.spellings.missing = [mark for mark in MISSING if mark != "NA"]
+            self.na_is_code = True
+        if self.na_is_code and (cells == "NA").any():
+            message = "is a code like the others. If it is a missing value, give --missing NA."
+            source.tell(f"code {self.name}", f"'NA' in column {self.name!r} {message}")
+        if self.is_target and source.lacks_last_line_end:
+            whole = self.spellings.cut_from(cells)
+            if whole:
+                message = f"the last label, {cells[-1]!r}, may be {whole!r} cut short."
+                source.tell("cut", f"{message} Check that the file is whole.", lines[-1])
+        return self.spellings.apply(cells)
+
     def holds_plain_floats(self, source: Source) -> bool:
         """Whether the CSV parser may read the cells as floats itself, which is quicker."""
-        notation, profile = self.notations.get(source), self.profile.get(source)
+        notation, profile = self.notations.get(source), self.profiles.get(source)
         is_float = notation is not None and (notation.type, notation.style) == ("float", ".")
-        return is_float and self.missing is None and profile is not None and not profile.dressed
+        return is_float and self.missing is None and profile is not None and not profile.formatted
 
     def learned_format(self, position: int) -> ColumnFormat:
         """What later files should assume. The first file that shows a style speaks for all."""
-        files = list(self.profile.items())
-        styles = (
-            way.style
-            for source, way in self.notations.items()
-            if way.style != "." or self.profile[source].dressed or _uses_semicolons(source)
-        )
-        scale = ""
-        if self.type == "float" and all(max(-e.lowest, e.highest) <= 1 for _, e in files):
+        style, separator = "", ""
+        for source, notation in self.notations.items():
+            is_unusual = self.profiles[source].formatted or source.separator == ";"
+            if notation.style and (notation.style != "." or is_unusual):
+                style = notation.style
+                separator = source.separator if style in NUMBER_STYLES else ""
+                break
+        profiles, scale = list(self.profiles.values()), ""
+        if any(profile.percent for profile in profiles):
+            scale = "percent"
+        elif self.type == "float" and all(profile.is_within_one for profile in profiles):
             scale = "fraction"
         return ColumnFormat(
-            style=next(filter(None, styles), ""),
-            unit=files[0][1].unit if self.type in ("integer", "float") else "",
-            scale="percent" if any(e.percent for _, e in files) else scale,
+            style=style,
+            separator=separator,
+            unit=profiles[0].unit if self.type in ("integer", "float") else "",
+            scale=scale,
             missing=self.missing,
             position=position if self.is_target else None,
         )
@@ -174,45 +221,26 @@ class ColumnReader:
         too_narrow = not self.is_fixed and outgrows(cells, values, notation, self.kind)
         if not final and (len(misfits) or too_narrow):
             raise Undecided
-        if len(misfits) and not (
-            self.is_fixed and self.kind == "categorical" and not self.is_target
-        ):
-            raise self._misfit(source, str(cells[misfits[0]]), lines[misfits[0]])
-        if len(gaps := misfits if len(misfits) else placeholders):
-            found = listing([cells[gaps[0]]])
+        # Among a model's levels, a cell of another type is just a level that it has not seen.
+        are_levels = self.is_fixed and self.kind == "categorical" and not self.is_target
+        if len(misfits) and not are_levels:
+            raise self._misfit(source, str(as_written(cells)[misfits[0]]), lines[misfits[0]])
+        unread = misfits if len(misfits) else placeholders
+        if len(unread):
+            found = listing([as_written(cells)[unread[0]]])
             message = f"{found} in column {self.name!r} is read as missing."
-            source.tell(f"gap {self.name}", message, lines[gaps[0]])
+            source.tell(f"missing {self.name}", message, lines[unread[0]])
         return values
 
     def _misfit(self, source: Source, cell: str, line: int) -> PriorlyError:
-        style = self.notations[source].style
-        way = {".": " with a decimal point", ",": " with a decimal comma"}.get(style, "")
-        way = f" written {style}" if style.endswith("first") else way
-        remedy = "Correct it, or give it as --missing" + (
-            "." if self.is_fixed else f", or read the column with --kind '{self.name}=categorical'."
-        )
-        noun = _NOUNS.get(self.type, self.type)
-        message = f"{listing([cell])} in column {self.name!r} is not a {noun}{way}. {remedy}"
+        noun, way = _NOUNS.get(self.type, self.type), _WAYS.get(self.notations[source].style, "")
+        remedy = "Correct it, or give it as --missing"
+        if self.type in ("date", "datetime") and "year-first" in self.profiles[source].examples:
+            remedy += ", or give --dates year-first"
+        if not self.is_fixed:
+            remedy += f", or read the column with --kind '{self.name}=categorical'"
+        message = f"{listing([cell])} in column {self.name!r} is not a {noun}{way}. {remedy}."
         return source.error(message, line)
-
-    def _check_scale(self, source: Source, profile: Profile) -> None:
-        column, saved = f"column {self.name!r}", self.trained
-        if saved.unit and profile.unit not in ("", saved.unit):
-            raise source.error(
-                f"{column} is in {profile.unit!r}, but was in {saved.unit!r} in training. "
-                "Convert it."
-            )
-        is_small = max(-profile.lowest, profile.highest) <= 1 and bool(profile.fine)
-        if saved.scale == "percent" and is_small and not profile.percent:
-            raise source.error(
-                f"{column} had percent signs in training, so its {profile.highest:g} may be a "
-                "fraction or a percentage. Write it with percent signs."
-            )
-        if profile.percent and saved.scale != "percent":
-            worth = 0.12 if saved.scale == "fraction" else 12
-            source.tell(f"percent {self.name}", f"in {column}, 12% is read as {worth}.")
-        elif profile.unit != saved.unit and profile.unit:
-            source.tell(f"unit {self.name}", f"the unit {profile.unit!r} in {column} is ignored.")
 
     def flat(self, source: Source, cells: pl.Series) -> pl.Series:
         """Cells of a type that we know, or else strings."""
@@ -225,7 +253,3 @@ class ColumnReader:
                 f"column {self.name!r} holds {cells.dtype}, not single values. Leave it out with "
                 "--drop, or spread it over several columns."
             ) from None
-
-
-def _uses_semicolons(source: Source) -> bool:
-    return bool(source.dialect) and source.dialect.separator == ";"

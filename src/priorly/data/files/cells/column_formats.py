@@ -4,11 +4,16 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
+from priorly.data.files.cells.profile import Profile
+from priorly.data.files.sources import Source
+
 
 @dataclass(frozen=True)
 class ColumnFormat:
     # Settles what a later file, perhaps of one row, leaves ambiguous.
     style: str = ""
+    # The separator of the file in which a decimal mark was seen.
+    separator: str = ""
     unit: str = ""
     # "percent" for 12%; "fraction" for numbers that all lie between -1 and 1.
     scale: str = ""
@@ -18,26 +23,51 @@ class ColumnFormat:
 
     @classmethod
     def of(cls, name: str, formats: Mapping[str, str]) -> "ColumnFormat":
-        """Anything that `text` did not write counts as no column_format."""
+        """Anything that `text` did not write counts as an unknown format."""
         try:
             saved = json.loads(formats.get(name, "{}"))
-            column_format = cls(
-                **{part.name: saved[part.name] for part in fields(cls) if part.name in saved}
-            )
-            texts = [
-                column_format.style,
-                column_format.unit,
-                column_format.scale,
-                *(column_format.missing or ()),
-            ]
+            known = {part.name: saved[part.name] for part in fields(cls) if part.name in saved}
+            found = cls(**known)
+            texts = [found.style, found.separator, found.unit, found.scale, *(found.missing or ())]
         except (ValueError, TypeError):
             return cls()
-        is_whole = all(isinstance(text, str) for text in texts)
-        return (
-            column_format if is_whole and isinstance(column_format.position, int | None) else cls()
-        )
+        are_texts = all(isinstance(text, str) for text in texts)
+        return found if are_texts and isinstance(found.position, int | None) else cls()
 
     def text(self) -> str:
         """Empty when there is nothing to remember."""
         parts = {name: value for name, value in vars(self).items() if value not in ("", None)}
         return json.dumps(parts) if parts else ""
+
+    def check_scale(self, name: str, profile: Profile, source: Source) -> None:
+        """Refuse numbers that are on another scale than in training, and tell of any in doubt."""
+        column = f"column {name!r}"
+        if self.unit and profile.unit not in ("", self.unit):
+            raise source.error(
+                f"{column} is in {profile.unit!r}, but was in {self.unit!r} in training. "
+                "Convert it."
+            )
+        may_be_fractions = profile.is_within_one and bool(profile.with_fraction)
+        if self.scale == "percent" and may_be_fractions and not profile.percent:
+            raise source.error(
+                f"{column} had percent signs in training, so its {profile.highest:g} may be a "
+                "fraction or a percentage. Write it with percent signs."
+            )
+        if profile.percent and self.scale != "percent":
+            worth = 0.12 if self.scale == "fraction" else 12
+            source.tell(f"percent {name}", f"in {column}, 12% is read as {worth}.")
+        elif profile.unit not in ("", self.unit):
+            source.tell(f"unit {name}", f"the unit {profile.unit!r} in {column} is ignored.")
+
+    def decimal_hints(self, separator: str, has_commas: bool) -> list[str]:
+        """Decimal marks for numbers such as 1.234 and 1,234, the likeliest first.
+
+        A file whose separator differs from training's was saved under other conventions, so what
+        its separator shows comes first.
+        """
+        if separator == "," and self.separator != "," and not has_commas:
+            return ["."]
+        if separator == ";":
+            return [] if self.separator == "," and self.style == "." else [self.style]
+        # Where commas separate cells they do not mark decimals, and 1.234 is rarely a thousand.
+        return [self.style, "."] if separator == "," or not has_commas else [self.style]

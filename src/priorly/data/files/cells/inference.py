@@ -1,4 +1,4 @@
-"""From profile to a decision: a column's type over all files, and its style in each."""
+"""Type inference: from profiles to a column's type over all files, and its style in each."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,6 +7,7 @@ import polars as pl
 from priorly.data.files.cells.notation import NUMBER_STYLES, STYLES
 from priorly.data.files.cells.profile import Profile
 from priorly.data.schema import CellType
+from priorly.data.tables.targets import looks_continuous
 from priorly.errors import PriorlyError
 
 _NUMERIC_KINDS = ("gaussian", "poisson", "kernel", "binned")
@@ -17,34 +18,60 @@ _FEW = 20
 def choose_type(files: Sequence[Profile], kind: str | None) -> CellType | None:
     """The type that fits the cells, stray ones aside. "float" stands for any number here.
 
-    `kind` is the user's choice, or "label" for the target.
+    `kind` is the user's choice, or "label" for the target. The first rule that applies decides.
     """
     declared = {profile.declared for profile in files if profile.filled}
     if kind == "text":
         return "string"
+    if not declared:
+        return None
     if len(declared) == 1 and None not in declared:
         return declared.pop()
-    if not (filled := sum(profile.filled for profile in files)):
-        return None
-    are_names = kind in ("categorical", "label")
-    meant = filled - (0 if are_names else sum(profile.placeholders for profile in files))
+    best, readable = _best_type(files)
+    if kind in _NUMERIC_KINDS:
+        return best
+    if best == "float" and any(profile.codes for profile in files):
+        return "string"
+    filled = sum(profile.filled for profile in files)
+    if kind in ("categorical", "label"):
+        # Names keep their spelling: 41.1 and 41.10 are two codes.
+        is_spelled = any(profile.formatted or _has_written_fractions(profile) for profile in files)
+        is_plain = best in ("float", "boolean") and readable == filled and not is_spelled
+        return best if is_plain else "string"
+    meant = filled - sum(profile.placeholders for profile in files)
+    return best if _are_strays(meant - readable, readable, best, files) else "string"
+
+
+def _best_type(files: Sequence[Profile]) -> tuple[CellType, int]:
+    """The type that reads the most cells, and their number."""
     candidates: list[CellType] = ["float", "boolean", "datetime", "date", "time", "duration"]
     counts = {name: sum(profile.readable[name] for profile in files) for name in candidates}
     counts["datetime"] += counts.pop("date")
     best = max(counts, key=counts.__getitem__)
-    if kind in _NUMERIC_KINDS:
-        return best
-    if best == "float" and any(profile.codes and not _is_fine(profile) for profile in files):
-        return "string"
-    if are_names:
-        is_plain = best in ("float", "boolean") and not any(e.dressed for e in files)
-        return best if is_plain and counts[best] == meant else "string"
-    measured = best != "float" or any(e.distinct > _FEW or _is_fine(e) for e in files)
-    precise = best == "float" and any(e.distinct > _FEW and _is_fine(e) for e in files)
-    share = 0.5 if precise else 0.2 if measured and best != "boolean" else 0.01
-    strays = meant - counts[best]
-    fits = strays <= share * meant or (strays == 1 and counts[best] >= (2 if measured else 4))
-    return best if fits and counts[best] else "string"
+    return best, counts[best]
+
+
+def _has_written_fractions(profile: Profile) -> bool:
+    return profile.has_fractions and "." in profile.examples
+
+
+def _are_strays(others: int, readable: int, best: CellType, files: Sequence[Profile]) -> bool:
+    """Whether the cells that the best type cannot read are mistakes, and not levels.
+
+    The less the readable cells look like levels themselves, the more mistakes are believable.
+    """
+    if best == "boolean":
+        tolerated, fewest = 0.01, 2
+    elif best != "float":
+        tolerated, fewest = 0.2, 2
+    elif any(profile.distinct > _FEW and profile.has_fractions for profile in files):
+        tolerated, fewest = 0.5, 2
+    elif any(profile.distinct > _FEW or profile.has_fractions for profile in files):
+        tolerated, fewest = 0.2, 2
+    else:
+        tolerated, fewest = 0.01, 4
+    is_lone = others == 1 and readable >= fewest
+    return readable > 0 and (is_lone or others <= tolerated * (others + readable))
 
 
 def refine_type(
@@ -53,15 +80,14 @@ def refine_type(
     """Whole numbers are integers and midnights are dates, however they are written."""
     if cell_type not in ("float", "datetime"):
         return cell_type
+    usual = STYLES[cell_type][0]
     for profile, style in styled:
-        if profile.declared == cell_type or (style or STYLES[cell_type][0]) in profile.fine:
+        if profile.declared == cell_type or (style or usual) in profile.with_fraction:
             return cell_type
     return "integer" if cell_type == "float" else "date"
 
 
-def choose_style(
-    profile: Profile, cell_type: CellType | None, hints: Iterable[str | None]
-) -> str | None:
+def choose_style(profile: Profile, cell_type: CellType | None, hints: Iterable[str]) -> str | None:
     """The style that reads most cells, or else the first hint that helps. None if ambiguous."""
     best = profile.best_styles(cell_type)
     if len(best) < 2:
@@ -70,46 +96,42 @@ def choose_style(
 
 
 def ambiguity(name: str, profile: Profile, cell_type: CellType | None) -> str:
-    styles = STYLES[cell_type]
-    example = profile.telling.get(styles[0]) or profile.telling[styles[1]]
-    if styles == NUMBER_STYLES:
+    styles = profile.best_styles(cell_type)
+    example = next(
+        profile.examples[style] for style in STYLES[cell_type] if style in profile.examples
+    )
+    if STYLES[cell_type] == NUMBER_STYLES:
         return (
             f"in column {name!r}, the mark in {example!r} may start decimals or group thousands. "
             "Give --decimal . or --decimal , to name the decimal mark."
         )
-    return (
-        f"in column {name!r}, {example!r} may have the day or the month first. "
-        "Give --dates day-first or --dates month-first."
-    )
+    parts = " or ".join("the " + style.removesuffix("-first") for style in styles)
+    options = " or ".join(f"--dates {style}" for style in styles)
+    return f"in column {name!r}, {example!r} may have {parts} first. Give {options}."
+
+
+def is_measurement(profile: Profile) -> bool:
+    """Whether a target's cells are numbers that cannot be classes."""
+    if profile.codes or profile.readable["float"] < 0.9 * profile.filled:
+        return False
+    span = profile.highest - profile.lowest
+    return looks_continuous(profile.distinct, profile.filled, span, profile.has_fractions)
 
 
 def refuse_continuous(name: str, files: Sequence[Profile]) -> None:
-    """A target must hold classes. Many numbers, each rare or far from the next, are not."""
-    for profile in files:
-        distinct = profile.distinct
-        is_rare = profile.filled < 10 * distinct
-        is_spread = profile.highest - profile.lowest > 3 * distinct and distinct > 5 * _FEW
-        if _is_fine(profile):
-            is_continuous = distinct > _FEW or profile.filled < 2 * distinct
-        else:
-            is_continuous = distinct > 2 * _FEW and (is_rare or is_spread)
-        if is_continuous and profile.readable["float"] >= 0.9 * profile.filled:
-            raise PriorlyError(
-                f"The target {name!r} looks continuous: it holds at least {distinct:,} numbers "
-                f"from {profile.lowest:g} to {profile.highest:g}. Choose a column of classes, "
-                f"or bin it. If each number is a class, give --kind '{name}=categorical'."
-            )
+    for profile in filter(is_measurement, files):
+        raise PriorlyError(
+            f"The target {name!r} looks continuous: it holds at least {profile.distinct:,} numbers "
+            f"from {profile.lowest:g} to {profile.highest:g}. Choose a column of classes, "
+            f"or bin it. If each number is a class, give --kind '{name}=categorical'."
+        )
 
 
 def refuse_identifiers(name: str, labels: pl.Series) -> None:
-    if (distinct := labels.n_unique()) > max(5 * _FEW, 0.9 * len(labels)):
+    distinct = labels.n_unique()
+    if distinct > max(5 * _FEW, 0.9 * len(labels)):
         raise PriorlyError(
             f"The target {name!r} looks continuous, or like an identifier: it has {distinct:,} "
             f"values in {len(labels):,} rows. Choose a column of classes or, if each value is a "
             f"class, give --kind '{name}=categorical'."
         )
-
-
-def _is_fine(profile: Profile) -> bool:
-    styles = profile.best_styles("float") or ["."]
-    return profile.highest < 2**63 and all(style in profile.fine for style in styles)

@@ -6,30 +6,23 @@ from functools import lru_cache
 
 import polars as pl
 
-from priorly.data.files.cells.dates import parse_moments, parse_times, parse_uniform_moments
+from priorly.data.files.cells.dates import (
+    parse_durations,
+    parse_moments,
+    parse_times,
+    parse_uniform_moments,
+)
 from priorly.data.files.cells.numbers import finite, parse_booleans, parse_numbers
 from priorly.data.schema import CellType
 
-MISSING = ["NA", "N/A", "n/a", "N/a", "#N/A", "NaN", "nan", "NULL", "Null", "null", "<NA>", "?"]
-# Among words these are levels. Among numbers or dates they can only be gaps.
-PLACEHOLDERS = [
-    "na",
-    "n.a.",
-    "nan",
-    "nat",
-    "none",
-    "nil",
-    "missing",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-    "\\n",
-]
+_SHEET_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC!"
+MISSING = f"NA N/A n/a N/a NaN nan NULL Null null <NA> ? {_SHEET_ERRORS}".split()
+# Among words these are levels. Among numbers or dates they can only be missing values.
+PLACEHOLDERS = "na n.a. nan nat none nil missing - -- – — . \\n".split()  # noqa: SIM905
 
 NUMBER_STYLES = (".", ",")
-DATE_STYLES = ("day-first", "month-first")
+# The first two are the usual ones. The third is considered only on some sign of it.
+DATE_STYLES = ("day-first", "month-first", "year-first")
 STYLES: dict[CellType | None, tuple[str, ...]] = {
     "integer": NUMBER_STYLES,
     "float": NUMBER_STYLES,
@@ -37,6 +30,7 @@ STYLES: dict[CellType | None, tuple[str, ...]] = {
     "datetime": DATE_STYLES,
     "boolean": ("boolean",),
     "time": ("time",),
+    "duration": ("duration",),
 }
 DTYPES: dict[CellType | None, pl.DataType] = {
     None: pl.Float64(),
@@ -78,8 +72,8 @@ def own_type(dtype: pl.DataType) -> CellType | None:
 def tidied(cells: pl.Series, missing: Sequence[str] | None) -> pl.Series:
     """Strings without spaces around them, null where missing."""
     cells = cells.str.strip_chars()
-    gaps = cells.is_in(["", *(MISSING if missing is None else missing)], nulls_equal=True)
-    return cells.set(gaps, None) if gaps.any() else cells
+    is_missing = cells.is_in(["", *(MISSING if missing is None else missing)], nulls_equal=True)
+    return cells.set(is_missing, None) if is_missing.any() else cells
 
 
 def is_placeholder(cells: pl.Series) -> pl.Series:
@@ -92,7 +86,11 @@ def parse_style(cells: pl.Series, style: str, percent: float = 1) -> pl.Series:
         return parse_numbers(cells, style, percent)
     if style in DATE_STYLES:
         return parse_moments(cells, style)
-    return parse_times(cells) if style == "time" else parse_booleans(cells, style == "loose")
+    if style == "time":
+        return parse_times(cells)
+    if style == "duration":
+        return parse_durations(cells)
+    return parse_booleans(cells, loosely=style == "loose")
 
 
 def parse_plain(cells: pl.Series, notation: Notation) -> pl.Series:
@@ -113,9 +111,10 @@ def parse_written(cells: pl.Series, notation: Notation) -> pl.Series:
     """Tidied cells, null where they do not fit or where a style not yet chosen would matter."""
     distinct = cells.unique()
     bare = distinct.str.strip_suffix(notation.unit).str.strip_chars_end()
-    styles = [notation.style] if notation.style else STYLES.get(notation.type, ())
+    styles = [notation.style] if notation.style else STYLES.get(notation.type, ())[:2]
     readings = [parse_style(bare, style, notation.percent) for style in styles]
     if not readings:
         return pl.Series(cells.name, dtype=DTYPES[notation.type]).clear(len(cells))
-    values = readings[0].zip_with(readings[0] == readings[-1], readings[0].clear(len(bare)))
+    first, last = readings[0], readings[-1]
+    values = first.zip_with(first == last, first.clear(len(first)))
     return cells.replace_strict(distinct, values, return_dtype=values.dtype)

@@ -5,7 +5,7 @@ import math
 import polars as pl
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)"
-PADDED = "^0[0-9]+$"
+PADDED = r"^0[0-9]+(\.[0-9]+)?$"
 WITH_UNIT = r"^[-+]?[\d.,]*\d ?([\p{L}°][\p{L}°/²³]{0,7})$"
 
 
@@ -33,9 +33,15 @@ def finite(numbers: pl.Series) -> pl.Series:
     return numbers if math.isfinite(numbers.sum()) else numbers.set(~numbers.is_finite(), None)
 
 
-def has_padding(cells: pl.Series) -> bool:
-    """Whether some cell starts with a zero that a number would not need, as codes do."""
-    return bool(cells.filter(cells.str.starts_with("0")).str.contains(PADDED).any())
+def are_codes(numbers: pl.Series) -> bool:
+    """Whether some cell starts with a zero that a number would not need, as 007 and 041.1 do.
+
+    Measurements in a column of fixed width are padded too, but have equally many decimals.
+    """
+    if not numbers.filter(numbers.str.starts_with("0")).str.contains(PADDED).any():
+        return False
+    decimals = numbers.drop_nulls().str.extract(r"\.([0-9]+)$").str.len_bytes().fill_null(0)
+    return decimals.n_unique() > 1 or decimals[0] == 0
 
 
 def shared_unit(cells: pl.Series) -> str:

@@ -15,7 +15,8 @@ from priorly.data.files.cells.notation import (
     parse_written,
     tidied,
 )
-from priorly.data.files.cells.numbers import has_padding
+from priorly.data.files.cells.numbers import are_codes
+from priorly.data.files.rows import MIXED, as_written, split_mixed
 
 _NOWHERE = pl.Series(dtype=pl.UInt32)
 
@@ -23,10 +24,13 @@ _NOWHERE = pl.Series(dtype=pl.UInt32)
 def parse_column(
     cells: pl.Series, notation: Notation, missing: Sequence[str] | None
 ) -> tuple[pl.Series, pl.Series, pl.Series]:
-    """The values, the positions of cells that do not fit, and those of placeholders for gaps.
+    """The values, the positions of cells that do not fit, and those of placeholders such as "-".
 
     Integers come back as floats and dates as moments if some cell needs it.
     """
+    if cells.dtype == MIXED and notation.type in ("integer", "float"):
+        return _parse_mixed(cells, notation, missing)
+    cells = as_written(cells)
     declared = own_type(cells.dtype)
     if declared and STYLES.get(declared, declared) == STYLES.get(notation.type, notation.type):
         return _narrowed(_believed(cells, missing), notation), _NOWHERE, _NOWHERE
@@ -41,9 +45,23 @@ def parse_column(
         if len(rest):
             values = _filled_in(values, places, rest, notation)
             unread = values.gather(places).is_null()
-            is_gap = is_placeholder(rest) & (missing is None)
-            misfits, placeholders = places.filter(unread & ~is_gap), places.filter(unread & is_gap)
+            is_missing = is_placeholder(rest) & (missing is None)
+            misfits, placeholders = (
+                places.filter(unread & ~is_missing),
+                places.filter(unread & is_missing),
+            )
     return _narrowed(_without_marked(values, missing), notation), misfits, placeholders
+
+
+def _parse_mixed(
+    cells: pl.Series, notation: Notation, missing: Sequence[str] | None
+) -> tuple[pl.Series, pl.Series, pl.Series]:
+    texts, numbers = split_mixed(cells)
+    numbers, misfits, placeholders = _without_marked(numbers, missing), _NOWHERE, _NOWHERE
+    if texts.count():
+        written, misfits, placeholders = parse_column(texts, notation, missing)
+        numbers = numbers.fill_null(written.cast(pl.Float64))
+    return _narrowed(numbers, notation), misfits, placeholders
 
 
 def outgrows(cells: pl.Series, values: pl.Series, notation: Notation, kind: str | None) -> bool:
@@ -51,7 +69,7 @@ def outgrows(cells: pl.Series, values: pl.Series, notation: Notation, kind: str 
     if values.dtype != DTYPES[notation.type]:
         return True
     may_be_codes = notation.type == "integer" and kind in (None, "categorical", "label")
-    return may_be_codes and cells.dtype == pl.String and has_padding(cells)
+    return may_be_codes and cells.dtype == pl.String and are_codes(cells)
 
 
 def _filled_in(
@@ -70,11 +88,10 @@ def _filled_in(
 def _believed(cells: pl.Series, missing: Sequence[str] | None) -> pl.Series:
     if getattr(cells.dtype, "time_zone", None):
         cells = cells.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    if (
-        cells.dtype.is_integer()
-        and (whole := cells.cast(pl.Int64, strict=False)).count() == cells.count()
-    ):
-        return _without_marked(whole, missing)
+    if cells.dtype.is_integer():
+        whole = cells.cast(pl.Int64, strict=False)
+        if whole.count() == cells.count():
+            return _without_marked(whole, missing)
     if cells.dtype.is_numeric():
         numbers = cells.cast(pl.Float64)
         has_nan = math.isnan(numbers.sum())
@@ -83,7 +100,7 @@ def _believed(cells: pl.Series, missing: Sequence[str] | None) -> pl.Series:
 
 
 def _without_marked(values: pl.Series, missing: Sequence[str] | None) -> pl.Series:
-    """A number that marks a gap, such as -999, does so as -999.0 too."""
+    """A number that marks a missing value, such as -999, does so as -999.0 too."""
     if not missing or not values.dtype.is_numeric():
         return values
     marks = pl.Series(missing).cast(pl.Float64, strict=False).drop_nulls().to_list()

@@ -1,4 +1,7 @@
-"""Mere words, and numbers as programs write them, for a whole stack of columns at once."""
+"""Mere words, and numbers as programs write them, for a whole stack of columns at once.
+
+This only spares work: a column that it passes over is profiled and parsed on its own.
+"""
 
 from typing import NamedTuple
 
@@ -16,7 +19,7 @@ from priorly.data.files.cells.notation import (
     parse_style,
     tidied,
 )
-from priorly.data.files.cells.numbers import PADDED, WITH_UNIT
+from priorly.data.files.cells.numbers import PADDED, WITH_UNIT, are_codes
 from priorly.data.files.cells.parsing import outgrows, parse_column
 
 # Only a point before three last digits could be meant to group thousands.
@@ -30,7 +33,7 @@ class Search(NamedTuple):
     missing: tuple[str, ...] | None
 
 
-class Reading(NamedTuple):
+class NumberReading(NamedTuple):
     """Columns of numbers that are all read in one way."""
 
     notation: Notation
@@ -83,30 +86,36 @@ def _numbers(cells: pl.Series, numbers: Floats, filled: Array, chosen: Array) ->
     may_group = chosen & (points > 0) & ~(pointed & ((sizes < 1) | (sizes >= 1000))).any(1)
     if may_group.any():
         may_group &= (matching(_GROUPED) == pointed).all(1)
-    if (are_codes := may_group | (chosen & (points == 0))).any():
-        too_long = (sizes >= 2**63) & (points == 0)[:, None]
-        too_long &= too_long.any() and matching("^[0-9]+$")
-        are_codes &= (too_long | matching(PADDED)).any(1)
+    # Leading zeros and overlong numbers are rare, so a cheap look comes before the close one.
+    codes = np.zeros(len(numbers), bool)
+    zero_led = _by_column(cells.str.starts_with("0"), height) & ((sizes >= 1) | ~pointed)
+    if zero_led.any():
+        zero_led &= matching(PADDED)
+    for i in np.flatnonzero(chosen & zero_led.any(1)).tolist():
+        codes[i] = are_codes(cells.slice(i * height, height))
+    too_long = (sizes >= 2**63) & (points == 0)[:, None]
+    if too_long.any():
+        codes |= (too_long & matching("^[0-9]+$")).any(1)
     examples = cells.gather(pointed.argmax(1) + np.arange(0, len(cells), height)).to_list()
 
     def column(i: int) -> Plain:
         own, thousands = numbers[i][filled[i]], None
         if may_group[i]:
             thousands = np.rint(own * np.where(pointed[i][filled[i]], 1000, 1))
-        return Plain(len(own), own, int(points[i]), examples[i], bool(are_codes[i]), thousands)
+        return Plain(len(own), own, int(points[i]), examples[i], bool(codes[i]), thousands)
 
     return {i: column(i) for i in np.flatnonzero(chosen).tolist()}
 
 
 def _possible_values(words: pl.Series) -> pl.Series:
-    """The words that may be gaps, truth values, numbers or dates; all of them, if they are many."""
+    """The words that may be missing values, booleans, numbers or dates; all, if they are many."""
     words = words.drop_nulls().unique()
     if len(words) > _FEW_WORDS:
         return words
     found = [words.filter(is_placeholder(words) | parse_style(words, "boolean").is_not_null())]
     if len(words := words.filter(words.str.contains(r"\d"))):
         found.append(words.filter(words.str.contains(WITH_UNIT)))
-        styles = *NUMBER_STYLES, *DATE_STYLES, "time"
+        styles = *NUMBER_STYLES, *DATE_STYLES, "time", "duration"
         found += [words.filter(parse_style(words, style).is_not_null()) for style in styles]
     return pl.concat(found)
 
@@ -115,7 +124,7 @@ def _by_column(marks: pl.Series, height: int) -> Array:
     return marks.fill_null(False).to_numpy().reshape(-1, height)
 
 
-def read_numbers(way: Reading, cells: pl.Series, height: int) -> list[pl.Series | None]:
+def read_numbers(way: NumberReading, cells: pl.Series, height: int) -> list[pl.Series | None]:
     """None for a column with something to report, which must be read on its own."""
     values, *odd = parse_column(cells, way.notation, way.missing)
     if values.dtype != DTYPES[way.notation.type] or (

@@ -9,7 +9,7 @@ from typing import cast
 import polars as pl
 
 from priorly import limits
-from priorly.data.files.cells.notation import tidied
+from priorly.data.files.cells.notation import MISSING, tidied
 from priorly.data.schema import NameIndex
 from priorly.data.tables.prose import is_prose
 from priorly.errors import notify
@@ -23,13 +23,15 @@ class Spellings:
     """Maps what a column's cells say to its levels. A model's `known` levels come first."""
 
     def __init__(
-        self, name: str, missing: Sequence[str] | None, known: Sequence[object] = (), *, prose: bool
+        self, name: str, missing: Sequence[str] | None, known: Sequence[object], kind: str | None
     ) -> None:
-        self.name, self.missing = name, missing
+        self.name, self.missing, self.are_labels = name, missing, kind == "label"
         self.known = [level for level in known if isinstance(level, str)]
         self.index = NameIndex(self.known)
         # None until the first cells show whether they are levels.
-        self.prose: bool | None = prose or (False if self.known else None)
+        self.prose: bool | None = None
+        if kind in ("text", "label", "categorical") or self.known:
+            self.prose = kind == "text"
         self.level_of: dict[str, str | None] = {}
         # The keys of `level_of` and, unless each stands for itself, its values.
         self.spelled = pl.Enum([])
@@ -37,6 +39,18 @@ class Spellings:
         self.by_key: dict[str, str] = {}
         self.by_letters = {_letters(level): level for level in self.known[:_MOST_LEVELS]}
         self.told: dict[str, str] = {}
+
+    @property
+    def is_new(self) -> bool:
+        return not self.level_of and not self.prose
+
+    def cut_from(self, cells: pl.Series) -> str | None:
+        """The level that starts with the last cell, if that cell is the first of its kind."""
+        last = cells[-1] if len(cells) else None
+        if not last or last in self.level_of or last in self.known or (cells == last).sum() > 1:
+            return None
+        levels = [*self.known, *self.level_of, *cells.drop_nulls().unique(maintain_order=True)]
+        return next((level for level in levels if level.startswith(last) and level != last), None)
 
     def apply(self, cells: pl.Series) -> pl.Series:
         """Each cell's level, as an Enum; plain strings for prose and very many levels."""
@@ -94,7 +108,9 @@ class Spellings:
         matches = self.index.find([text, spaced, _GUARDED.sub("", text)]) if self.known else []
         if found := [self.known[position] for position in matches if position >= 0]:
             return found[0]
-        level = self.by_key.setdefault(_key(spaced), text)
+        # Some files end every line with a period, and so the label.
+        key = _key(spaced.removesuffix(".") if self.are_labels else spaced)
+        level = self.by_key.setdefault(key, text)
         if level != text:
             self._tell("joined", f"{text!r} is read as {level!r}, and so are like spellings.")
         elif (alike := self.by_letters.setdefault(_letters(spaced), text)) != text:
@@ -105,6 +121,15 @@ class Spellings:
         if topic not in self.told:
             self.told[topic] = f"In column {self.name!r}, {message}"
             notify(self.told[topic])
+
+
+def are_two_letter_codes(cells: pl.Series) -> bool:
+    """Whether every cell is missing or two capitals, as country codes are, and not all are NA."""
+    head = {cell.strip() for cell in cells.head(20) if cell}.difference(MISSING)
+    if any(len(cell) > 2 for cell in head):
+        return False
+    codes = tidied(cells.unique(), None).drop_nulls()
+    return len(codes) > 0 and codes.str.contains("^[A-Z]{2}$").all()
 
 
 def _key(text: str) -> str:

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from priorly.data.files.formats.arff import arff_rows, is_arff
 from priorly.data.files.formats.delimited import delimited_rows
 from priorly.data.files.formats.json_lines import is_json, json_rows
 from priorly.data.files.formats.mail import document_rows, is_documents
 from priorly.data.files.formats.parquet import is_parquet, parquet_rows
+from priorly.data.files.formats.statistical import is_statistical, statistical_rows
+from priorly.data.files.formats.unread import is_unread, refuse_by_name
 from priorly.data.files.formats.workbook import is_workbook, workbook_rows
 from priorly.data.files.options import FileOptions, Wanted
 from priorly.data.files.rows import Rows
@@ -25,7 +28,10 @@ FORMATS = (
     Format(is_documents, document_rows),
     Format(is_parquet, parquet_rows),
     Format(is_workbook, workbook_rows),
+    Format(is_statistical, statistical_rows),
+    Format(is_arff, arff_rows),
     Format(is_json, json_rows),
+    Format(is_unread, refuse_by_name),
 )
 
 

@@ -4,30 +4,34 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from priorly import limits
 from priorly.data.files.decoding import LINE_BYTES, text_blocks
+from priorly.data.files.formats.dialects import NO_SEPARATOR, SAMPLE_BYTES, detect_dialect
 from priorly.data.files.formats.layout import table_rows
-from priorly.data.files.formats.quoting import Dialect, count_of, record_shapes, whole_records
+from priorly.data.files.formats.quoting import (
+    Dialect,
+    count_of,
+    has_standard_quotes,
+    record_shapes,
+    whole_records,
+)
 from priorly.data.files.options import FileOptions, Wanted
 from priorly.data.files.rows import Rows
 from priorly.data.files.sources import Source
-from priorly.data.schema import match_names
+from priorly.data.schema import match_columns, match_names
 from priorly.errors import LimitError
-
-_SAMPLE_BYTES = 65_536
-# Polars needs a separator even where there is one column. Text has no use for this one.
-NO_SEPARATOR = "\x1f"
 
 
 def delimited_rows(source: Source, options: FileOptions, wanted: Wanted) -> Iterator[Rows]:
     if _has_one_column(source, options, wanted):
         quote = '"' if options.header else "none"
         options = replace(options, separator=NO_SEPARATOR, quote=options.quote or quote)
-    return table_rows(_grid(source, options), source, options.header, wanted)
+    return table_rows(_grid(source, options, wanted), source, options.header, wanted)
 
 
 def _has_one_column(source: Source, options: FileOptions, wanted: Wanted) -> bool:
@@ -35,10 +39,10 @@ def _has_one_column(source: Source, options: FileOptions, wanted: Wanted) -> boo
     schema = wanted.schema
     if schema is None or len(schema.used) != 1 or wanted.target is not None or options.separator:
         return False
-    head = next(text_blocks(source, options.encoding), b"")[:65_536].decode(errors="ignore")
+    head = next(text_blocks(source, options.encoding), b"")[:SAMPLE_BYTES].decode(errors="ignore")
     lines = [line.strip() for line in head.split("\n")[:50] if line.strip()]
     if options.header:
-        return match_names([line.strip('"') for line in lines[:1]], wanted.names) == [0]
+        return match_columns([line.strip('"') for line in lines[:1]], wanted.names) == [0]
     if not schema.of_kind("text"):
         return False
     fields = [[cell.strip('" ') for cell in re.split(r"[,;\t|]", line)] for line in lines]
@@ -46,61 +50,61 @@ def _has_one_column(source: Source, options: FileOptions, wanted: Wanted) -> boo
     return 2 * labelled <= len(lines)
 
 
-def _grid(source: Source, options: FileOptions) -> Iterator[Rows]:
-    line, width = 1, 0
-    for records in _records(source, options):
+def _grid(source: Source, options: FileOptions, wanted: Wanted) -> Iterator[Rows]:
+    line, width, may_be_unquoted = 1, 0, options.quote is None
+    for records, dialect in _records(source, options, wanted):
+        if line == 1:
+            # Tab-separated text that starts without any quote mark may have no quoting at all.
+            may_be_unquoted &= dialect.separator == "\t" and b'"' not in records[:SAMPLE_BYTES]
         line_count = count_of("\n", records)
-        rows = _regular_rows(records, source, width, line, line_count) if width else None
+        rows = _regular_rows(records, source, dialect, width, line, line_count) if width else None
         if rows is None:
-            rows, width = _irregular_rows(records, source, line)
+            rows, width = _irregular_rows(records, source, dialect, line)
+        if may_be_unquoted and len(rows) < line_count:
+            _refuse_swallowed_rows(rows, source, width)
         line += line_count
         yield rows
 
 
-def _records(source: Source, options: FileOptions) -> Iterator[bytes]:
+def _records(
+    source: Source, options: FileOptions, wanted: Wanted
+) -> Iterator[tuple[bytes, Dialect]]:
+    """Blocks of whole records with standard quoting."""
+    blocks = text_blocks(source, options.encoding)
+    first = next(blocks, b"")
+    if not first:
+        return
+    dialect = source.dialect = source.dialect or detect_dialect(first, options, wanted)
     rest = b""
-    for block in text_blocks(source, options.encoding):
-        dialect = source.dialect = source.dialect or _detect_dialect(source, block, options)
-        if dialect.backslash_escapes:
-            quote = dialect.quote.encode()
-            plain = {b"\\\\": b"\\", b"\\" + quote: quote * 2}
-            block = re.sub(rb"\\.", lambda m, plain=plain: plain.get(m[0], m[0]), block)  # type: ignore[misc]
-        records, rest = whole_records(rest + block, dialect, last=False)
+    for block in chain([first], blocks):
+        if _starts_escaping(rest, block, dialect):
+            dialect = replace(dialect, backslash_escapes=True)
+        records, rest = whole_records(rest + dialect.rewrite(block), dialect, last=False)
         if len(rest) > LINE_BYTES:
             raise LimitError(
                 f"{source.name}: the quote mark in {rest[:40]!r} is not closed within "
                 f"{LINE_BYTES:,} bytes. Close it, or give --quote none."
             )
         if records:
-            yield records
+            yield records, dialect
     if rest:
-        yield whole_records(rest, source.dialect, last=True)[0]
+        yield whole_records(rest, dialect, last=True)[0], dialect
 
 
-def _detect_dialect(source: Source, block: bytes, options: FileOptions) -> Dialect:
-    separator = "\t" if options.separator in ("tab", "\\t") else options.separator
-    if separator and options.quote:
-        return Dialect(separator, options.quote.replace("none", ""))
-    from clevercsv import Detector
-
-    end = block.rfind(b"\n", 0, _SAMPLE_BYTES) + 1 or _SAMPLE_BYTES
-    sample = block[:end].decode(errors="ignore").replace("\0", "")
-    found = Detector().detect(sample.strip("\r\n") or "\n", delimiters=separator or ",;\t|")
-    if found is None:
-        raise source.error("its separator and quoting are unclear. Give --separator and --quote.")
-    separator = separator or found.delimiter or NO_SEPARATOR
-    if options.quote:
-        return Dialect(separator, options.quote.replace("none", ""))
-    if not found.quotechar and '"' not in sample:
-        return Dialect(separator, '"', assumed=True)
-    return Dialect(separator, found.quotechar, bool(found.quotechar) and found.escapechar == "\\")
+def _starts_escaping(rest: bytes, block: bytes, dialect: Dialect) -> bool:
+    """Whether backslashes explain these quote marks. R's first one may come after the sample."""
+    if dialect.quote != '"' or dialect.backslash_escapes or b"\\" not in block:
+        return False
+    escaped = replace(dialect, backslash_escapes=True).rewrite(block)
+    is_standard = has_standard_quotes(rest + block, dialect)
+    return not is_standard and has_standard_quotes(rest + escaped, dialect)
 
 
 def _regular_rows(
-    records: bytes, source: Source, width: int, line: int, line_count: int
+    records: bytes, source: Source, dialect: Dialect, width: int, line: int, line_count: int
 ) -> Rows | None:
     """The quick way, for when every record is one line of `width` cells."""
-    dialect, floats = source.dialect, [source.positions[name] for name in source.floats]
+    floats = [source.positions[name] for name in source.floats]
     try:
         cells = _parse(records, dialect, width, floats)
     except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
@@ -110,7 +114,7 @@ def _regular_rows(
         return None
     if cells.height != line_count:
         return None
-    # Polars pads short lines without a word, which would leave gaps in the last column.
+    # Polars pads short lines without a word, which would leave missing values in the last column.
     if cells[:, -1].has_nulls() and (
         (dialect.quote and dialect.quote.encode() in records)
         or count_of(dialect.separator, records) != line_count * (width - 1)
@@ -129,28 +133,27 @@ def _needs_strings(floats: pl.DataFrame) -> bool:
     return bool(floats.select(pl.all_horizontal(pl.all().is_null()).any()).item())
 
 
-def _irregular_rows(records: bytes, source: Source, line: int) -> tuple[Rows, int]:
+def _irregular_rows(
+    records: bytes, source: Source, dialect: Dialect, line: int
+) -> tuple[Rows, int]:
     """The rows with their own lines and widths, and the width that most of them have."""
-    starts, widths = record_shapes(records, source.dialect)
+    starts, widths = record_shapes(records, dialect)
     widest, usual = int(widths.max()), int(np.median(widths))
     if widest * len(widths) > max(limits.RECORD_CELLS // 10, 4 * len(records)):
         where = line + starts[widths.argmax()]
         raise source.error(f"it has {widest:,} cells where most lines have {usual}.", where)
     try:
-        cells = _parse(records, source.dialect, widest)
+        cells = _parse(records, dialect, widest)
     except pl.exceptions.PolarsError as error:
         reason = str(error).partition("\n")[0]
         raise source.error(f"{reason}. Check --separator and --quote.") from None
-    rows = Rows(cells, pl.Series(line + starts), pl.Series(widths))
-    if source.dialect.assumed and len(starts) < count_of("\n", records):
-        _refuse_swallowed_rows(rows, source, usual)
-    return rows, usual
+    return Rows(cells, pl.Series(line + starts), pl.Series(widths)), usual
 
 
 def _refuse_swallowed_rows(rows: Rows, source: Source, width: int) -> None:
     """Two stray quote marks look like one quoted cell, which then holds whole rows."""
     breaks = pl.all().str.count_matches("\n", literal=True)
-    separators = pl.all().str.count_matches(source.dialect.separator, literal=True)
+    separators = pl.all().str.count_matches(source.separator, literal=True)
     holds_rows = pl.any_horizontal((breaks > 0) & (separators == breaks * (width - 1)))
     lines = rows.lines.filter(rows.cells.select(holds_rows).to_series())
     if width > 1 and len(lines):
@@ -165,7 +168,7 @@ def _parse(
     records: bytes, dialect: Dialect, width: int, floats: Sequence[int] = ()
 ) -> pl.DataFrame:
     # Polars takes text that starts like a zlib stream, such as "x^2", for compressed data.
-    guard = b"\n" if records.startswith((b"x^", b"x\x01")) else b""
+    guard = b"\n" if records.startswith(b"x") else b""
     typed = [str(position) for position in floats if position < width]
     return pl.read_csv(
         guard + records,

@@ -1,8 +1,9 @@
 """JSON Lines, and JSON arrays of objects, as batches of rows."""
 
 import json
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from itertools import chain
 from typing import Any
@@ -12,7 +13,7 @@ import polars as pl
 from priorly.data.files.decoding import text_blocks
 from priorly.data.files.formats.quoting import count_of
 from priorly.data.files.options import FileOptions, Wanted
-from priorly.data.files.rows import Rows
+from priorly.data.files.rows import Rows, with_numbers
 from priorly.data.files.sources import Source
 
 _START = re.compile(rb'\s*(\[\s*)?\{\s*("[^\n]*"\s*:|\})')
@@ -27,22 +28,41 @@ def is_json(source: Source) -> bool:
 def json_rows(source: Source, options: FileOptions, wanted: Wanted) -> Iterator[Rows]:
     source.has_names = True
     # A key may first appear on the last line, so the names take a pass of their own.
-    names: dict[str, Any] = {}
+    names: dict[str, type[pl.String]] = {}
     for line, block in _numbered(_json_lines(source, options)):
         names |= dict.fromkeys(_json_names(source, line, block), pl.String)
     if not names:
         raise source.error("the file is empty.")
     for line, block in _numbered(_json_lines(source, options)):
-        try:
-            cells = pl.read_ndjson(BytesIO(block), schema=names)
-        except pl.exceptions.PolarsError:
-            cells = None
-        if cells is not None and cells.height == count_of("\n", block):
-            yield Rows.starting_at(line, cells)
-            continue
-        objects = _json_objects(source, line, block)
-        columns = {name: [_json_cell(row.get(name)) for row in objects.values()] for name in names}
-        yield Rows(pl.DataFrame(columns, schema=names), pl.Series(list(objects), dtype=pl.Int64))
+        yield _regular_rows(block, names, line) or _irregular_rows(source, block, names, line)
+
+
+def _regular_rows(block: bytes, names: dict[str, type[pl.String]], line: int) -> Rows | None:
+    """The quick way, for when every line is an object that Polars reads."""
+    try:
+        texts = pl.read_ndjson(BytesIO(block), schema=names)
+        if texts.height != count_of("\n", block):
+            return None
+        # Only a number with a decimal point could be misread as text.
+        pointed = {c.name: pl.Float64 for c in texts if c.str.contains(r"^-?\d+\.\d+$").any()}
+        numbers = pl.DataFrame()
+        if pointed:
+            numbers = pl.read_ndjson(BytesIO(block), schema=pointed, ignore_errors=True)
+    except pl.exceptions.PolarsError:
+        return None
+    columns = {column.name: column for column in texts}
+    columns |= {own.name: with_numbers(columns[own.name], own) for own in numbers}
+    return Rows.starting_at(line, pl.DataFrame(columns))
+
+
+def _irregular_rows(source: Source, block: bytes, names: Iterable[str], line: int) -> Rows:
+    objects, columns = _json_objects(source, line, block), {}
+    for name in names:
+        values = [row.get(name) for row in objects.values()]
+        numbers = [v if isinstance(v, float) and math.isfinite(v) else None for v in values]
+        texts = pl.Series(map(_json_cell, values), dtype=pl.String)
+        columns[name] = with_numbers(texts, pl.Series(numbers, dtype=pl.Float64))
+    return Rows(pl.DataFrame(columns), pl.Series(list(objects), dtype=pl.Int64))
 
 
 def _json_lines(source: Source, options: FileOptions) -> Iterator[bytes]:

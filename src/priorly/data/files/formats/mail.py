@@ -108,7 +108,7 @@ def _batches(source: Source) -> Iterator[list[Document]]:
         batch.append(document)
         size += len(document.data) + _ROW_BYTES
         done += len(document.data)
-        source.share_read = min(1, done / max(1, source.size))
+        source.fraction_read = min(1, done / max(1, source.size))
     yield batch
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 
 import polars as pl
 
@@ -37,14 +38,17 @@ def parquet_rows(source: Source, options: FileOptions, wanted: Wanted) -> Iterat
     line, height = 1 + source.part[0], parquet_height(source)
     with _scanning(source) as frame:
         for cells in frame_batches(frame.slice(*source.part)):
-            source.share_read = (line - 1 + cells.height) / max(1, height)
+            source.fraction_read = (line - 1 + cells.height) / max(1, height)
             yield Rows.starting_at(line, cells)
             line += cells.height
 
 
 @contextmanager
 def _scanning(source: Source) -> Iterator[pl.LazyFrame]:
+    with source.path.open("rb") as raw:
+        is_packed = not source.start.startswith(raw.read(4))
     try:
-        yield pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
+        place = BytesIO(source.content()) if is_packed else source.path
+        yield pl.scan_parquet(place, glob=False, hive_partitioning=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise source.error(f"this Parquet file cannot be read ({error}).") from None

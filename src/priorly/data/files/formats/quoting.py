@@ -15,8 +15,33 @@ class Dialect:
     separator: str
     quote: str = ""
     backslash_escapes: bool = False
-    # No quote mark was in sight when the dialect was chosen, so the usual one stands in.
-    assumed: bool = False
+    # Whether any run of spaces and tabs is one separator.
+    aligned: bool = False
+
+    def rewrite(self, text: bytes) -> bytes:
+        """Lines of this dialect with doubled quote marks and single separators, as is standard."""
+        quote = self.quote.encode()
+        if self.backslash_escapes:
+            pieces = text.split(b"\\\\")
+            text = b"\\".join(piece.replace(b"\\" + quote, quote * 2) for piece in pieces)
+        if self.aligned:
+            pieces = text.split(quote) if quote else [text]
+            # Every second piece lies outside the quote marks.
+            pieces[::2] = map(_with_single_spaces, pieces[::2])
+            text = quote.join(pieces).lstrip(b" ")
+        return text
+
+
+def _with_single_spaces(text: bytes) -> bytes:
+    text = text.replace(b"\t", b" ")
+    while b"  " in text:
+        text = text.replace(b"  ", b" ")
+    return text.replace(b" \r", b"\r").replace(b" \n", b"\n").replace(b"\n ", b"\n")
+
+
+def has_standard_quotes(lines: bytes, dialect: Dialect) -> bool:
+    codes = np.frombuffer(lines, np.uint8)
+    return _is_standard(codes, np.flatnonzero(codes == ord(dialect.quote)), dialect)
 
 
 def whole_records(text: bytes, dialect: Dialect, last: bool) -> tuple[bytes, bytes]:

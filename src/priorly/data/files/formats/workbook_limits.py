@@ -1,7 +1,6 @@
 """Refusing a workbook that is small on disk but would not fit in memory."""
 
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -11,6 +10,7 @@ from typing import IO
 import polars as pl
 
 from priorly import limits
+from priorly.data.files.archives import UNPACKING_ERRORS
 from priorly.data.files.sources import BLOCK_BYTES, Source
 from priorly.errors import LimitError
 
@@ -21,10 +21,8 @@ _FILLED_CELL = r' r="[A-Z]{1,3}[0-9]{1,10}"[^<>/]{0,99}>'
 
 def workbook_bytes(source: Source) -> bytes:
     """The file's bytes, if its sheets are within the limits."""
-    content, what = BytesIO(), f"{source.name}: bytes in the unpacked workbook"
-    for block in source.blocks(BLOCK_BYTES):
-        content.write(block)
-        limits.enforce(content.tell(), limits.WORKBOOK_BYTES, what, _REMEDY)
+    content = BytesIO(source.content("workbook"))
+    what = f"{source.name}: bytes in the unpacked workbook"
     if not zipfile.is_zipfile(content):
         return content.getvalue()
     with _opened(source, content) as archive:
@@ -41,7 +39,7 @@ def _opened(source: Source, content: BytesIO) -> Iterator[zipfile.ZipFile]:
         yield zipfile.ZipFile(content)
     except LimitError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+    except (*UNPACKING_ERRORS, ValueError) as error:
         raise source.error(f"this is not a workbook that can be read ({error}).") from None
 
 
