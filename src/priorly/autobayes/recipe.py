@@ -101,7 +101,7 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
                 key = sample.grouping.key
                 schema = with_kind(schema, key, "categorical")
                 sample = draw_sample(examples, schema, np.random.default_rng(seed), key, time)
-            terms = _choose_terms(replace(sample, interactions=self.interactions))
+            terms = self.choose_terms(replace(sample, interactions=self.interactions))
         notices = report_identifiers(schema, self.kinds)
         if self.group is None and sample.grouping.description:
             notices += (
@@ -109,6 +109,9 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
                 "groups and is calibrated for new ones.",
             )
         return Plan(schema, terms, self.priors, notices)
+
+    def choose_terms(self, sample: PlanningSample) -> tuple[Term[Any], ...]:
+        return (*add_terms(sample, weigh_terms(sample)).terms, plan_sampler(sample))
 
 
 def _size_up(examples: Examples) -> None:
@@ -119,7 +122,8 @@ def _size_up(examples: Examples) -> None:
     limits.enforce_record(width * CODES * n_classes)
 
 
-def _choose_terms(sample: PlanningSample) -> tuple[Term[Any], ...]:
+def weigh_terms(sample: PlanningSample) -> Settled:
+    """The terms that are weighed together, and last the offsets."""
     labels, grid = sample.held_out.labels, sample.grid
     allowed = _INTERACTIONS[: _INTERACTIONS.index(sample.interactions) + 1]
     proposers = [propose for propose, needed in _PROPOSERS.items() if needed in allowed]
@@ -136,11 +140,16 @@ def _choose_terms(sample: PlanningSample) -> tuple[Term[Any], ...]:
     scores: Floats = log_priors(labels) + offsets[:, None] + np.zeros(len(labels.codes))
     for candidates, own in zip(proposals, weights, strict=True):
         scores += np.tensordot(own, candidates.scores, 1)
-    settled = Settled((*filter(None, terms), offset_term), scores)
+    return Settled((*filter(None, terms), offset_term), scores)
+
+
+def add_terms(sample: PlanningSample, settled: Settled) -> Settled:
+    """With the terms that correct what is settled."""
+    labels = sample.held_out.labels
     for propose_more in _ADDED_PROPOSERS if len(labels.codes) else ():
         for candidates in propose_more(sample, settled):
             own = fit_added_weights(candidates, settled.scores, labels, sample.row_weight)
             if term := candidates.weighted(own):
                 scores = settled.scores + np.tensordot(own, candidates.scores, 1)
                 settled = Settled((*settled.terms, term), scores)
-    return (*settled.terms, plan_sampler(sample))
+    return settled
