@@ -1,12 +1,11 @@
 import json
 import math
+import time
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -15,8 +14,7 @@ from sklearn.svm import LinearSVC
 import priorly
 from priorly import PriorlyError, compare, datasets
 from priorly.data.tables import Labels
-from priorly.estimators.comparison import trial
-from priorly.estimators.comparison.folds import split_rows
+from priorly.training.validation.folds import assign_folds
 
 
 def blobs(rows=120, seed=0):
@@ -59,7 +57,9 @@ def test_figures_equal_refitting_by_hand():
     X, y = blobs()
     found = compare(X, y, models={"ours": "naive-bayes", "theirs": GaussianNB(var_smoothing=0)})
     probabilities = np.empty((len(y), 2))
-    for train, test in split_rows(Labels(np.arange(2), y), 5, None, None, 0)[0]:
+    folds = assign_folds(Labels(np.arange(2), y), 5, random=np.random.default_rng(0))
+    for fold in range(5):
+        train, test = folds != fold, folds == fold
         probabilities[test] = (
             GaussianNB(var_smoothing=0).fit(X[train], y[train]).predict_proba(X[test])
         )
@@ -87,28 +87,13 @@ def test_nothing_is_learned_from_noise():
         assert result.test_error > 0.35
 
 
-@given(st.integers(0, 10**6), st.integers(2, 7), st.sampled_from([None, 2, 9, 2500]))
-def test_folds_partition_the_rows_by_class_or_group(seed, folds, n_groups):
-    random, rows = np.random.default_rng(seed), max(40, n_groups or 0)
-    codes = np.r_[2, random.integers(2, size=rows - 1)]
-    groups = n_groups and random.permutation(rows) % n_groups
-    splits, _ = split_rows(Labels(np.arange(3), codes), folds, groups, None, seed)
-    assert sorted(np.concatenate([test for _, test in splits])) == list(range(rows))
-    for train, test in splits:
-        assert sorted([*train, *test]) == list(range(rows))
-        assert groups is None or not set(groups[train]) & set(groups[test])
-    if groups is None:
-        counts = [np.bincount(codes[test], minlength=3) for _, test in splits]
-        assert np.ptp(counts, axis=0).max() <= 1
-
-
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_groups_stop_a_model_from_recognising_its_rows(frame):
     random = np.random.default_rng(0)
     person = np.arange(200) // 5
     table = frame({"x": random.normal(size=40)[person], "person": person, "y": person % 2})
     models = [priorly.baselines.KNeighborsClassifier(1), GaussianNB()]
-    assert compare(table, "y", models=models)["KNeighborsClassifier"].test_error == 0
+    assert compare(table, "y", models=models, detect=False)["KNeighborsClassifier"].test_error == 0
     found = compare(table, "y", models=models, groups="person")
     result = found["KNeighborsClassifier"]
     assert result.test_error > 0.25
@@ -151,26 +136,17 @@ def test_a_contestant_that_cannot_run_does_not_stop_the_rest():
     assert [result.name for result in found] == ["<b>"]
     assert found.skipped["broken"] == "ZeroDivisionError: division by zero"
     assert "no probabilities" in found.skipped["margins"]
+    assert found.failed == ["broken"]
     assert "<b>" not in found._repr_html_()
 
 
-def test_a_slow_contestant_is_stopped_on_a_sample(monkeypatch):
-    fitted_rows, clock = [], [0.0]
-    monkeypatch.setattr(trial, "perf_counter", lambda: clock[0])
-
-    def taking(seconds):
-        def on_fit(X):
-            fitted_rows.append(len(X))
-            clock[0] += seconds(len(X))
-
-        return Spy(on_fit=on_fit)
-
-    X, y = blobs(40_000)
-    with pytest.raises(PriorlyError, match="about 9,600 s"):
-        compare(X, y, models=[taking(lambda rows: rows**2 / 1e6)])
-    assert max(fitted_rows) <= 2500
-    # Time that stops growing, as when tuning uses a bounded sample, is not held against a model.
-    assert not compare(X, y, models=[taking(lambda rows: min(rows, 2500) / 2000)]).skipped
+def test_the_time_limit_goes_by_size_and_not_by_the_clock():
+    X, y = blobs()
+    slow = Spy(on_fit=lambda X: time.sleep(0.01))
+    found = compare(X, y, models=["naive-bayes", "knn", slow], time_limit=1e-6)
+    assert sorted(result.name for result in found) == ["Spy", "naive Bayes"]
+    assert "time limit" in found.skipped["k-NN"]
+    assert not compare(X, y, models=["knn"], time_limit=None).skipped
 
 
 def test_a_huge_covariance_is_not_attempted():

@@ -14,11 +14,12 @@ from hypothesis import strategies as st
 import priorly
 from priorly import PriorlyError, datasets
 from priorly.cli import main
+from priorly.estimators.options import ComparisonOptions
 from priorly.reporting.page import privacy
 from priorly.reporting.page.drivers import Drivers
 from priorly.reporting.page.highlights import highlighted
 from priorly.reporting.page.mistakes import confident_mistakes
-from priorly.reporting.page.study import Settings, Study
+from priorly.reporting.page.study import Study
 
 QUICK = {"models": ["naive-bayes"]}
 ODD = ["$x^$", "</script><b>", "[/b]", "_x"]
@@ -144,20 +145,20 @@ def test_every_point_of_a_curve_stands_for_a_crowd(runs):
 
 def test_curves_show_observed_shares():
     rows = datasets.default()
-    study = Study.of(rows, "default", Settings(**QUICK), None)
+    study = Study.of(rows, "default", ComparisonOptions(**QUICK), None)
     levels, shares = Drivers(study, study.explainer.model.model_).shares("student")
     assert levels.tolist() == ["No", "Yes"]
     assert shares[:, 1] == pytest.approx([206 / 7056, 127 / 2944])
 
 
-@pytest.mark.parametrize("options", [{}, {"time": True}, {"groups": np.arange(344) // 8}])
+@pytest.mark.parametrize("options", [{}, {"time": True}, {"group": np.arange(344) // 8}])
 def test_mistakes_are_the_worst_and_their_evidence_adds_up(options):
     rows = (
         datasets.penguins()
         .sample(fraction=1, shuffle=True, seed=0)
         .select("species", "body_mass_g", "bill_depth_mm")
     )
-    study = Study.of(rows, "species", Settings(**QUICK, **options), None)
+    study = Study.of(rows, "species", ComparisonOptions(**QUICK, **options), None)
     found = study.comparison
     logs = found.best.log_probabilities
     margins = logs.max(axis=1) - logs[found.classes == found.y[:, None]]

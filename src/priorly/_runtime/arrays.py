@@ -9,3 +9,6 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
+# An array, a sparse matrix, a pandas, Polars, Arrow or Dask table, a dict of columns or a list.
+# Their libraries are optional and imported late, so no narrower type can name them all.
+TableLike: TypeAlias = Any

@@ -1,7 +1,7 @@
 """The options that turn probabilities into answers."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -9,14 +9,11 @@ from priorly.cli.models import target_of
 from priorly.cli.options import numbers
 from priorly.cli.terminal import say
 from priorly.data.files import FileOptions, Reader
-from priorly.data.schema import match_names
+from priorly.data.schema import Level, match_names
 from priorly.errors import PriorlyError
 from priorly.evaluation.decision import Decision
 from priorly.model.classifier import Classifier
-from priorly.model.fitting import Recipe
 from priorly.training.streaming.files import reader_for
-
-_FOLDS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,11 +29,12 @@ class DecisionOptions:
     threshold
         Choose the positive class when its probability is above this.
     recall
-        Choose the threshold that finds this share of the positive class.
+        Choose the threshold that finds this proportion of the positive class.
     precision
-        Choose the threshold at which this share of positive answers are right.
+        Choose the threshold at which this proportion of positive answers are right.
     choose_on
-        Labelled rows whose out-of-fold scores choose that threshold. evaluate uses its own.
+        Labelled rows that choose that threshold: held-out rows, or the training rows, which are
+        then scored out of fold. evaluate uses its own rows unless this is given.
     cost
         CLASS=COST of missing a class, or ACTUAL:PREDICTED=COST. Other mistakes cost 1.
     abstain
@@ -73,7 +71,7 @@ class DecisionOptions:
     ) -> float:
         from priorly.data.tables import as_examples
         from priorly.evaluation.thresholds import choose_threshold
-        from priorly.training.validation.out_of_fold import out_of_fold
+        from priorly.training.validation.held_out import held_out_scores
 
         if self.choose_on:
             target = labelled.target if labelled else target_of(classifier, None)
@@ -81,17 +79,22 @@ class DecisionOptions:
         if labelled is None:
             raise PriorlyError("Name the labelled rows to choose the threshold on: --choose-on.")
         examples = as_examples(labelled.table(), labelled.target)
-        classes, codes = examples.labels.classes, examples.labels.codes
+        rows, probabilities, scheme = held_out_scores(classifier, examples)
         threshold = choose_threshold(
-            classes[codes],
-            out_of_fold(_same_kinds(classifier), examples, min(_FOLDS, len(codes))),
+            examples.labels.classes[examples.labels.codes[rows]],
+            probabilities,
             recall=self.recall,
             precision=self.precision,
             positive=self.positive,
-            classes=classes,
+            classes=classifier.summary.classes,
         )
+        source = "On the rows that chose it, taken as held out,"
+        if scheme is not None:
+            source = f"These are the training rows. Out of fold ({scheme.description})"
+            for note in scheme.notes:
+                say(f"note: {note}")
         say(
-            f"note: The threshold is {float(threshold):.6g}. Out of fold it gives recall "
+            f"note: The threshold is {float(threshold):.6g}. {source} it gives recall "
             f"{threshold.recall:.4g} and precision {threshold.precision:.4g}."
         )
         return float(threshold)
@@ -101,16 +104,7 @@ Deciding = Annotated[DecisionOptions, Parameter(name="*", group="Deciding")]
 MOST_PROBABLE = DecisionOptions()
 
 
-def _same_kinds(classifier: Classifier) -> Recipe:
-    """The model's recipe, for a table of just the columns that the model reads."""
-    recipe, schema = classifier.recipe, classifier.schema
-    if "kinds" not in recipe.field_values():
-        return recipe
-    kinds = {name: schema.kinds[schema.positions[name]] for name in schema.used}
-    return replace(recipe, kinds=kinds)  # type: ignore[call-arg]
-
-
-def _mistake(text: str, classes: list[Any]) -> str | tuple[str, str]:
+def _mistake(text: str, classes: list[Level]) -> str | tuple[str, str]:
     """A class, or a pair of classes. Either may itself hold a colon."""
     pairs = [(text[:cut], text[cut + 1 :]) for cut, mark in enumerate(text) if mark == ":"]
     if not pairs or match_names([text], classes) != [-1]:

@@ -1,46 +1,22 @@
-"""The names of models on the command line, and their settings."""
+"""Models and their settings, as they are typed on the command line."""
 
 import json
-from importlib import import_module
-from typing import Any, Literal, TypeAlias
 
 from priorly.cli.options import numbers, pairs
 from priorly.data.files import FileOptions, Reader
 from priorly.data.schema import match_names
 from priorly.errors import PriorlyError, listing, notify
+from priorly.estimators.names import MODELS, ModelName
 from priorly.model.classifier import Classifier
 from priorly.model.fitting import Recipe
 from priorly.training.streaming.files import reader_for
 
-ModelName: TypeAlias = Literal[
-    "auto",
-    "naive-bayes",
-    "lda",
-    "qda",
-    "rda",
-    "gaussian",
-    "bernoulli",
-    "categorical",
-    "multinomial",
-    "complement",
-]
-_RECIPES: dict[ModelName, str] = {
-    "auto": "autobayes.AutoRecipe",
-    "naive-bayes": "training.recipes.NaiveBayesRecipe",
-    "lda": "training.recipes.LinearRecipe",
-    "qda": "training.recipes.QuadraticRecipe",
-    "rda": "training.recipes.RegularizedRecipe",
-    "gaussian": "training.recipes.GaussianRecipe",
-    "bernoulli": "training.recipes.BernoulliRecipe",
-    "categorical": "training.recipes.CategoricalRecipe",
-    "multinomial": "training.recipes.MultinomialRecipe",
-    "complement": "training.recipes.ComplementRecipe",
-}
+# Settings that have options of their own.
+_SET_OTHERWISE = ("kinds", "priors", "class_prior")
 
 
 def recipe_named(name: ModelName, settings: list[str] | None = None) -> Recipe:
-    module, _, class_name = _RECIPES[name].rpartition(".")
-    recipe_class = getattr(import_module(f"priorly.{module}"), class_name)
+    recipe_class = MODELS[name].recipe_type
     known = [key for key in recipe_class().field_values() if key not in _SET_OTHERWISE]
     given = {k.replace("-", "_"): v for k, v in pairs("--set", "NAME=VALUE", settings).items()}
     if wrong := [key for key in given if key not in known]:
@@ -86,10 +62,7 @@ def labelled_reader(
     return reader_for(classifier, data, files, target=name, label=label)
 
 
-_SET_OTHERWISE = ("kinds", "priors", "class_prior")
-
-
-def _setting(name: str, text: str, recipe_class: Any) -> Any:
+def _setting(name: str, text: str, recipe_class: type[Recipe]) -> object:
     if name == "interactions":  # whose "none" is a word, and not Python's None
         return text
     try:

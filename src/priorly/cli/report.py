@@ -3,11 +3,12 @@
 import shlex
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
+from priorly.cli.comparing import AS_USUAL, FLAGS, Comparing, announcer
 from priorly.cli.destinations import check_destination
 from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files
 from priorly.cli.terminal import say
@@ -33,13 +34,7 @@ def report(
     out: str,
     examples: int = 0,
     title: str | None = None,
-    folds: int = 5,
-    model: list[str] | None = None,
-    group: str | None = None,
-    time: str | None = None,
-    positive: str | None = None,
-    time_limit: float = 60,
-    seed: int = 0,
+    comparing: Comparing = AS_USUAL,
     columns: Columns = ALL_COLUMNS,
     files: Files = AS_FOUND,
 ) -> None:
@@ -58,42 +53,17 @@ def report(
         your data in the page.
     title
         The page's heading.
-    folds
-        How many folds; 5 unless given.
-    model
-        A contestant to run, in place of all. Repeatable.
-    group
-        A column whose equal values must stay in one fold.
-    time
-        A column that orders the rows. Each fold is then predicted from earlier rows alone.
-    positive
-        The class that two-class metrics are about; of two, the second.
-    time_limit
-        Leave out a contestant expected to take more seconds than this; 60 unless given.
-    seed
-        The seed of the folds.
     """
     command = _command(dict(locals()))
     from priorly.reporting.page.document import Origin, make_report, require_examples
-    from priorly.reporting.page.study import Settings
 
     require_examples(examples)
     reader = columns.reader(data, target, files)
     check_destination(out, reader)
     table = reader.table()
-    settings = Settings(
-        models=model,
-        folds=folds,
-        groups=group,
-        time=time,
-        positive=positive,
-        kinds=chosen_kinds(reader) or None,
-        time_limit=time_limit,
-        random_state=seed,
-    )
+    options = replace(comparing, kinds=chosen_kinds(reader) or None)
     origin = Origin(command, [Path(name).name for name in data if name != "-"], _remarks(reader))
-    progress = (lambda name: say(f"Running {name}")) if sys.stderr.isatty() else None
-    page = make_report(table, str(reader.target), settings, origin, examples, title, progress)
+    page = make_report(table, str(reader.target), options, origin, examples, title, announcer())
     for note in page.comparison.notes:
         say(f"note: {note}")
     for name, reason in page.comparison.skipped.items():
@@ -113,18 +83,19 @@ def _remarks(reader: Reader) -> list[str]:
 def _command(given: dict[str, Any]) -> str:
     """The options that differ from their defaults. Folders are left out: they can name people."""
     names = [Path(name).name for name in given.pop("data")]
-    groups = asdict(given.pop("columns")) | asdict(given.pop("files"))
-    options = given | groups
+    options = dict(given)
+    for group in ("comparing", "columns", "files"):
+        options |= asdict(options.pop(group))
     options["out"] = Path(options["out"]).name
     defaults = {name: each.default for name, each in signature(report).parameters.items()}
-    defaults |= asdict(ALL_COLUMNS) | asdict(AS_FOUND)
+    defaults |= asdict(AS_USUAL) | asdict(ALL_COLUMNS) | asdict(AS_FOUND)
     changed = (name for name in defaults if options.get(name, defaults[name]) != defaults[name])
     flags = (word for name in changed for word in _words(name, options[name]))
     return shlex.join(["priorly", "report", *names, *flags])
 
 
 def _words(name: str, value: Any) -> Iterator[str]:
-    flag = name.replace("_", "-")
+    flag = FLAGS.get(name, name).replace("_", "-")
     if value is False:
         yield f"--no-{flag}"
         return

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -17,8 +17,10 @@ from priorly.data.tables.text import Tokeniser, Vocabulary
 from priorly.model.statistics.level_counts import LevelCounts
 
 # With more dummies than this the matrix is kept sparse.
-_MOST_DENSE_DUMMIES = 300
+MOST_DENSE_DUMMIES = 300
 _TOKENISER = Tokeniser()
+
+Matrix: TypeAlias = Floats | sparse.csr_array
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ class Dummies:
         places = np.append(np.where(self._kept, np.cumsum(self._kept) - 1, -1), -1)[places]
         starts = np.append(0, np.cumsum((places >= 0).sum(axis=1)))
         matrix = _as_csr(SparseRows(starts, places[places >= 0], np.ones(starts[-1])), width)
-        return matrix.toarray() if width <= _MOST_DENSE_DUMMIES else matrix
+        return matrix.toarray() if width <= MOST_DENSE_DUMMIES else matrix
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from numbers import Real
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import LinAlgWarning
@@ -13,11 +13,15 @@ from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.arrays import Floats
 from priorly.data.tables import Labels
 from priorly.errors import PriorlyError, notify
 from priorly.estimators.baselines.base import Baseline
 from priorly.estimators.baselines.coefficients import Coefficients, Curvature, coefficient_table
+from priorly.estimators.baselines.encoding import Matrix
+from priorly.training.recipes import Kinds
+from priorly.training.validation.folds import assign_folds, fold_splits
+from priorly.training.validation.loss import clipped_losses
 
 _STRENGTHS = 10 ** np.arange(-3, 4.1, 0.5)
 _INNER_FOLDS = 4
@@ -55,7 +59,7 @@ class LogisticRegression(Baseline):
     (['(intercept)', 'balance'], [-10.6513, 0.0055])
     """
 
-    def __init__(self, C: float | str | None = "auto", *, kinds: Any = None) -> None:
+    def __init__(self, C: float | str | None = "auto", *, kinds: Kinds = None) -> None:
         self.C = C
         self.kinds = kinds
 
@@ -76,7 +80,7 @@ class LogisticRegression(Baseline):
     def _encoding_options(self) -> dict[str, bool]:
         return {"baselines": self._is_unpenalised}
 
-    def _fit_encoded(self, X: Any, labels: Labels) -> None:
+    def _fit_encoded(self, X: Matrix, labels: Labels) -> None:
         if self._is_unpenalised:
             strength = math.inf
         elif self.C == "auto":
@@ -94,15 +98,17 @@ class LogisticRegression(Baseline):
         if self._is_unpenalised and 0 < size <= _MOST_TABULATED_PARAMETERS:
             self.curvature_ = Curvature.at(self._log_probabilities(X), X, labels)
 
-    def _log_probabilities(self, X: Any) -> Floats:
+    def _log_probabilities(self, X: Matrix) -> Floats:
         return _log_probabilities(self.weights_, X)
 
 
-def _log_probabilities(weights: Floats, X: Any) -> Floats:
+def _log_probabilities(weights: Floats, X: Matrix) -> Floats:
     return log_softmax(X @ weights[:, 1:].T + weights[:, 0], axis=1)
 
 
-def _solver(X: Any, labels: Labels, tolerance: float, steps: int) -> Any:
+def _solver(
+    X: Matrix, labels: Labels, tolerance: float, steps: int
+) -> linear_model.LogisticRegression:
     rows = len(labels.classes) if len(labels.classes) > 2 else 1
     method = "newton-cholesky" if rows * X.shape[1] <= _MOST_NEWTON_PARAMETERS else "lbfgs"
     return linear_model.LogisticRegression(
@@ -110,7 +116,9 @@ def _solver(X: Any, labels: Labels, tolerance: float, steps: int) -> Any:
     )
 
 
-def _solve(solver: Any, strength: float, X: Any, labels: Labels) -> Floats:
+def _solve(
+    solver: linear_model.LogisticRegression, strength: float, X: Matrix, labels: Labels
+) -> Floats:
     """(classes, 1 + columns), intercept first. A class without rows is impossible."""
     weights = np.zeros((len(labels.classes), 1 + X.shape[1]))
     present = np.flatnonzero(labels.class_weights)
@@ -125,20 +133,25 @@ def _solve(solver: Any, strength: float, X: Any, labels: Labels) -> Floats:
     return weights
 
 
-def _penalty(solver: Any, strength: float) -> dict[str, float]:
+def _penalty(solver: linear_model.LogisticRegression, strength: float) -> dict[str, float]:
     # scikit-learn 1.10 replaces C by its inverse.
     return {"alpha": 1 / strength} if hasattr(solver, "alpha") else {"C": strength}
 
 
-def _tuned_strength(X: Any, labels: Labels) -> float:
+class _InnerFold(NamedTuple):
+    solver: linear_model.LogisticRegression
+    train_X: Matrix
+    train_labels: Labels
+    test_X: Matrix
+    test_labels: Labels
+
+
+def _tuned_strength(X: Matrix, labels: Labels) -> float:
     """Weaken the penalty, each fit starting from the last, until the held-out loss rises."""
-    folds = [
-        (_solver(X, labels, 1e-5, 200), X[train], labels.rows(train), X[test], labels.rows(test))
-        for train, test in _inner_folds(labels)
-    ]
+    folds = list(_inner_folds(X, labels))
     best, least = 1.0, math.inf
     for strength in _STRENGTHS if folds else ():
-        loss = sum(_held_out_loss(strength, *fold) for fold in folds)
+        loss = sum(_held_out_loss(strength, fold) for fold in folds)
         if loss > 1.02 * least:
             break
         if loss < least:
@@ -146,19 +159,23 @@ def _tuned_strength(X: Any, labels: Labels) -> float:
     return best
 
 
-def _held_out_loss(
-    strength: float, solver: Any, X: Any, labels: Labels, held_X: Any, held: Labels
-) -> float:
-    logs = _log_probabilities(_solve(solver, strength, X, labels), held_X)
-    return -float(logs[np.arange(len(logs)), held.codes] @ held.row_weights)
+def _held_out_loss(strength: float, fold: _InnerFold) -> float:
+    weights = _solve(fold.solver, strength, fold.train_X, fold.train_labels)
+    losses = clipped_losses(_log_probabilities(weights, fold.test_X), fold.test_labels)
+    return float(losses @ fold.test_labels.row_weights)
 
 
-def _inner_folds(labels: Labels) -> Iterator[tuple[Integers, Integers]]:
-    """Stratified folds in which a class's only row is never held out."""
-    rows = np.random.default_rng(0).permutation(len(labels.codes))[:_MOST_TUNING_ROWS]
-    rows = rows[np.argsort(labels.codes[rows], kind="stable")]
-    folds = np.arange(len(rows)) % _INNER_FOLDS
-    folds[np.bincount(labels.codes[rows])[labels.codes[rows]] == 1] = -1
-    for fold in range(min(_INNER_FOLDS, math.ceil(_INNER_FOLDS * _ROWS_TO_HOLD_OUT / len(rows)))):
-        if (folds == fold).any():
-            yield rows[folds != fold], rows[folds == fold]
+def _inner_folds(X: Matrix, labels: Labels) -> Iterator[_InnerFold]:
+    """Stratified folds of a bounded sample."""
+    sample = np.random.default_rng(0).permutation(len(labels.codes))[:_MOST_TUNING_ROWS]
+    if len(sample) < 2:
+        return
+    folds = assign_folds(labels.rows(sample), min(_INNER_FOLDS, len(sample)))
+    needed = math.ceil(_INNER_FOLDS * _ROWS_TO_HOLD_OUT / len(sample))
+    for split in fold_splits(folds)[:needed]:
+        train, test = sample[split.train], sample[split.test]
+        # No penalty helps a row whose class is absent from training.
+        test = test[np.isin(labels.codes[test], labels.codes[train])]
+        if len(test):
+            solver = _solver(X, labels, 1e-5, 200)
+            yield _InnerFold(solver, X[train], labels.rows(train), X[test], labels.rows(test))

@@ -15,7 +15,7 @@ _NEIGHBOUR_COUNTS = (1, 3, 5, 7, 11, 15, 21, 31, 45, 65, 101)
 _SMOOTHINGS = np.array([1, 0.3, 0.1, 0.01])
 _TUNING_ROWS = 2000
 # Beyond this, a tree visits most rows anyway.
-_MOST_COLUMNS_FOR_A_TREE = 8
+MOST_COLUMNS_FOR_A_TREE = 8
 
 
 class KNeighborsClassifier(Baseline):
@@ -63,7 +63,7 @@ class KNeighborsClassifier(Baseline):
         if given != "auto" and not (isinstance(given, Integral) and 1 <= given <= rows):
             raise PriorlyError(f"n_neighbors is {given!r}. Give 'auto', or from 1 to {rows:,}.")
         X = self._snapped(X)
-        is_narrow = isinstance(X, np.ndarray) and X.shape[1] <= _MOST_COLUMNS_FOR_A_TREE
+        is_narrow = isinstance(X, np.ndarray) and X.shape[1] <= MOST_COLUMNS_FOR_A_TREE
         self.index_ = NearestNeighbors(algorithm="kd_tree" if is_narrow else "brute").fit(X)
         self.labels_ = Labels(labels.classes, labels.codes.copy(), labels.row_weights.copy())
         self.n_neighbors_, self.smoothing_ = self._tuned(X) if given == "auto" else (int(given), 0)

@@ -1,109 +1,100 @@
-"""The models that `compare` knows by name, and when each has nothing to add."""
+"""The models of a comparison, and why one of them may not run."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-import priorly
-from priorly.data.schema import Kind, Name, Schema, match_columns, match_names
-from priorly.data.tables import Examples
+from sklearn.base import BaseEstimator, clone
+
+from priorly.data.schema import Kind, Name, match_columns, match_names
 from priorly.errors import PriorlyError, listing
-from priorly.estimators import baselines
-
-# Generous: the seconds that factorising a covariance takes, for each cube of its width.
-_SECONDS_A_CUBE = 2e-10
-
-
-@dataclass(frozen=True)
-class Entry:
-    name: str
-    short: str
-    home: Any
-    estimator: str
-
-
-ENTRIES = (
-    Entry("naive Bayes", "naive-bayes", priorly, "NaiveBayes"),
-    Entry("LDA", "lda", priorly, "LinearDiscriminantAnalysis"),
-    Entry("QDA", "qda", priorly, "QuadraticDiscriminantAnalysis"),
-    Entry("regularised DA", "rda", priorly, "RegularizedDiscriminantAnalysis"),
-    Entry("AutoBayes", "auto", priorly, "AutoBayes"),
-    Entry("k-NN", "knn", baselines, "KNeighborsClassifier"),
-    Entry("logistic regression", "logistic", baselines, "LogisticRegression"),
-)
+from priorly.estimators.auto import AutoBayes
+from priorly.estimators.comparison.cost import Sizes, estimated_seconds
+from priorly.estimators.comparison.problem import Problem
+from priorly.estimators.names import COMPARED, NamedModel
+from priorly.estimators.options import Models
 
 
 @dataclass(frozen=True)
 class Contestant:
     name: str
-    model: Any
+    model: BaseEstimator
     # Why it should not run at all, if so.
     objection: str = ""
-    # What one fit costs however few the rows, which no trial on a sample could stop in time.
-    fixed_seconds: float = 0
 
 
-def contestants(
-    models: Any, examples: Examples, schema: Schema, kinds: Mapping[Name, Kind] | None
-) -> list[Contestant]:
-    """From None, one or several names and estimators, or a dict of either by display name."""
-    chosen = _by_name(models)
-    # Every fold reads strings alike, but each model has its own way with numbers.
-    pairs = zip(schema.names, schema.kinds, strict=True)
-    given = set(match_columns(kinds, schema.names)) if kinds else set()
-    fixed = {
-        name: kind
-        for place, (name, kind) in enumerate(pairs)
-        if place in given or kind in ("text", "categorical", "ignore")
-    }
-    return [
-        _built_in(name, model, fixed, examples, schema, may_object=models is None)
-        if isinstance(model, Entry)
-        else Contestant(name, model, _foreign_objection(model))
-        for name, model in chosen.items()
-    ]
+def contestants(problem: Problem) -> list[Contestant]:
+    sizes = Sizes.of(problem)
+    found = []
+    for name, model in _by_name(problem.options.models).items():
+        if isinstance(model, NamedModel):
+            objection = _objection(model, sizes, problem)
+            model = _built_in(model, problem)
+        elif not hasattr(model, "predict_proba"):
+            objection = "It gives no probabilities (predict_proba)."
+        else:
+            objection = ""
+        found.append(Contestant(name, _with_group_and_time(model, problem), objection))
+    return found
 
 
-def _by_name(models: Any) -> dict[str, Any]:
+def _by_name(models: Models) -> dict[str, object]:
     if models is None:
-        return {entry.name: entry for entry in ENTRIES}
+        return {model.title: model for model in COMPARED.values()}
     if isinstance(models, Mapping):
         named = {str(name): _resolved(model) for name, model in models.items()}
     else:
-        several = isinstance(models, Iterable) and not isinstance(models, str)
+        if not isinstance(models, Iterable) or isinstance(models, str) or hasattr(models, "fit"):
+            models = [models]
         named = {}
-        for model in map(_resolved, models if several and not hasattr(models, "fit") else [models]):
-            name = model.name if isinstance(model, Entry) else type(model).__name__
-            named[f"{name} ({len(named) + 1})" if name in named else name] = model
+        for model in map(_resolved, models):
+            name = model.title if isinstance(model, NamedModel) else type(model).__name__
+            if name in named:
+                name = f"{name} ({len(named) + 1})"
+            named[name] = model
     if not named:
         raise PriorlyError("There are no models to compare. Name at least one.")
     return named
 
 
-def _resolved(model: Any) -> Any:
+def _resolved(model: object) -> object:
+    """A built-in model, from its short name, its title or its class name."""
     if not isinstance(model, str):
         return model
-    for names in zip(*((e.short, e.name, e.estimator) for e in ENTRIES), strict=True):
-        if (position := match_names([model], names)[0]) >= 0:
-            return ENTRIES[position]
-    known = listing((entry.short for entry in ENTRIES), len(ENTRIES))
-    raise PriorlyError(f"No model is called {model!r}. Choose from {known}, or give an estimator.")
+    for short, known in COMPARED.items():
+        spellings = [short, known.title, known.estimator.rpartition(".")[2]]
+        if any(match_names([model], [spelling]) == [0] for spelling in spellings):
+            return known
+    choices = listing(COMPARED, len(COMPARED))
+    raise PriorlyError(
+        f"No model is called {model!r}. Choose from {choices}, or give an estimator."
+    )
 
 
-def _foreign_objection(model: Any) -> str:
-    return "" if hasattr(model, "predict_proba") else "It gives no probabilities (predict_proba)."
+def _built_in(model: NamedModel, problem: Problem) -> BaseEstimator:
+    """Every fold reads strings alike, but each model has its own way with numbers."""
+    schema = problem.schema
+    given = set(match_columns(problem.options.kinds or (), schema.names))
+    kinds: dict[Name, Kind] = {}
+    for position, (name, kind) in enumerate(zip(schema.names, schema.kinds, strict=True)):
+        is_fixed = position in given or kind in ("text", "categorical", "ignore")
+        if is_fixed and name not in problem.named_columns:
+            kinds[name] = kind
+    return model.estimator_type(kinds=kinds or None)
 
 
-def _built_in(
-    name: str, entry: Entry, kinds: Any, examples: Examples, schema: Schema, may_object: bool
-) -> Contestant:
-    model = getattr(entry.home, entry.estimator)(kinds=kinds or None)
-    if entry.short not in ("lda", "qda", "rda"):
-        return Contestant(name, model)
-    width, matrices = len(schema.of_kind("gaussian")), len(examples.labels.classes)
-    if entry.short == "lda":
-        table = examples.table.aligned(schema)
-        width += sum(len(table.column(n).coded[0]) for n in schema.of_kind("categorical"))
-        matrices = 1
-    same = "With no columns of numbers it would be naive Bayes." if may_object and not width else ""
-    return Contestant(name, model, same, _SECONDS_A_CUBE * matrices * width**3)
+def _with_group_and_time(model: BaseEstimator, problem: Problem) -> BaseEstimator:
+    """AutoBayes is validated as `priorly fit --group --time` would fit it."""
+    if not isinstance(model, AutoBayes):
+        return model
+    named = {"group": problem.group_column, "time": problem.time_column}
+    return clone(model).set_params(**{key: name for key, name in named.items() if name is not None})
+
+
+def _objection(model: NamedModel, sizes: Sizes, problem: Problem) -> str:
+    if problem.options.models is None and sizes.covariance_width(model) == 0:
+        return "With no columns of numbers it would be naive Bayes."
+    seconds, limit = estimated_seconds(model, sizes), problem.options.time_limit
+    if limit is not None and seconds > limit:
+        return f"It would take about {math.ceil(seconds):,} s, past the time limit of {limit:g} s."
+    return ""

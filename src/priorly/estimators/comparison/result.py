@@ -78,16 +78,21 @@ class Comparison(Displayable):
     ----------
     skipped
         The reason, for each contestant that did not run.
+    failed
+        Those of `skipped` that could not be fitted. Their reasons may quote the data.
     y, scored_rows, sample_weight
         The labels, positions in the input and weights of the rows that were tested.
     guessing_error
         The error of always answering the largest class.
     giveaways
         Columns that alone give almost every label.
+    grouping
+        What was kept in one fold, as in "rows with the same 'customer'", or None.
     """
 
     results: list[Result]
     skipped: dict[str, str]
+    failed: list[str]
     classes: Array
     y: Array
     scored_rows: Integers
@@ -95,6 +100,7 @@ class Comparison(Displayable):
     rows: int
     folds: int
     scheme: str
+    grouping: str | None
     guessing_error: float
     giveaways: list[Name]
     notes: list[str]
@@ -137,7 +143,8 @@ class Comparison(Displayable):
     def to_dict(self) -> dict[str, Any]:
         """Plain values for strict JSON."""
         names = ["rows", "folds", "scheme", "classes", "positive", "guessing_error", "verdict"]
-        found = {name: getattr(self, name) for name in [*names, "skipped", "giveaways", "notes"]}
+        names += ["grouping", "skipped", "failed", "giveaways", "notes"]
+        found = {name: getattr(self, name) for name in names}
         ranked = [result.to_dict() for result in self.results]
         return json_ready({"best": self.best.name, "results": ranked} | found)
 

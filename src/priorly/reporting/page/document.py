@@ -16,12 +16,13 @@ from priorly._runtime.atomic import replacing
 from priorly._runtime.display import cell_text
 from priorly.errors import PriorlyError, quietly
 from priorly.estimators.comparison import Comparison
+from priorly.estimators.options import ComparisonOptions, one_group
 from priorly.reporting.page import privacy
 from priorly.reporting.page.columns import summarise_columns
 from priorly.reporting.page.drivers import Drivers
 from priorly.reporting.page.mistakes import confident_mistakes
 from priorly.reporting.page.performance import Performance
-from priorly.reporting.page.study import Settings, Study
+from priorly.reporting.page.study import Study
 from priorly.reporting.plots import style
 
 MOST_EXAMPLES = 100
@@ -77,7 +78,8 @@ def report(
     examples
         How many of the most confident mistakes to show and explain, up to 100.
     progress, **options
-        As for `compare`: models, folds, groups, time, positive, kinds, time_limit, random_state.
+        As for `compare`: models, folds, group, time, detect, positive, kinds, time_limit and
+        random_state.
 
     Examples
     --------
@@ -86,11 +88,12 @@ def report(
     >>> page.comparison.best.name, "Predicting species" in page.html
     ('LDA', True)
     """
-    if unknown := sorted(options.keys() - Settings().as_keywords().keys()):
-        raise TypeError(f"report() got an unexpected keyword argument {unknown[0]!r}")
     asked = options | ({"examples": examples} if examples else {})
     origin = Origin(_python_call(y, asked))
-    made = make_report(X, y, Settings(**options), origin, examples, title, progress)
+    group = one_group(options.pop("group", None), options.pop("groups", None))
+    made = make_report(
+        X, y, ComparisonOptions(group=group, **options), origin, examples, title, progress
+    )
     if out is not None:
         made.save(out)
     return made
@@ -99,7 +102,7 @@ def report(
 def make_report(
     X: Any,
     y: Any,
-    settings: Settings,
+    settings: ComparisonOptions,
     origin: Origin,
     examples: int,
     title: str | None,

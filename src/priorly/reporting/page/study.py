@@ -1,55 +1,46 @@
 """A comparison together with the rows behind it: what every part of the page is made from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from priorly._runtime.arrays import Floats, Integers
-from priorly.data.schema import Schema
+from priorly._runtime.arrays import Floats, Integers, TableLike
+from priorly.data.schema import Name, Schema
 from priorly.data.tables import Table, infer_schema
-from priorly.estimators.comparison import Comparison, Result, compare
-from priorly.estimators.comparison.folds import Split, split_rows
+from priorly.estimators.comparison import Comparison, Result
+from priorly.estimators.comparison.contest import Progress, run_comparison
 from priorly.estimators.comparison.problem import Problem
+from priorly.estimators.options import ColumnOrValues, ComparisonOptions
+from priorly.estimators.predictor import Predictor
 from priorly.evaluation.metrics import log_odds
 from priorly.evaluation.metrics.inputs import find_positive
 from priorly.model.explanation import Explanation
 from priorly.model.model import Model
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """The options of `compare`."""
-
-    models: Any = None
-    folds: int = 5
-    groups: Any = None
-    time: Any = None
-    positive: object = None
-    kinds: Any = None
-    time_limit: float | None = 60
-    random_state: int = 0
-
-    def as_keywords(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+from priorly.training.settings import with_kind
+from priorly.training.validation.folds import Split
 
 
 @dataclass(frozen=True)
 class Study:
     comparison: Comparison
-    settings: Settings
+    settings: ComparisonOptions
     problem: Problem = field(repr=False)
-    _fold_models: dict[int, Any] = field(default_factory=dict, repr=False)
+    _fold_models: dict[int, Predictor] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, settings: Settings, progress: Callable[[str], object] | None
+        cls, X: TableLike, y: ColumnOrValues, settings: ComparisonOptions, progress: Progress | None
     ) -> "Study":
-        problem = Problem.of(X, y, None, settings.groups, settings.time)
-        found = compare(problem.source, y, **settings.as_keywords(), progress=progress)
-        return cls(found, settings, problem)
+        problem = Problem.of(X, y, settings)
+        return cls(run_comparison(problem, progress), settings, problem)
+
+    @property
+    def key(self) -> Name | None:
+        """The column that names the groups, given or found. Its values identify entities."""
+        groups = self.problem.scheme.groups
+        return None if groups is None else groups.key
 
     @cached_property
     def classes(self) -> list[Any]:
@@ -75,7 +66,9 @@ class Study:
 
     @cached_property
     def schema(self) -> Schema:
-        return infer_schema(self.problem.examples, self.settings.kinds)
+        schema = infer_schema(self.problem.examples, self.settings.kinds)
+        schema = with_kind(schema, self.problem.time_column, "gaussian")
+        return with_kind(schema, self.key, "categorical")
 
     @cached_property
     def table(self) -> Table:
@@ -87,12 +80,9 @@ class Study:
         ours = (r for r in self.comparison if isinstance(getattr(r.model, "model_", None), Model))
         return next(ours, None)
 
-    @cached_property
+    @property
     def splits(self) -> list[Split]:
-        """The comparison's own folds, which follow from its seed."""
-        problem, settings = self.problem, self.settings
-        labels, seed = problem.examples.labels, settings.random_state
-        return split_rows(labels, settings.folds, problem.groups, problem.times, seed)[0]
+        return self.problem.scheme.splits
 
     def explain(self, fold: int, rows: Integers) -> Explanation:
         """Some of a fold's test rows, by the explainer as it was fitted for that fold."""
@@ -100,7 +90,8 @@ class Study:
         if fold not in self._fold_models:
             train = self.splits[fold].train
             self._fold_models[fold] = self.problem.fitted(self.explainer.model, train)
-        return self._fold_models[fold].explain(self.problem.examples.table.rows(rows))
+        model = self._fold_models[fold]
+        return model.explain(self.problem.examples_for(model).table.rows(rows))
 
     def largest_classes(self, most: int) -> list[int]:
         """Positions of the classes with most rows, the positive one included, in sorted order."""

@@ -18,7 +18,7 @@ from priorly.training.dask.tree import merge_counts, task, tree
 from priorly.training.streaming.batch import TrainingBatch
 from priorly.training.streaming.fitting import with_rows
 from priorly.training.streaming.passes import counting_pass
-from priorly.training.validation.folds import stratified_folds
+from priorly.training.validation.folds import assign_folds, given_splits
 
 
 def out_of_fold_dask(recipe: Recipe, X: Any, y: Any, cv: Any = 10, *, log: bool = False) -> Any:
@@ -42,19 +42,15 @@ def out_of_fold_dask(recipe: Recipe, X: Any, y: Any, cv: Any = 10, *, log: bool 
 
 
 def _assign_folds(labels: Labels, cv: Any) -> Integers:
-    n_rows = len(labels.codes)
     if isinstance(cv, Integral):
-        splits = ((None, test) for test in stratified_folds(labels, int(cv)))
-    else:
-        splits = cv.split(np.empty((n_rows, 0)), labels.classes[labels.codes])
-    folds, is_plain = np.full(n_rows, -1, np.int32), True
-    for fold, (train, test) in enumerate(splits):
-        is_plain &= bool((folds[test] < 0).all()) and (
-            train is None or len(train) + len(test) == n_rows
-        )
-        folds[test] = fold
-    if not is_plain or folds.min() < 0:
-        raise PriorlyError("On Dask, each row must be tested once, by a model of all the others.")
+        return assign_folds(labels, int(cv))
+    n_rows = len(labels.codes)
+    pairs = cv.split(np.empty((n_rows, 0)), labels.classes[labels.codes])
+    folds = np.empty(n_rows, np.int32)
+    for fold, split in enumerate(given_splits(pairs, n_rows)):
+        if split.own_train is not None:
+            raise PriorlyError("On Dask, each row must be tested by a model of all other folds.")
+        folds[split.test] = fold
     return folds
 
 

@@ -47,15 +47,16 @@ def find_groups(examples: Examples, schema: Schema, named: Name | None = None) -
     schema = with_kind(schema, key, "categorical")
     time = find_time(examples, schema)
     found = group_rows(examples.aligned(schema), schema, key, time, np.random.default_rng(0))
-    if (found.groups < 0).all() and key is None:
+    groups, distinct = found.groups, found.distinct
+    # Rows that stand for one observation, as when a whole class was copied, belong together too.
+    is_one_observation = (groups < 0) & (distinct.repeats == 1)
+    groups = np.where(is_one_observation, groups.max() + 1 + np.arange(len(groups)), groups)
+    groups = groups[distinct.places]
+    firsts, codes = number_rows(np.where(groups < 0, -1 - np.arange(len(groups)), groups))
+    if len(firsts) == len(codes) and key is None:
         return None
-    groups = found.groups[found.distinct.places]
-    codes = np.where(groups < 0, len(groups) + np.arange(len(groups)), groups)
-    description, are_inferred = (
-        found.description or "copies of a row",
-        found.key is None and found.description is not None,
-    )
-    return Groups(number_rows(codes)[1], found.key, description, are_inferred)
+    are_inferred = found.key is None and found.description is not None
+    return Groups(codes, found.key, found.description or "copies of a row", are_inferred)
 
 
 def group_rows(

@@ -12,6 +12,7 @@ from priorly.errors import quietly
 from priorly.model.classifier import fit
 from priorly.model.fitting import Plan, Recipe, Summary, estimate, merge_summaries, summarise
 from priorly.model.model import Model
+from priorly.training.validation.folds import Split
 
 Method = Callable[[Model, Table], Floats]
 
@@ -34,6 +35,7 @@ def training_summaries(
         parts = kept[start:stop] or [read(folds[start:stop])]
         return merge_summaries(plan, [outside, *parts] if outside else parts)
 
+    # Each half of the folds shares the merge of the other half: k log k merges, not k squared.
     def halve(outside: Summary | None, start: int, stop: int) -> Iterator[Summary]:
         if stop - start > 1:
             middle = (start + stop) // 2
@@ -56,8 +58,9 @@ def predict_by_merging(
     """Fill each fold's rows of `out` from the model of all other rows."""
 
     def predict(job: tuple[Integers, Summary]) -> None:
+        rows, summary = job
         with quietly():
-            out[job[0]] = method(estimate(plan, job[1]), examples.table.rows(job[0]))
+            out[rows] = method(estimate(plan, summary), examples.table.rows(rows))
 
     jobs = zip(folds, training_summaries(plan, examples, folds, rest), strict=True)
     at_once = len(folds) if _fit_in_memory(plan, examples, folds) else 1
@@ -66,12 +69,12 @@ def predict_by_merging(
 
 
 def predict_by_refitting(
-    recipe: Recipe, examples: Examples, train: Integers, test: Integers, method: Method
+    recipe: Recipe, examples: Examples, split: Split, method: Method
 ) -> Floats:
     """For recipes that tune themselves, and splits that do not train on all other rows."""
     with quietly():
-        model = fit(recipe, examples.rows(train), examples.labels.classes).model
-        return method(model, examples.table.rows(test))
+        model = fit(recipe, examples.rows(split.train), examples.labels.classes).model
+        return method(model, examples.table.rows(split.test))
 
 
 def _fit_in_memory(plan: Plan, examples: Examples, folds: Sequence[Integers]) -> bool:

@@ -1,4 +1,6 @@
-"""What tuning minimises, and the rows it looks at."""
+"""The loss by which settings and models are chosen, and the rows that tuning looks at."""
+
+import math
 
 import numpy as np
 
@@ -6,15 +8,20 @@ from priorly._runtime.arrays import Floats
 from priorly._runtime.kernels.softmax import normalise
 from priorly.data.tables import Examples, Labels
 
-# One hopeless row must not decide a setting.
-_WORST_LOSS = 35.0
+# Probabilities are held above 1e-15, so that one hopeless row cannot decide a choice.
+_LARGEST_LOSS = -math.log(1e-15)
+
+
+def clipped_losses(log_probabilities: Floats, labels: Labels) -> Floats:
+    """Each row's -ln p(true class), with p held above 1e-15."""
+    of_true_class = log_probabilities[np.arange(len(labels.codes)), labels.codes]
+    return np.fmin(-of_true_class, _LARGEST_LOSS)
 
 
 def log_loss(scores: Floats, labels: Labels) -> float:
-    """The weighted sum of clipped losses. `scores` (rows, classes) is overwritten."""
+    """The weighted sum of clipped losses. The log `scores` (rows, classes) are overwritten."""
     normalise(scores, np.zeros(scores.shape[1]), True)
-    own = scores[np.arange(len(scores)), labels.codes]
-    return float(labels.row_weights @ np.fmin(-own, _WORST_LOSS))
+    return float(labels.row_weights @ clipped_losses(scores, labels))
 
 
 def first_best(losses: Floats) -> int:

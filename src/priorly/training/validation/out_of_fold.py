@@ -5,73 +5,75 @@ from typing import Literal
 
 import numpy as np
 
-from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.kernels.softmax import normalise
 from priorly.data.tables import Examples
 from priorly.data.tables.targets import refuse_measurements
 from priorly.errors import PriorlyError
 from priorly.model.fitting import Recipe
 from priorly.model.model import Model
-from priorly.training.validation.folds import stratified_folds
+from priorly.training.validation.folds import Split, assign_folds, fold_splits, given_splits
 from priorly.training.validation.k_fold import predict_by_merging, predict_by_refitting
 from priorly.training.validation.leave_one_out import leave_one_out
 
-Splits = int | Literal["loo"] | Iterable[tuple[Integers, Integers]]
+Splitting = int | Literal["loo"] | Iterable[tuple[Array, Array]]
 
 
-def out_of_fold(recipe: Recipe, examples: Examples, cv: Splits, *, log: bool = False) -> Floats:
-    """Each row's probabilities, or their logs, from a model that never saw it."""
+def out_of_fold(
+    recipe: Recipe,
+    examples: Examples,
+    cv: Splitting,
+    *,
+    groups: Integers | None = None,
+    log: bool = False,
+) -> Floats:
+    """Each row's probabilities, or their logs, from a model that never saw it or its group."""
     n_rows = examples.table.n_rows
     if n_rows < 2:
         raise PriorlyError(f"Validation needs at least 2 rows, but there are {n_rows}.")
     refuse_measurements(examples.labels)
-    method = Model.predict_log_proba if log else Model.predict_proba
-    out = np.empty((n_rows, len(examples.labels.classes)))
-    folds, trains = _folds(examples, cv)
+    if isinstance(cv, int | np.integer):
+        splits = fold_splits(assign_folds(examples.labels, int(cv), groups))
+    elif not isinstance(cv, str):
+        splits = given_splits(cv, n_rows)
+    elif groups is not None:
+        splits = fold_splits(groups)
+    elif recipe.is_tuned:
+        splits = fold_splits(np.arange(n_rows))
+    else:
+        return _leave_one_out(recipe, examples, log)
     weights = examples.labels.weights
-    if sum(weights is None or weights[fold].any() for fold in folds) < 2:
-        raise PriorlyError("Validation needs rows of positive weight in at least two folds.")
-    if recipe.is_tuned or trains:
-        for position, test in enumerate(folds):
-            train = trains[position] if trains else np.delete(np.arange(n_rows), test)
-            out[test] = predict_by_refitting(recipe, examples, train, test, method)
+    _require_two_folds(sum(weights is None or weights[split.test].any() for split in splits))
+    return predict_splits(recipe, examples, splits, log=log)
+
+
+def predict_splits(
+    recipe: Recipe, examples: Examples, splits: Sequence[Split], *, log: bool = False
+) -> Floats:
+    """(rows, classes), each row from its split's model. A row that no split tests holds NaN."""
+    method = Model.predict_log_proba if log else Model.predict_proba
+    shape = examples.table.n_rows, len(examples.labels.classes)
+    if recipe.is_tuned or any(split.own_train is not None for split in splits):
+        out = np.full(shape, np.nan)
+        for split in splits:
+            out[split.test] = predict_by_refitting(recipe, examples, split, method)
         return out
+    if len(splits) == examples.table.n_rows:
+        return _leave_one_out(recipe, examples, log)
+    plan, out = recipe.plan(examples.counted()), np.empty(shape)
+    folds = [split.test for split in splits]
+    predict_by_merging(plan, examples.aligned(plan.schema), folds, method, out)
+    return out
+
+
+def _leave_one_out(recipe: Recipe, examples: Examples, log: bool) -> Floats:
+    _require_two_folds(np.count_nonzero(examples.labels.row_weights))
     plan = recipe.plan(examples.counted())
-    examples = examples.aligned(plan.schema)
-    if len(folds) < n_rows:
-        predict_by_merging(plan, examples, folds, method, out)
-        return out
-    scores = leave_one_out(plan, examples)
+    scores = leave_one_out(plan, examples.aligned(plan.schema))
     normalise(scores, np.zeros(scores.shape[1]), log)
     return scores
 
 
-def _folds(examples: Examples, cv: Splits) -> tuple[list[Integers], list[Integers]]:
-    """The test rows of each fold and, unless they are always all the others, the training rows."""
-    n_rows = examples.table.n_rows
-    if isinstance(cv, int | np.integer):
-        return stratified_folds(examples.labels, int(cv)), []
-    if isinstance(cv, str):
-        return list(np.arange(n_rows)[:, None]), []
-    every = np.arange(n_rows)
-    folds: list[Integers] = []
-    trains: dict[int, Integers] = {}
-    for train, test in cv:
-        folds.append(every[test])
-        if not _is_partition([every[train], folds[-1]], n_rows):
-            trains[len(folds) - 1] = every[train]
-    if not _is_partition(folds, n_rows):
-        raise PriorlyError(
-            "cross_val_predict only works for partitions: each row must be tested exactly once. "
-            "For rows in time order, use compare(X, y, time=...)."
-        )
-    if not trains:
-        return folds, []
-    return folds, [trains.get(j, np.delete(every, test)) for j, test in enumerate(folds)]
-
-
-def _is_partition(parts: Sequence[Integers], n_rows: int) -> bool:
-    seen = np.zeros(n_rows, bool)
-    for part in parts:
-        seen[part] = True
-    return sum(map(len, parts)) == n_rows and bool(seen.all())
+def _require_two_folds(n_folds: int) -> None:
+    if n_folds < 2:
+        raise PriorlyError("Validation needs rows of positive weight in at least two folds.")

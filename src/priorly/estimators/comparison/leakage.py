@@ -1,4 +1,4 @@
-"""Finding columns that are the label in disguise."""
+"""Target leakage: finding columns that are the label in disguise."""
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from priorly.data.tables import Examples
 _SAMPLE_ROWS = 5000
 # With fewer rows outside the largest class, a perfect column may be luck.
 _FEWEST_MISTAKES = 10
-# A giveaway leaves at most this share of the mistakes that guessing the largest class makes.
-_SHARE_LEFT = 0.02
+# A giveaway leaves at most this proportion of the mistakes that guessing the largest class makes.
+_MISTAKES_LEFT = 0.02
 
 
-def find_giveaways(examples: Examples, schema: Schema) -> list[Name]:
+def find_giveaways(examples: Examples, schema: Schema, left_out: list[Name]) -> list[Name]:
     """The number and level columns that, each alone, give almost every label."""
     if schema.container == "sparse":
         return []
@@ -24,10 +24,10 @@ def find_giveaways(examples: Examples, schema: Schema) -> list[Name]:
         return []
     found = []
     for name, kind in zip(schema.names, schema.kinds, strict=True):
-        if kind not in ("text", "ignore"):
+        if kind not in ("text", "ignore") and name not in left_out:
             is_level = kind == "categorical"
             values = table.coded((name,)).codes if is_level else table.numbers((name,))
-            if _mistakes(values[:, 0], codes, ordered=not is_level) <= _SHARE_LEFT * guessing:
+            if _mistakes(values[:, 0], codes, ordered=not is_level) <= _MISTAKES_LEFT * guessing:
                 found.append(name)
     return found
 
@@ -42,12 +42,15 @@ def _sample_rows(codes: Integers) -> Integers:
 def _mistakes(values: Array, codes: Integers, *, ordered: bool) -> float:
     """Rows outvoted among those of their value, plus a charge for rules that fit one row each.
 
-    A gap counts as a value: being filled in for one class only is a common leak.
+    A missing cell counts as a value: being filled in for one class only is a common leak.
     """
     _, places, sizes = np.unique(values, return_inverse=True, return_counts=True)
     classes = int(codes.max()) + 1
     pairs, votes = np.unique(places * classes + codes, return_counts=True)
-    winners = np.lexsort([votes, pairs // classes])[np.cumsum(np.bincount(pairs // classes)) - 1]
+    # Sorted by value and then by votes, the last pair of each value holds its commonest class.
+    value_of_pair = pairs // classes
+    last_of_value = np.cumsum(np.bincount(value_of_pair)) - 1
+    winners = np.lexsort([votes, value_of_pair])[last_of_value]
     outvoted = len(codes) - votes[winners].sum()
     if not ordered:
         return outvoted + np.count_nonzero(sizes == 1) / 2
