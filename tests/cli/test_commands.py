@@ -4,14 +4,11 @@ import io
 import json
 import os
 import pty
-import shlex
-import shutil
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -20,27 +17,12 @@ from numpy.testing import assert_allclose
 from sklearn.naive_bayes import GaussianNB
 
 from priorly import datasets
-from priorly.cli import main, terminal
+from priorly.cli import terminal
 from priorly.data.files import sources
 
 FIT = "fit penguins.csv --target species --model naive-bayes"
 PRIORLY = [sys.executable, "-m", "priorly"]
 SPECIES = ["p_Adelie", "p_Chinstrap", "p_Gentoo"]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command in a folder that holds penguins.csv, and check its exit status."""
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(datasets.path("penguins"), "penguins.csv")
-
-    def command(line, status=0):
-        found = main(shlex.split(line))
-        out, err = capsys.readouterr()
-        assert found == status, err
-        return SimpleNamespace(out=out, err=err, table=lambda: pl.read_csv(io.StringIO(out)))
-
-    return command
 
 
 @pytest.fixture

@@ -7,7 +7,14 @@ from cyclopts import Parameter
 
 from priorly._runtime.display import cell_text
 from priorly.cli.destinations import check_model_destination, rewriting
-from priorly.cli.models import ModelName, labelled_reader, recipe_named, target_of, with_priors
+from priorly.cli.models import (
+    ModelName,
+    labelled_reader,
+    recipe_named,
+    target_of,
+    with_group_and_time,
+    with_priors,
+)
 from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files
 from priorly.cli.terminal import progress, say
 from priorly.data.files import Reader
@@ -27,6 +34,8 @@ def fit(
     target: str | None = None,
     model: ModelName | None = None,
     interactions: Literal["all", "pairs", "none"] | None = None,
+    group: str | None = None,
+    time: str | None = None,
     settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
     prior: list[str] | None = None,
     like: str | None = None,
@@ -50,6 +59,12 @@ def fit(
     interactions
         How many columns may act together in the auto model; all unless given. With pairs or
         none, the whole model is look-up tables.
+    group
+        The column that says which rows belong together. The auto model remembers known groups and
+        is calibrated for new ones; other models leave the column out.
+    time
+        The column that orders the rows. The auto model learns from it what holds for later rows;
+        other models leave it out.
     settings
         NAME=VALUE, a parameter of the model's Python class, such as alpha=0.5. Repeatable.
     prior
@@ -62,10 +77,10 @@ def fit(
     if interactions is not None:
         settings = [*(settings or []), f"interactions={interactions}"]
     if like is not None:
-        if model or settings or columns != ALL_COLUMNS:
+        if model or settings or group or time or columns != ALL_COLUMNS:
             raise PriorlyError(
-                "--like fixes the structure: leave out --model, --interactions, --set, --kind "
-                "and --drop."
+                "--like fixes the structure: leave out --model, --interactions, --group, "
+                "--time, --set, --kind and --drop."
             )
         pattern = storage.load(like)
         reader = reader_for(pattern, data, files, target=target_of(pattern, target))
@@ -75,6 +90,7 @@ def fit(
         raise PriorlyError("Name the column of classes with --target.")
     else:
         recipe = recipe_named(model or "auto", settings)
+        recipe, columns = with_group_and_time(recipe, columns, group, time)
         reader = columns.reader(data, target, files)
         check_model_destination(out, reader)
         fitted = _fit(recipe, reader, scheduler)

@@ -1,8 +1,9 @@
 """Models and their settings, as they are typed on the command line."""
 
 import json
+from dataclasses import replace
 
-from priorly.cli.options import numbers, pairs
+from priorly.cli.options import ColumnOptions, numbers, pairs
 from priorly.data.files import FileOptions, Reader
 from priorly.data.schema import match_names
 from priorly.errors import PriorlyError, listing, notify
@@ -12,7 +13,7 @@ from priorly.model.fitting import Recipe
 from priorly.training.streaming.files import reader_for
 
 # Settings that have options of their own.
-_SET_OTHERWISE = ("kinds", "priors", "class_prior")
+_SET_OTHERWISE = ("kinds", "priors", "class_prior", "group", "time")
 
 
 def recipe_named(name: ModelName, settings: list[str] | None = None) -> Recipe:
@@ -25,6 +26,15 @@ def recipe_named(name: ModelName, settings: list[str] | None = None) -> Recipe:
             + (f"It has {listing(known, 20)}." if known else "Choose another with --model.")
         )
     return recipe_class(**{key: _setting(key, text, recipe_class) for key, text in given.items()})
+
+
+def with_group_and_time(
+    recipe: Recipe, columns: ColumnOptions, group: str | None, time: str | None
+) -> tuple[Recipe, ColumnOptions]:
+    """As in a comparison, a model that has no use for these columns leaves them out."""
+    if "group" in recipe.field_values():
+        return replace(recipe, group=group, time=time), columns  # type: ignore[call-arg]
+    return recipe, replace(columns, drop=[*columns.drop, *filter(None, (group, time))])
 
 
 def with_priors(classifier: Classifier, prior: list[str] | None) -> Classifier:
