@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from mailbag import typical, write_folders
+from polars.testing import assert_frame_equal
 
 from priorly.cli import main
 from priorly.model import storage
@@ -47,6 +48,20 @@ def test_fit_predict_and_update(run):
     assert class_rows("spam.model") == {"ham": 15, "spam": 16}
     assert "new class" in run("update spam.model missed.eml --label spma")
     assert "not both" in run("update spam.model missed.eml --label spam --target folder", 1)
+
+
+def test_forget_undoes_an_update(run):
+    before = run("predict spam.model inbox.mbox")
+    run("update spam.model missed.eml --label ham")
+    assert not run("predict spam.model inbox.mbox").equals(before)
+    saved = Path("spam.model").read_bytes()
+    assert "has not counted" in run("forget spam.model missed.eml --label spam", 1)
+    assert "but the model has" in run("forget spam.model missed.eml --label junk", 1)
+    assert Path("spam.model").read_bytes() == saved
+    run("forget spam.model missed.eml --label ham")
+    assert_frame_equal(run("predict spam.model inbox.mbox"), before, rel_tol=1e-9)
+    run("forget spam.model mail/spam/3.eml")
+    assert class_rows("spam.model") == {"ham": 15, "spam": 14}
 
 
 def test_no_message_is_replaced_by_the_output(run):

@@ -95,6 +95,29 @@ def assert_same(first, second):
     np.testing.assert_allclose(first, second, rtol=1e-7, atol=1e-9)
 
 
+COUNTED = ["bernoulli", "categorical", "multinomial", "complement", "normalised complement"]
+COUNTED += ["poisson", "text", "word pairs", "unsmoothed"]
+
+
+@each({name: FIXED[name] for name in COUNTED})
+@seeded
+def test_forgetting_rows_equals_never_having_seen_them(case, seed, gaps):
+    table, y = make_table(case, seed, gaps)
+    weights = np.random.default_rng(seed).uniform(0.1, 3, len(y)) if seed % 2 else np.ones(len(y))
+    gone = (y == "b") | (np.arange(len(y)) < 12)
+    expected = fitted(case, table.filter(~gone), y[~gone], weights[~gone])
+    model = fitted(case, table, y, weights).forget(table.filter(gone), y[gone], weights[gone])
+    assert model.classes_.tolist() == ["a", "c"]
+    assert_same(model.predict_joint_log_proba(table), expected.predict_joint_log_proba(table))
+
+
+@each({name: case for name, case in FIXED.items() if name not in COUNTED})
+def test_moments_are_never_subtracted(case):
+    table, y = make_table(case, 0, gaps=False)
+    with pytest.raises(priorly.PriorlyError, match="means and variances"):
+        fitted(case, table, y).forget(table[:1], y[:1])
+
+
 @each(FIXED)
 @seeded
 def test_merging_and_batches_equal_a_joint_fit(case, seed, gaps):

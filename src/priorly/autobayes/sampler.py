@@ -24,6 +24,7 @@ from priorly.autobayes.terms.pairs import count_pairs, search_pairs
 from priorly.data.schema import Name
 from priorly.data.tables import Labels, Table
 from priorly.data.tables.labels import rows_by_code
+from priorly.errors import PriorlyError
 from priorly.model.families.base import Classes, draw_by_class
 from priorly.model.families.counts import share_evidence
 from priorly.model.features.grid import Grid
@@ -46,6 +47,10 @@ class SamplerStatistics(Statistics, tag="sampler-statistics"):
         pairs = zip(self.field_values().values(), other.field_values().values(), strict=True)
         return SamplerStatistics(*(own and own.merge(more) for own, more in pairs))
 
+    def without(self, other: Self, kept: Integers) -> "SamplerStatistics":
+        pairs = zip(self.field_values().values(), other.field_values().values(), strict=True)
+        return SamplerStatistics(*(own and own.without(part, kept) for own, part in pairs))
+
     def with_classes(self, positions: Integers, n_classes: int) -> "SamplerStatistics":
         parts = self.field_values().values()
         return SamplerStatistics(*(p and p.with_classes(positions, n_classes) for p in parts))
@@ -65,6 +70,7 @@ class SamplerFamily(Term[SamplerStatistics], tag="sampler"):
     # For updates: the column that names the groups, and the weight of the rows planned on.
     key: Name | None = None
     planned_weight: float | None = None
+    is_revised: bool = False
 
     record = SamplerStatistics
 
@@ -82,6 +88,13 @@ class SamplerFamily(Term[SamplerStatistics], tag="sampler"):
         return Sampler(
             Lookup(nothing, np.empty((0, len(classes.labels)))), self, statistics, classes
         )
+
+    def check_can_forget(self) -> None:
+        if self.is_revised:
+            raise PriorlyError(
+                "An update revised this model's terms, and the new ones did not count the earlier "
+                "rows, so rows cannot be taken out exactly. Fit it again without the rows."
+            )
 
     def inheriting(
         self, replayed: SamplerStatistics, level_counts: Mapping[Name, LevelCounts]

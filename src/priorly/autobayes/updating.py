@@ -132,7 +132,7 @@ class _Planner:
             assert isinstance(term, Term)
             if isinstance(term, SamplerFamily):
                 planned = (sampler.family.planned_weight or 0) + examples.labels.class_weights.sum()
-                term = replace(term, planned_weight=float(planned))
+                term = replace(term, planned_weight=float(planned), is_revised=True)
             kept.append((term.scaled(fraction_new), term.inheriting(record, sampler.level_counts)))
         families, statistics = zip(*kept, strict=True)
         earlier = replace(old.summary, records=statistics)

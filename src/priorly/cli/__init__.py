@@ -21,6 +21,7 @@ COMMANDS = [
     ("show", "inspecting", "Print what a model has learned."),
     ("sample", "inspecting", "Draw new rows from a model."),
     ("update", "learning", "Teach a model more rows."),
+    ("forget", "learning", "Take rows back out of a model."),
     ("merge", "learning", "Join models fitted on different rows."),
     ("compile", "compiling", "Compile the kernels now, as for a container image."),
 ]

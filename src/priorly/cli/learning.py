@@ -1,4 +1,4 @@
-"""The commands that write a model: fit, update and merge."""
+"""The commands that write a model: fit, update, forget and merge."""
 
 from functools import reduce
 from typing import Annotated, Literal
@@ -18,8 +18,9 @@ from priorly.cli.models import (
 from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files
 from priorly.cli.terminal import progress, say
 from priorly.data.files import Reader
-from priorly.errors import PriorlyError
-from priorly.model import storage
+from priorly.data.schema import match_names
+from priorly.errors import PriorlyError, listing, notify
+from priorly.model import forgetting, storage
 from priorly.model.classifier import Classifier
 from priorly.model.classifier import update as update_classifier
 from priorly.model.fitting import Recipe, Summary
@@ -130,12 +131,52 @@ def update(
         classifier = storage.load(model)
         reader = labelled_reader(classifier, data, files, target, label)
         check_model_destination(out, reader)
+        classes = classifier.summary.classes.tolist()
+        if label is not None and match_names([label], classes)[0] < 0:
+            notify(f"{label!r} is a new class. The model has {listing(classes)}.")
         updated = update_classifier(
             classifier,
             lambda revision: _fit(revision, reader, scheduler),
             lambda: _count(classifier, reader, scheduler),
         )
         _save(updated, out, made_from=[model])
+
+
+def forget(
+    model: str,
+    data: list[str],
+    /,
+    *,
+    out: str | None = None,
+    target: str | None = None,
+    label: str | None = None,
+    scheduler: str | None = None,
+    files: Files = AS_FOUND,
+) -> None:
+    """Take rows back out of a model that is made of counts.
+
+    Parameters
+    ----------
+    model
+        The model file.
+    data
+        Files of rows that the model has learned, with the same labels. "-" is standard input.
+    out
+        Where to write the result, if not over the model.
+    target
+        The column of classes, if it is not named as in training.
+    label
+        The class under which every row was learned, in place of a column of classes.
+    scheduler
+        The address of a Dask scheduler whose workers see the same files.
+    """
+    out = out or model
+    with rewriting(out, model):
+        classifier = storage.load(model)
+        reader = labelled_reader(classifier, data, files, target, label)
+        check_model_destination(out, reader)
+        rest = forgetting.forget(classifier, lambda: _count(classifier, reader, scheduler))
+        _save(rest, out, made_from=[model])
 
 
 def merge(models: list[str], /, *, out: str) -> None:

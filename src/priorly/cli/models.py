@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from priorly.cli.options import ColumnOptions, numbers, pairs
 from priorly.data.files import FileOptions, Reader
-from priorly.data.schema import match_names
-from priorly.errors import PriorlyError, listing, notify
+from priorly.errors import PriorlyError, listing
 from priorly.estimators.names import MODELS, ModelName
 from priorly.model.classifier import Classifier
 from priorly.model.fitting import Recipe
@@ -65,9 +64,6 @@ def labelled_reader(
         raise PriorlyError(
             "Give --label for one class, or --target for a column of them, not both."
         )
-    classes = classifier.summary.classes.tolist()
-    if match_names([label], classes)[0] < 0:
-        notify(f"{label!r} is a new class. The model has {listing(classes)}.")
     name = "--label" if classifier.schema.target is None else str(classifier.schema.target)
     return reader_for(classifier, data, files, target=name, label=label)
 

@@ -19,6 +19,7 @@ from priorly.estimators.routing import fit_any, summarise_any
 from priorly.model import storage
 from priorly.model.classifier import Classifier, update
 from priorly.model.fitting import Recipe
+from priorly.model.forgetting import forget
 from priorly.model.model import Model
 from priorly.model.priors import plain_setting
 
@@ -64,6 +65,35 @@ class Estimator(Predictor):
             lambda revision: fit_any(revision, X, y, sample_weight, None),
             lambda: summarise_any(current.plan, X, y, sample_weight, known),
         )
+        return self
+
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Take rows back out of the counts, as if they had never been counted.
+
+        What was chosen from the rows stays, such as kinds, bins and AutoBayes's weights. A model
+        that holds means and variances refuses, as does one whose counts cannot hold these rows.
+        If anything is refused, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The rows, labels and weights, as they were given to `fit` or `partial_fit`.
+
+        Returns
+        -------
+        The estimator. Words, levels and classes that have no rows left are gone from it.
+
+        Examples
+        --------
+        >>> import priorly
+        >>> model = priorly.NaiveBayes().fit(["win cash now", "see you at lunch"], ["spam", "ham"])
+        >>> model.partial_fit(["cash for lunch"], ["spam"]).class_count_.tolist()
+        [1.0, 2.0]
+        >>> model.forget(["cash for lunch"], ["spam"]).class_count_.tolist()
+        [1.0, 1.0]
+        """
+        current = self._fitted
+        self.classifier_ = forget(current, lambda: summarise_any(current.plan, X, y, sample_weight))
         return self
 
     def fit_like(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

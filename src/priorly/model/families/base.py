@@ -92,12 +92,11 @@ class Family(Stored, ABC, Generic[Record]):
     def estimate(self, statistics: Record, classes: Classes) -> Likelihood[Any]:
         """Parameters from statistics. Classes without rows must get finite ones."""
 
-    def without(self, statistics: Record, removed: Record, kept: Integers) -> Record:
-        """The statistics of the rows that were not removed, for the classes at `kept`."""
-        return statistics.without(removed, kept)
+    def check_can_forget(self) -> None:
+        """Raise if the model's statistics are not simply those of the rows that it was given."""
 
     def could_count(self, statistics: Record, class_weights: Floats) -> bool:
-        """Whether rows of that weight could give these statistics, as those left by `without`."""
+        """Whether rows of that weight could give these statistics, after some were forgotten."""
         return True
 
     def known_levels(self, statistics: Record) -> Mapping[Name, tuple[Level, ...]]:
