@@ -13,7 +13,7 @@ from priorly.model.forms.base import Form
 from priorly.model.model import Model
 from priorly.model.statistics.base import centred, ratio
 
-_BATCH_CELLS = 2**17
+_BATCH_CELLS = 2**19
 # The key, among a text's words, of the evidence that its length gives.
 LENGTH = "(length)"
 Places = slice | list[int]
@@ -50,7 +50,7 @@ class Attribution:
     def of(self, table: Table) -> Floats:
         """(rows, classes, columns)."""
         shape = len(self.model.classes), len(self.columns)
-        contributions = np.zeros((table.n_rows, *shape))
+        contributions = np.empty((table.n_rows, *shape))
         batches = self.model.batches(table, _BATCH_CELLS // (shape[0] * shape[1]))
         parallel_each(lambda rows: self._fill(table.rows(rows), contributions[rows]), batches)
         return contributions
@@ -77,7 +77,12 @@ class Attribution:
         return found
 
     def _fill(self, batch: Table, parts: Floats) -> None:
-        for form, places in zip(self.evidence_forms, self._places, strict=True):
+        forms = list(zip(self.evidence_forms, self._places, strict=True))
+        if forms and forms[0][0].columns == self.columns:
+            forms.pop(0)[0].write_contributions(batch, parts)
+        else:
+            parts[:] = 0
+        for form, places in forms:
             parts[:, :, places] += form.contributions(batch)
         for block in self.model.likelihoods:
             if block.is_offset and not block.form.is_empty:

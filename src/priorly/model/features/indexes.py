@@ -143,10 +143,11 @@ class GridIndex(Index):
 
     def by_column(self, entries: Floats) -> Floats:
         _, n_rows, n_classes = entries.shape
-        parts = np.zeros((n_rows, self.grid.n_features, n_classes))
-        for features, entry in zip(self.features, entries, strict=True):
-            parts[:, features] += entry[:, None] / len(features)
-        return self.grid.by_column(parts)
+        parts = np.zeros((self.grid.n_features, n_rows, n_classes))
+        for features, entry in zip(self.features.tolist(), entries, strict=True):
+            for feature in features:
+                parts[feature] += entry / len(features)
+        return self.grid.by_column(parts.swapaxes(0, 1))
 
     def batch_rows(self, table: Table) -> int:
         return self.grid.batch_rows(table)

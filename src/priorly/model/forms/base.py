@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar, TypeAlias
 
+import numpy as np
+
 from priorly._runtime.arrays import Floats
 from priorly.data.schema import Name, Names
 from priorly.data.tables import Table
@@ -33,6 +35,16 @@ class Form(ABC):
     @abstractmethod
     def contributions(self, batch: Table) -> Floats:
         """(rows, classes, columns), summing to the scores up to a term that classes share."""
+
+    def write_contributions(self, batch: Table, parts: Floats) -> None:
+        """Put the `contributions` into `parts`. Cheap forms save the copy, which would dominate."""
+        parts[:] = self.contributions(batch)
+
+    def written_contributions(self, batch: Table, n_classes: int) -> Floats:
+        """`contributions`, for a form that has its own `write_contributions`."""
+        parts = np.empty((batch.n_rows, n_classes, len(self.columns)))
+        self.write_contributions(batch, parts)
+        return parts
 
     @property
     def twins(self) -> list[Names]:

@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from priorly._runtime.threads import single_threaded_blas
 from priorly.data.tables.labels import rows_by_code
 from priorly.data.tables.levels import number_rows
 from priorly.model.features.cells import read_cells
+from priorly.model.forms.gaussian_split import LinearSplit, QuadraticSplit
 from priorly.model.forms.linear import LinearMap
 from priorly.model.forms.sharing import Sharing, twin_groups
 from priorly.model.statistics.correlation import correlation, redundancy_fill
@@ -113,17 +113,18 @@ class FullGaussian:
                 scores[rows] += self._corrections_by_pattern(X[rows], shared)
         return state != BAD
 
-    def contributions(self, X: Floats) -> Floats:
+    def write_contributions(self, X: Floats, parts: Floats) -> None:
         """(rows, classes, columns), by the rule of `Sharing`, under each row's marginal."""
-        if X.size and not np.isnan(X).any():
-            return self._complete_contributions(X - self.centre)
-        terms = np.zeros((len(X), *self.means.shape))
+        if X.size and not np.isnan(X.max()):
+            self._split.write(X, parts)
+            return
+        parts[:] = 0
         for present, rows in _patterns(X):
             if present.any():
-                part = self if present.all() else self._kept_marginal(present)
-                place: Any = np.ix_(rows, np.arange(len(self.means)), present)
-                terms[place] = part._complete_contributions(X[rows][:, present] - part.centre)
-        return terms
+                marginal = self if present.all() else self._kept_marginal(present)
+                own = np.empty((len(rows), *marginal.means.shape))
+                marginal._split.write(X[rows].compress(present, axis=1), own)
+                parts[np.ix_(rows, np.arange(len(self.means)), present)] = own
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Floats:
         """Draws, measured from the centre."""
@@ -224,46 +225,19 @@ class FullGaussian:
         return found
 
     @cached_property
-    def _sharings(self) -> list[Sharing]:
-        return [Sharing(covariance, self.twins) for covariance in self.covariances]
-
-    @cached_property
-    def _log_norm_parts(self) -> Floats:
-        """`log_norms` as (classes, columns)."""
-        pairs = zip(self._sharings, self.regular, strict=True)
-        parts = np.array([sharing.log_determinant_parts(regular) for sharing, regular in pairs])
-        return -0.5 * (parts + np.log(2 * np.pi))
-
-    def _complete_contributions(self, centred: Floats) -> Floats:
+    def _split(self) -> LinearSplit | QuadraticSplit:
+        pooled = Sharing(self.covariances.mean(axis=0), self.twins)
         if self.is_linear:
-            # The discriminant is slopes · (x - mean / 2).
-            [sharing] = self._sharings
-            parts = sharing.split(self.slopes, centred[:, None, :])
-            parts -= sharing.split(self.slopes, self.means / 2)
-            return parts
-        parts = self._pooled._transfers(centred)
-        for k, sharing in enumerate(self._sharings):
-            # The log density is the log norm less (P d) · d / 2, for d = x - mean.
-            deviations = centred - self.means[k]
-            slopes = deviations @ (-0.5 * self.precisions[k])
-            parts[:, k] += sharing.split(slopes, deviations)
-        parts += self._log_norm_parts
-        return parts
-
-    @cached_property
-    def _pooled(self) -> "FullGaussian":
-        return replace(self, covariances=self.covariances.mean(axis=0, keepdims=True))
-
-    def _transfers(self, centred: Floats) -> Floats:
-        """Parts that add up to 0, and turn the quadratic split into the linear one.
-
-        Splitting (P d) · d gives half of the cross term as (P mean) · x and half as (P x) · mean.
-        The second half would credit a column for merely correlating with one that matters.
-        """
-        [sharing] = self._sharings
-        parts = sharing.split(self.slopes / 2, centred[:, None, :])
-        parts -= sharing.split((centred @ self.precisions[0])[:, None, :], self.means / 2)
-        return parts
+            return LinearSplit(self.centre, self.means, self.slopes, pooled)
+        sharings = [Sharing(covariance, self.twins) for covariance in self.covariances]
+        shared = replace(self, covariances=pooled.covariance[None])
+        return QuadraticSplit(
+            LinearSplit(self.centre, self.means, shared.slopes, pooled),
+            shared.precisions[0],
+            sharings,
+            self.regular,
+            self.precisions,
+        )
 
 
 def _patterns(X: Floats) -> Iterator[tuple[Flags, Integers]]:

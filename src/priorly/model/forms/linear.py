@@ -9,6 +9,7 @@ import numpy as np
 from priorly._runtime.arrays import Floats
 from priorly._runtime.compiling import constant, narrow
 from priorly._runtime.kernels import linear as kernels
+from priorly._runtime.kernels.contributions import write_linear
 from priorly._runtime.kernels.linear import ABOVE, BAD, CLEAN, COUNT, LANES
 from priorly.data.schema import Name, Names
 from priorly.data.tables import SparseRows, Table
@@ -48,16 +49,22 @@ class Linear(Form):
             scores -= _log_factorials(self.reader.dense(batch)).sum(axis=1, keepdims=True)
 
     def contributions(self, batch: Table) -> Floats:
-        readings = self.reader.dense(batch)[:, None, :]
-        terms = readings * self.slopes.T
-        if self.bases is not None:
-            terms += self.bases.T
+        return self.written_contributions(batch, self.slopes.shape[1])
+
+    def write_contributions(self, batch: Table, parts: Floats) -> None:
+        readings = self.reader.dense(batch)
+        write_linear(readings, np.zeros(len(self.slopes)), *self._by_class, parts)
         if self.has_factorials:
-            terms -= _log_factorials(readings)
-        return np.nan_to_num(terms, copy=False)
+            parts -= _log_factorials(readings)[:, None]
 
     def batch_rows(self, table: Table) -> int:
         return self.reader.batch_rows(table)
+
+    @cached_property
+    def _by_class(self) -> tuple[Floats, Floats]:
+        """The slopes and the bases, as (classes, columns)."""
+        bases = np.zeros(self.slopes.shape) if self.bases is None else self.bases
+        return self.slopes.T.copy(), bases.T.copy()
 
     @cached_property
     def _map(self) -> "LinearMap":

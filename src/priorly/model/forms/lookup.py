@@ -1,14 +1,16 @@
 """Scores that are looked up in a table."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.kernels.contributions import write_entries
 from priorly.data.schema import Name, Names
 from priorly.data.tables import Table
 from priorly.data.tables.table import refuse_huge
-from priorly.model.features.indexes import Index
+from priorly.model.features.indexes import Index, LevelIndex
 from priorly.model.forms.base import Form, Unseen
 from priorly.model.statistics.base import ratio
 
@@ -32,9 +34,18 @@ class Lookup(Form):
         return self.index.add_entries(batch, self.table, scores)
 
     def contributions(self, batch: Table) -> Floats:
-        # The last row serves the cell -1, which scores nothing.
-        padded = np.vstack([self.table, np.zeros(self.table.shape[1])])
-        return self.index.by_column(padded[self.index.cells(batch)])
+        return self.written_contributions(batch, self.table.shape[1])
+
+    def write_contributions(self, batch: Table, parts: Floats) -> None:
+        cells = self.index.cells(batch)
+        if isinstance(self.index, LevelIndex):  # each table is one column's
+            write_entries(np.ascontiguousarray(cells.T), self._by_class, parts)
+        else:
+            parts[:] = self.index.by_column(self.table.take(cells, axis=0))
+
+    @cached_property
+    def _by_class(self) -> Floats:
+        return self.table.T.copy()
 
     def batch_rows(self, table: Table) -> int:
         return self.index.batch_rows(table)

@@ -8,6 +8,7 @@ import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.compiling import narrow
+from priorly._runtime.kernels.contributions import write_diagonal
 from priorly._runtime.kernels.gaussian import score_diagonal
 from priorly.data.schema import Name, Names
 from priorly.data.tables import Table
@@ -60,10 +61,13 @@ class DiagonalGaussian(Form):
     def contributions(self, batch: Table) -> Floats:
         return self.log_densities(batch.numbers(self.names))
 
+    def write_contributions(self, batch: Table, parts: Floats) -> None:
+        write_diagonal(batch.numbers(self.names), self.origin, *self.coefficients, parts)
+
     def log_densities(self, X: Floats) -> Floats:
-        scale, shift, log_norm = self.coefficients
-        z = (X[:, None, :] - self.origin) * scale - shift
-        return np.where(np.isnan(z), 0, log_norm - z * z)
+        parts = np.empty((len(X), *self.variance.shape))
+        write_diagonal(X, self.origin, *self.coefficients, parts)
+        return parts
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,16 @@ class JointGaussian(Form):
             scores += whole[:, :1] - part[:, :1]
 
     def contributions(self, batch: Table) -> Floats:
-        return self.by_column(self.gaussian.contributions(self.matrix(batch)))
+        return self.written_contributions(batch, len(self.gaussian.means))
+
+    def write_contributions(self, batch: Table, parts: Floats) -> None:
+        X = self.matrix(batch)
+        if len(self.kept) == len(self.columns) and not self.design.categorical:
+            self.gaussian.write_contributions(X, parts)
+        else:
+            terms = np.empty((len(X), *self.gaussian.means.shape))
+            self.gaussian.write_contributions(X, terms)
+            parts[:] = self.by_column(terms)
 
     @cached_property
     def twins(self) -> list[Names]:

@@ -1,0 +1,37 @@
+"""`explain`, beside `predict_proba` and beside merely writing an array of its result's size."""
+
+import numpy as np
+
+import priorly
+from benchmarks import inputs
+from benchmarks.everywhere import DENSE, dense_input
+from benchmarks.peers import PAIRS
+from benchmarks.timing import best_seconds, header, milliseconds, row
+from priorly._runtime.threads import parallel_each, spans
+
+SHAPE = 1_000_000, 50, 5
+BUDGET = 1.5
+
+
+def write_array(shape: tuple[int, ...]) -> None:
+    """On all cores, as `explain` does."""
+    array = np.empty(shape)
+    parallel_each(lambda rows: array[rows].fill(1.0), spans(len(array), 4096))
+
+
+def measure(name: str, model, X) -> None:
+    shape = model.explain(X).contributions.shape
+    calls = (lambda: model.explain(X), lambda: model.predict_proba(X), lambda: write_array(shape))
+    explaining, predicting, writing = (best_seconds(call, BUDGET) for call in calls)
+    ratios = (f"{explaining / other:.1f}x" for other in (predicting, writing))
+    row(name, milliseconds(explaining), *ratios)
+
+
+def main(shape: tuple[int, int, int] = SHAPE) -> None:
+    title = "{:,} x {}, {} classes".format(*shape)
+    header(title, "explain, ms", "Over predict_proba", "Over writing the result")
+    for name in DENSE:
+        X, y = dense_input(name, shape)
+        measure(name, PAIRS[name][1]().fit(X, y), X)
+    X, y = inputs.gaussians(*shape)
+    measure("AutoBayes", priorly.AutoBayes().fit(X[:20_000], y[:20_000]), X)
