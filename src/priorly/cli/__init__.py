@@ -24,6 +24,7 @@ COMMANDS = [
     ("forget", "learning", "Take rows back out of a model."),
     ("merge", "learning", "Join models fitted on different rows."),
     ("compile", "compiling", "Compile the kernels now, as for a container image."),
+    ("export", "exporting", "Write a model as ONNX, SQL or a scorecard."),
 ]
 
 

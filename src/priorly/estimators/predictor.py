@@ -1,5 +1,6 @@
 """What every classifier can do once it has a model."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from priorly.data.tables.arrays import UNNAMED
 from priorly.evaluation.decision import Decision
 from priorly.evaluation.metrics import accuracy
 from priorly.evaluation.models import split_column
+from priorly.export import export
 from priorly.model import ranking, sampling
 from priorly.model.explanation import Explanation, explain
 from priorly.model.model import Model
@@ -117,6 +119,41 @@ class Predictor(ClassifierMixin, BaseEstimator):
     def top_words(self, n: int | None = 20) -> ranking.Ranking:
         """The words that tell most about the class."""
         return ranking.top_words(self.model_, n)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        dialect: str | None = None,
+        table: str | None = None,
+        view: str | None = None,
+        threshold: float | None = None,
+        positive: Any = None,
+        costs: Any = None,
+        abstain: float | None = None,
+    ) -> None:
+        """Write a file that scores without Python, or refuse if it would not be exact.
+
+        Parameters
+        ----------
+        path : str or path
+            Its ending chooses the format: `.onnx`, `.sql`, or `.csv` for a scorecard.
+        dialect : {"duckdb", "postgres", "sqlite", "spark", "bigquery", "snowflake"}, optional
+            The database that SQL is written for; DuckDB by default.
+        table, view : str, optional
+            The table that SQL scores and the view that it makes; `data` and `predictions`.
+        threshold, positive, costs, abstain : optional
+            The rule that chooses each row's class, as in `predict`.
+
+        Examples
+        --------
+        >>> import priorly, tempfile
+        >>> model = priorly.CategoricalNB().fit({"sky": ["blue", "grey"]}, ["dry", "wet"])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.export(f"{folder}/rain.sql", dialect="sqlite", table="days")
+        """
+        decision = Decision(threshold, positive, costs, abstain)
+        export(self.model_, path, decision, dialect=dialect, table=table, view=view)
 
     def _by_class(self, scores_of: Callable[[Any], Floats], X: Any) -> Any:
         """A score for each row and class, from any kind of input."""

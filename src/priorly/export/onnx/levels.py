@@ -1,0 +1,119 @@
+"""Finding each cell among its column's levels, as Python does."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from onnx import numpy_helper
+
+from priorly._runtime.arrays import Array
+from priorly.errors import PriorlyError, notify
+from priorly.export.codings import Levels
+from priorly.export.onnx.graph import INTEGER, Value, strings
+from priorly.export.onnx.inputs import Inputs
+from priorly.export.spellings import exact_numbers, exact_strings, folded_strings, foldings
+
+_NO_MATCH = -1
+
+
+def number_positions(inputs: Inputs, codings: Sequence[Levels]) -> Value:
+    """(rows, codings), for columns whose levels are numbers."""
+    cells, positions = inputs.numbers([coding.feature for coding in codings]), []
+    for j, coding in enumerate(codings):
+        known = exact_numbers(coding.levels)
+        if inexact := [number for number in known if float(number) != number]:
+            raise PriorlyError(
+                f"Column {coding.feature!r} has the level {inexact[0]}, which a double cannot "
+                "hold. Turn the column into strings and fit again."
+            )
+        # A dictionary may not be empty.
+        keys, places = np.array([*known, np.inf], float), [*known.values(), coding.missing]
+        positions.append(encode(cells.take([j], axis=1), keys, places, coding.missing))
+    return inputs.graph.join(positions, axis=1)
+
+
+def string_positions(inputs: Inputs, codings: Sequence[Levels]) -> Value:
+    """(rows, codings). Each cell is tagged with its column, so that one dictionary serves all."""
+    tags = [f"{number}:" for number in range(len(codings))]
+    exact: dict[str, int] = {}
+    patterns: dict[str, int] = {}
+    for tag, coding in zip(tags, codings, strict=True):
+        if "" in coding.levels:
+            notify(
+                f"The empty string is a level of {coding.feature!r}, and ONNX scores it as one. "
+                "For a missing cell, give any string that is no level."
+            )
+        exact[tag] = coding.missing
+        exact |= {tag + level: place for level, place in exact_strings(coding.levels).items()}
+        folded = folded_strings(coding.levels)
+        patterns |= {tag + _pattern(key): place for key, place in folded.items()}
+    graph = inputs.graph
+    cells = graph.node("StringConcat", strings(tags), inputs.cells([c.feature for c in codings]))
+    found = encode(cells, strings(list(exact)), list(exact.values()), _NO_MATCH)
+    unmatched = (found < 0).reshape(-1).true_places()
+
+    def with_other_spellings() -> Value:
+        places = _match(cells.reshape(-1).take(unmatched), patterns)
+        flat = found.reshape(-1).then("ScatterElements", unmatched, places)
+        filled = flat.reshape(-1, len(codings))
+        return (filled < 0).where([coding.missing for coding in codings], filled)
+
+    return graph.choose(unmatched.count() > 0, with_other_spellings, found)
+
+
+def encode(cells: Value, keys: Array, places: list[int], default: int) -> Value:
+    """Each cell's entry in a dictionary."""
+    return cells.then(
+        "LabelEncoder",
+        domain="ai.onnx.ml",
+        keys_tensor=numpy_helper.from_array(keys),
+        values_tensor=numpy_helper.from_array(np.array(places, np.int64)),
+        default_tensor=numpy_helper.from_array(np.array([default], np.int64)),
+    )
+
+
+def _match(cells: Value, patterns: dict[str, int]) -> Value:
+    """The place of the one pattern that each cell matches, if any.
+
+    ONNX cannot fold case portably, and a regular expression only says yes or no. So n patterns
+    are laid out in a square, and 2 sqrt(n) expressions find the row and the column of the match.
+    """
+    listed, side = list(patterns), math.isqrt(len(patterns)) + 1
+    number = cells.graph.node("Expand", 0, cells.then("Shape"))
+    for line in range(side):
+        row, column = listed[line * side : (line + 1) * side], listed[line::side]
+        for members, worth in (row, line * side + 1), (column, line):
+            if members and worth:
+                matches = cells.then("RegexFullMatch", pattern=f"(?i){'|'.join(members)}")
+                number += matches.cast(INTEGER) * worth
+    return cells.graph.look_up([_NO_MATCH, *patterns.values()], number)
+
+
+def _pattern(key: str) -> str:
+    """An RE2 expression for the strings that fold to `key`."""
+    space, pieces, piece_finder = _pieces()
+    middle = piece_finder.sub(lambda found: pieces.get(found[0]) or _escaped(found[0]), key)
+    if key.endswith((".", " ")) and key != ".":  # only a final period can have followed these
+        middle += r"\."
+    elif key:
+        middle += r"\.?"
+    return f"{space}*{middle}{space}*"
+
+
+@cache
+def _pieces() -> tuple[str, dict[str, str], re.Pattern[str]]:
+    """White space; the expressions for what (?i) does not fold, as ß to ss; and their finder."""
+    sources: dict[str, str] = {}
+    for character, folded in foldings().items():
+        if folded == " " or len(folded) > 1:
+            sources[folded] = sources.get(folded, "") + _escaped(character)
+    space = f"[ {sources.pop(' ')}]"
+    pieces = {folded: f"(?:{folded}|[{others}])" for folded, others in sources.items()}
+    longest_first = sorted(pieces, key=len, reverse=True)
+    return space, pieces | {" ": f"{space}+"}, re.compile("|".join([*longest_first, r"\W"]))
+
+
+def _escaped(character: str) -> str:
+    return character if character > "\x7f" else f"\\x{ord(character):02x}"
