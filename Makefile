@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark figures
+.PHONY: demo test lint benchmark figures reference
 
 demo: .venv/installed
 	$(BIN)/priorly compare src/priorly/data/datasets/penguins.csv --target species
@@ -21,6 +21,11 @@ benchmark: .venv/installed
 
 figures: .venv/installed
 	$(BIN)/python docs/figures.py
+
+# Needs R; the script says which packages.
+reference: .venv/installed
+	Rscript tests/reference/generate.R \
+		"$$($(BIN)/python -c 'import sklearn.datasets.data as data; print(data.__path__[0])')"
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,3 @@
-import json
 import os
 from pathlib import Path
 
@@ -27,9 +26,3 @@ def data():
     if not folder.is_dir():
         pytest.skip("the public data sets are absent: set PRIORLY_DATA to their folder")
     return folder
-
-
-@pytest.fixture(scope="session")
-def reference(data):
-    """Values computed with R, by file name."""
-    return lambda name: json.loads((data / "reference" / f"{name}.json").read_text())

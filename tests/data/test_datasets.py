@@ -16,11 +16,9 @@ def test_textbook_tables_have_their_published_class_counts():
     assert (datasets.smarket()["Direction"] == "Up").sum() == 648
 
 
-def test_scottish_habits_have_the_published_frequencies(reference):
-    expected = reference("worked_examples")["scottish"]
-    for (label,), people in datasets.scottish().group_by("nationality"):
-        shares = people.drop("nationality").mean().row(0)
-        assert shares == pytest.approx(expected[f"theta_{label.lower()}"])
+def test_scottish_habits_have_the_published_frequencies():
+    counts = datasets.scottish().group_by("nationality").sum().sort("nationality")
+    assert counts.rows() == [("English", 3, 3, 2, 3, 3), ("Scottish", 7, 4, 3, 5, 3)]
 
 
 def test_diabetes_gives_the_published_likelihoods():

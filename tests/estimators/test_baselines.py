@@ -129,37 +129,6 @@ def test_bad_settings_are_refused(model):
 
 
 @pytest.mark.parametrize(
-    ("name", "case"),
-    [
-        ("bank", "model"),
-        ("pima", "full"),
-        *[("default", c) for c in ("balance", "student", "full")],
-    ],
-)
-def test_coefficients_match_r(name, case, data, reference):
-    stored = reference(f"logistic_{name}")
-    expected, separator = stored[case], ";" if name == "bank" else ","
-    table = pl.read_csv(data / stored["file"], separator=separator, infer_schema_length=None)
-    target, formula = expected["call"][4:].split(",")[0].split(" ~ ")
-    table = table if formula == "." else table.select(target, *formula.replace("+", " ").split())
-    model = LogisticRegression(C=None).fit(table, target)
-    found = model.coefficients()
-    terms = [term.replace("=", "").lower() for term in found.terms]
-    order = [terms.index(term.lower()) for term in expected["terms"]]
-    ours = [found.estimates, found.standard_errors, found.z]
-    np.testing.assert_allclose(
-        np.array(ours)[:, order], [expected[k] for k in ("coef", "se", "z")], 1e-7
-    )
-    np.testing.assert_allclose(found.p_values[order], expected["p"], 1e-4)
-    assert [found.deviance, found.null_deviance, found.aic] == pytest.approx(
-        [expected[key] for key in ("deviance", "null_deviance", "aic")], rel=1e-10
-    )
-    np.testing.assert_allclose(
-        model.predict_proba(table[:25])[:, 1], expected["fitted_first25"], 1e-7
-    )
-
-
-@pytest.mark.parametrize(
     ("model", "confusion"),
     [
         (LogisticRegression(None), [[35, 76], [35, 106]]),

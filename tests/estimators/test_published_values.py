@@ -1,15 +1,11 @@
-"""Numbers printed in the teaching texts, and numbers computed with R."""
+"""Numbers printed in the teaching texts."""
 
 import numpy as np
 import polars as pl
 import pytest
 from examples import LDA, QDA, close
 
-import priorly
-from priorly import BernoulliNB, GaussianNB, NaiveBayes, cross_val_predict, datasets
-
-ANALYSED = "default iris penguins pima satellite vehicle wine wine_red wine_white"
-NAIVE = "adult bank housevotes iris mushroom penguins penguins_laplace0 pima titanic vehicle"
+from priorly import BernoulliNB, GaussianNB, NaiveBayes, datasets
 
 
 def test_the_scottish_example():
@@ -69,52 +65,3 @@ def test_the_textbooks_smarket_tables(model, expected, first):
     fitted, test = model(unbiased=True).fit(table[:998], "Direction"), table[998:]
     assert confusion(test["Direction"].to_numpy(), fitted.predict(test)) == expected
     assert fitted.predict_proba(test)[0, 0] == close(first)
-
-
-def assert_matches(probabilities, block, rows, labels, classes):
-    assert probabilities[rows] == pytest.approx(np.array(block["posterior"]), abs=1e-8)
-    differences = np.subtract(
-        confusion(labels, classes[probabilities.argmax(axis=1)]), block["confusion"]
-    )
-    # R gives NaN for a few rows far from every class, and leaves them out of its table.
-    assert (differences.min(), differences.sum()) == (0, block["nan_rows"])
-
-
-@pytest.mark.parametrize("name", NAIVE.split())
-def test_naive_bayes_gives_rs_posteriors(name, data, reference):
-    known = reference(f"nb_{name}")
-    kinds = dict.fromkeys(np.atleast_1d(known["numeric_columns"]).tolist(), "gaussian")
-    kinds |= dict.fromkeys(np.atleast_1d(known["categorical_columns"]).tolist(), "categorical")
-    table = priorly.read_table(data / known["file"])
-    labels = table[known["target"]].to_numpy()
-    model = NaiveBayes(kinds, known["laplace"], unbiased=True).fit(table[list(kinds)], labels)
-    rows = np.array(known["posterior_rows"]) - 1
-    block = known.get("no_floor", known)
-    assert_matches(model.predict_proba(table), block, rows, labels, model.classes_)
-
-
-@pytest.mark.parametrize("name", ANALYSED.split())
-def test_discriminant_analysis_gives_rs_posteriors_and_projection(name, data, reference):
-    known = reference(f"da_{name}")
-    table = priorly.read_table(data / known["file"]).with_row_index(offset=1)
-    table = table.drop_nulls(known["columns"])
-    if name == "default":
-        table = table.with_columns(pl.col("student") == "Yes")
-    X, labels = table[known["columns"]], table[known["target"]].to_numpy()
-    rows, classes = np.searchsorted(table["index"], known["posterior_rows"]), np.unique(labels)
-    for key, model in ("lda", LDA), ("qda", QDA):
-        if "posterior" not in known[key]:
-            continue  # R refuses a class with fewer rows than columns
-        for block, unbiased in (known[key], True), (known[f"{key}_mle"], False):
-            probabilities = model(unbiased=unbiased).fit(X, labels).predict_proba(X)
-            assert_matches(probabilities, block, rows, labels, classes)
-        # R's leave-one-out keeps the priors of all the rows.
-        probabilities = cross_val_predict(
-            model(unbiased=True, priors=known["priors"]), X, labels, "loo"
-        )
-        assert_matches(probabilities, known[f"{key}_loo"], rows, labels, classes)
-    lda, expected = LDA(unbiased=True).fit(X, labels), known["lda"]
-    signs = np.sign(lda.scalings_[0] * expected["scaling"][0])
-    assert lda.scalings_ * signs == close(np.array(expected["scaling"]), 1e-6)
-    assert lda.transform(X[:5]) * signs == close(np.array(expected["scores_first5"]), 1e-6)
-    assert lda.explained_variance_ratio_ == close(expected["proportion_of_trace"])

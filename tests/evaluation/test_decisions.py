@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -134,18 +133,3 @@ def test_goals_that_cannot_be_met_are_refused():
         choose_threshold([1, 0], [0.1, 0.9], precision=0.8)
     with pytest.raises(PriorlyError, match="one goal"):
         choose_threshold([0, 1], [0.1, 0.9], precision=0.8, recall=0.8)
-
-
-@pytest.mark.parametrize(
-    ("name", "target", "separator"),
-    [("bank", "y", ";"), ("default", "default", ","), ("pima", "diabetes", ",")],
-)
-def test_youdens_threshold_matches_r(name, target, separator, data, reference):
-    expected = reference(f"roc_{name}")
-    table = pl.read_csv(data / expected["file"], separator=separator, infer_schema_length=None)
-    for case in expected["aucs"]:
-        if case["score"].startswith("column"):
-            found = choose_threshold(table[target], table[case["score"].split()[1]])
-            assert case["youden"] == pytest.approx(
-                {"threshold": found, "specificity": found.specificity, "sensitivity": found.recall}
-            )

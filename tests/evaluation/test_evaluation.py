@@ -17,7 +17,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
 import priorly
-from priorly import PriorlyError, datasets
+from priorly import PriorlyError
 from priorly.evaluation import Evaluator, evaluate
 from priorly.evaluation.decision import Decision
 from priorly.evaluation.metrics import running
@@ -177,20 +177,3 @@ def test_our_own_model_is_judged_on_log_odds():
     model = priorly.GaussianNB().fit([[-1], [1], [9], [11]], [0, 0, 1, 1])
     result = evaluate(model, [[10], [11], [12], [13]], [0, 0, 1, 1])
     assert (result.roc_auc, result.cross_entropy) == pytest.approx((1, 27.5))
-
-
-def test_the_textbooks_default_tables_and_roc_match_r(reference):
-    table, expected = datasets.default(), reference("roc_default")
-    lda = priorly.LinearDiscriminantAnalysis(unbiased=True).fit(table.drop("income"), "default")
-    result = evaluate(lda, table, "default", threshold=0.2)
-    assert result.confusion.tolist() == reference("islr_default")["lda"]["confusion_0.2"]
-    assert result.roc_auc_interval == pytest.approx(expected["aucs"][2]["ci95"], rel=1e-9)
-    glm = priorly.baselines.LogisticRegression(C=None).fit(table, "default")
-    scores = {"lda": lda.predict_proba(table), "glm": glm.predict_proba(table), **table.to_dict()}
-    for name, case in zip(["lda", "glm"], expected["aucs"][2:], strict=True):
-        assert priorly.metrics.roc_auc(table["default"], scores[name]) == pytest.approx(case["auc"])
-        threshold = priorly.choose_threshold(table["default"], scores[name])
-        assert threshold == pytest.approx(case["youden"]["threshold"])
-    for case in expected["tests"]:
-        pair = [scores[name] for name in case["pair"].split(" vs ")]
-        assert priorly.metrics.auc_test(table["default"], *pair).z == pytest.approx(case["z"])

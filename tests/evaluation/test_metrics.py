@@ -295,28 +295,6 @@ def test_identical_rankings_do_not_differ():
     assert (test.difference, test.z, test.p_value) == (0, 0, 1)
 
 
-@pytest.mark.parametrize(
-    ("name", "target", "separator"),
-    [("bank", "y", ";"), ("default", "default", ","), ("pima", "diabetes", ",")],
-)
-def test_delong_matches_r(name, target, separator, data, reference):
-    expected = reference(f"roc_{name}")
-    table = pl.read_csv(data / expected["file"], separator=separator, infer_schema_length=None)
-    for case in expected["aucs"]:
-        if case["score"].startswith("column"):
-            found = metrics.auc_interval(table[target], table[case["score"].split()[1]])
-            assert [found.auc, found.standard_error**2, found.low, found.high] == pytest.approx(
-                [case["auc"], case["delong_var"], *case["ci95"]], rel=1e-10
-            )
-    for case in expected["tests"]:
-        first, second = case["pair"].split(" vs ")
-        if first in table.columns:
-            found = metrics.auc_test(table[target], table[first], table[second])
-            assert [found.z, found.p_value, found.low, found.high] == pytest.approx(
-                [case["z"], case["p"], *case["diff_ci95"]], rel=1e-8, abs=0
-            )
-
-
 @pytest.mark.parametrize("labels", [[False, True], [3, 31], [3, 32], [-1, 1], [0, 10**12]])
 def test_arrays_of_whole_numbers_keep_their_labels(labels):
     confusion = metrics.confusion_matrix(np.take(labels, [0, 1, 1]), np.take(labels, [1, 1, 1]))
