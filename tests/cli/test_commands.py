@@ -2,8 +2,6 @@
 
 import io
 import json
-import os
-import pty
 import signal
 import subprocess
 import sys
@@ -17,7 +15,6 @@ from numpy.testing import assert_allclose
 from sklearn.naive_bayes import GaussianNB
 
 from priorly import datasets
-from priorly.cli import terminal
 from priorly.data.files import sources
 
 FIT = "fit penguins.csv --target species --model naive-bayes"
@@ -252,16 +249,3 @@ def test_an_interruption_leaves_no_file(run, penguins, stop, name):
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode == 128 + stop
     assert sorted(map(str, Path().iterdir())) == ["p", "penguins.csv"]
-
-
-def test_long_work_shows_a_bar_on_a_terminal(monkeypatch):
-    screen, keyboard = pty.openpty()
-    monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0)
-    monkeypatch.setenv("TERM", "xterm")
-    with os.fdopen(keyboard, "w") as stream, os.fdopen(screen, "rb", 0) as shown:
-        monkeypatch.setattr(sys, "stderr", stream)
-        with terminal.progress("Fitting", lambda: (25, 100)):
-            text = b""
-            while b"%" not in text:
-                text += shown.read(1000)
-    assert b"Fitting" in text and b"25%" in text

@@ -21,6 +21,7 @@ from priorly.data.tables.labels import rows_by_code
 from priorly.data.tables.levels import number_rows
 from priorly.model.families.base import Classes
 from priorly.model.features.binning import equal_weight_bins
+from priorly.model.features.encoder import Encoder
 from priorly.model.features.grid import Grid
 from priorly.model.features.indexes import tally
 from priorly.model.statistics.base import ratio, sums_by
@@ -93,6 +94,7 @@ class PlanningSample:
     random: np.random.Generator
     # How many columns may act together in one term.
     interactions: Interactions = "all"
+    encoder: Encoder | None = None
 
     @property
     def texts(self) -> tuple[Name, ...]:

@@ -21,6 +21,7 @@ from priorly.autobayes.terms import (
     levels,
     mixtures,
     pairs,
+    sentences,
     trees,
     words,
 )
@@ -32,6 +33,7 @@ from priorly.data.tables.kinds import report_identifiers
 from priorly.data.tables.labels import enforce_class_limit
 from priorly.errors import PriorlyError
 from priorly.model.classifier import Classifier, Revision
+from priorly.model.features.encoder import Encoder
 from priorly.model.fitting import Plan, Recipe
 from priorly.model.priors import Priors
 from priorly.training.recipes import Kinds
@@ -48,6 +50,7 @@ _PROPOSERS = {
     trees.propose: "all",
     words.propose: "none",
     levels.propose: "none",
+    sentences.propose: "all",
 }
 # These come one after another, each on top of the held-out scores of all before it.
 _ADDED_PROPOSERS = (dates.propose, known_groups.propose)
@@ -61,6 +64,7 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
     group: Name | None = None
     time: Name | None = None
     interactions: Interactions = "all"
+    encoder: str | None = None
 
     estimator = "AutoBayes"
     planning_rows = 1_000_000
@@ -78,6 +82,8 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
             raise PriorlyError(
                 f"interactions is {self.interactions!r:.60}, but must be 'all', 'pairs' or 'none'."
             )
+        if self.encoder is not None and self.interactions != "all":
+            raise PriorlyError("An encoder is no look-up table, so it needs interactions='all'.")
         _size_up(examples)
         return self.plan_columns(examples, infer_schema(examples, self.kinds))
 
@@ -95,13 +101,15 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
         schema = with_kind(schema, key, "categorical")
         if self.time is not None:
             schema = with_kind(schema, time, "gaussian")
+        encoder = self.find_encoder(schema)
         with single_threaded_blas:  # its threads would only spin between many small products
             sample = draw_sample(examples, schema, random, key, time)
             if key is None and sample.grouping.key is not None:
                 key = sample.grouping.key
                 schema = with_kind(schema, key, "categorical")
                 sample = draw_sample(examples, schema, np.random.default_rng(seed), key, time)
-            terms = self.choose_terms(replace(sample, interactions=self.interactions))
+            sample = replace(sample, interactions=self.interactions, encoder=encoder)
+            terms = self.choose_terms(sample)
         notices = report_identifiers(schema, self.kinds)
         if self.group is None and sample.grouping.description:
             notices += (
@@ -109,6 +117,9 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
                 "groups and is calibrated for new ones.",
             )
         return Plan(schema, terms, self.priors, notices)
+
+    def find_encoder(self, schema: Schema) -> Encoder | None:
+        return None if self.encoder is None else sentences.named_encoder(self.encoder, schema)
 
     def choose_terms(self, sample: PlanningSample) -> tuple[Term[Any], ...]:
         return (*add_terms(sample, weigh_terms(sample)).terms, plan_sampler(sample))

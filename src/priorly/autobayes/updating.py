@@ -14,10 +14,12 @@ from priorly.autobayes.recipe import AutoRecipe
 from priorly.autobayes.replay import is_outgrown, joined, replay, sampler_of
 from priorly.autobayes.sampler import SamplerFamily
 from priorly.autobayes.terms.base import Term
+from priorly.autobayes.terms.sentences import SentenceTerm
 from priorly.data.schema import Schema
 from priorly.data.tables import Examples, Labels
 from priorly.errors import quietly
 from priorly.model.classifier import Classifier, Revision
+from priorly.model.features.encoder import Encoder
 from priorly.model.fitting import Plan, Summary, estimate, summarise
 from priorly.model.statistics.base import softmax
 from priorly.training.groups import find_groups
@@ -66,6 +68,11 @@ class AutoRevision(AutoRecipe, Revision):
             if not fraction_new:
                 return _RevisedPlan(**old.plan.field_values(), earlier=old.summary)
             return planner.revised(old, examples, fraction_new)
+
+    def find_encoder(self, schema: Schema) -> Encoder | None:
+        """The very one that the model has, since its name may by now mean another."""
+        terms = self.classifier.plan.families
+        return next((term.encoder for term in terms if isinstance(term, SentenceTerm)), None)
 
     def completed(self, fitted: Classifier) -> Classifier:
         revised, old = fitted.plan, self.classifier

@@ -9,10 +9,10 @@ import polars as pl
 from cyclopts import Parameter
 
 from priorly._runtime.display import Section, as_text
+from priorly._runtime.progress import progress
 from priorly._runtime.threads import spans
 from priorly.cli.destinations import check_destination
 from priorly.cli.options import AS_FOUND, Files, Format
-from priorly.cli.terminal import progress
 from priorly.data.files import Reader, write_table
 from priorly.data.files.cells.column_formats import ColumnFormat
 from priorly.errors import PriorlyError

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from priorly._runtime.display import cell_text
+from priorly._runtime.progress import progress
 from priorly.cli.destinations import check_model_destination, rewriting
 from priorly.cli.models import (
     ModelName,
@@ -16,7 +17,7 @@ from priorly.cli.models import (
     with_priors,
 )
 from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files
-from priorly.cli.terminal import progress, say
+from priorly.cli.terminal import say
 from priorly.data.files import Reader
 from priorly.data.schema import match_names
 from priorly.errors import PriorlyError, listing, notify
@@ -37,6 +38,7 @@ def fit(
     interactions: Literal["all", "pairs", "none"] | None = None,
     group: str | None = None,
     time: str | None = None,
+    encoder: str | None = None,
     settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
     prior: list[str] | None = None,
     like: str | None = None,
@@ -66,6 +68,9 @@ def fit(
     time
         The column that orders the rows. The auto model learns from it what holds for later rows;
         other models leave it out.
+    encoder
+        A pretrained sentence encoder for the text columns of the auto model: a folder, or a name
+        on the Hugging Face Hub such as Xenova/all-MiniLM-L6-v2, which is then downloaded.
     settings
         NAME=VALUE, a parameter of the model's Python class, such as alpha=0.5. Repeatable.
     prior
@@ -77,11 +82,13 @@ def fit(
     """
     if interactions is not None:
         settings = [*(settings or []), f"interactions={interactions}"]
+    if encoder is not None:
+        settings = [*(settings or []), f"encoder={encoder}"]
     if like is not None:
         if model or settings or group or time or columns != ALL_COLUMNS:
             raise PriorlyError(
                 "--like fixes the structure: leave out --model, --interactions, --group, "
-                "--time, --set, --kind and --drop."
+                "--time, --encoder, --set, --kind and --drop."
             )
         pattern = storage.load(like)
         reader = reader_for(pattern, data, files, target=target_of(pattern, target))

@@ -69,7 +69,7 @@ def labelled_reader(
 
 
 def _setting(name: str, text: str, recipe_class: type[Recipe]) -> object:
-    if name == "interactions":  # whose "none" is a word, and not Python's None
+    if name in ("interactions", "encoder"):  # whose values are words, even "none" or "1"
         return text
     try:
         value = json.loads(text.lower().replace("none", "null"))

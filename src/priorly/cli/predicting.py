@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 
 from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.progress import progress
 from priorly._runtime.threads import spans
 from priorly.cli.deciding import MOST_PROBABLE, Deciding
 from priorly.cli.destinations import check_destination
 from priorly.cli.models import target_of, with_priors
 from priorly.cli.options import AS_FOUND, Files, Format, Json
-from priorly.cli.terminal import print_result, progress
+from priorly.cli.terminal import print_result
 from priorly.data.files import Batch, Reader, write_table
 from priorly.data.files.batch import table_of, with_strings
 from priorly.errors import PriorlyError

@@ -4,18 +4,14 @@ import json
 import logging
 import re
 import sys
-import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from priorly._runtime.display import as_text, printable
 from priorly.errors import Notice
-
-_QUIET_SECONDS = 1.0
-_REFRESH_SECONDS = 0.2
 
 
 def say(message: str) -> None:
@@ -65,45 +61,3 @@ class _CompilingNote(logging.Handler):
         if not self.has_told:
             self.has_told = True
             say("note: Compiling for this machine takes a few seconds. Later runs skip it.")
-
-
-@contextmanager
-def progress(
-    title: str, state: Callable[[], tuple[float, float]], *, beside_output: bool = False
-) -> Iterator[None]:
-    """On a terminal, show a bar once the work proves long. `state` gives bytes done and in all."""
-    if not sys.stderr.isatty() or (beside_output and sys.stdout.isatty()):
-        yield
-        return
-    finished = threading.Event()
-    painter = threading.Thread(target=_paint, args=(title, state, finished), daemon=True)
-    painter.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        painter.join()
-
-
-def _paint(title: str, state: Callable[[], tuple[float, float]], finished: threading.Event) -> None:
-    if finished.wait(_QUIET_SECONDS):
-        return
-    from rich import progress as bars
-    from rich.console import Console
-
-    columns = (
-        bars.TextColumn("{task.description}"),
-        bars.BarColumn(),
-        bars.TaskProgressColumn(),
-        bars.TransferSpeedColumn(),
-        bars.TimeRemainingColumn(),
-    )
-    console = Console(stderr=True)
-    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        before, total = state()
-        task = bar.add_task(title, total=total, completed=int(before))
-        while not finished.wait(_REFRESH_SECONDS):
-            done = state()[0]
-            if done < before:
-                bar.reset(task, completed=int(done), description=f"{title}, another pass")
-            bar.update(task, completed=(before := done))

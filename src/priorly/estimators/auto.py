@@ -1,5 +1,6 @@
 """The classifier that tunes itself."""
 
+import os
 from typing import Any
 
 from priorly.autobayes import AutoRecipe
@@ -33,6 +34,10 @@ class AutoBayes(Estimator):
     interactions : {"all", "pairs", "none"}
         How many columns may act together. "pairs" and "none" give a glass box: the whole model
         is look-up tables, each of at most two columns or of one.
+    encoder : str or path, optional
+        A pretrained sentence encoder in the ONNX format, as a folder or a name on the Hugging Face
+        Hub, such as "Xenova/all-MiniLM-L6-v2". The meaning of each text column becomes one more
+        term. It needs the extra `priorly[encoder]`.
 
     Examples
     --------
@@ -54,6 +59,7 @@ class AutoBayes(Estimator):
         group: Name | None = None,
         time: Name | None = None,
         interactions: Interactions = "all",
+        encoder: str | os.PathLike[str] | None = None,
     ) -> None:
         self.kinds = kinds
         self.priors = priors
@@ -61,3 +67,4 @@ class AutoBayes(Estimator):
         self.group = group
         self.time = time
         self.interactions = interactions
+        self.encoder = encoder

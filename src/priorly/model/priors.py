@@ -1,5 +1,6 @@
 """Class priors: as the user gives them, and as numbers."""
 
+import os
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any, Literal, TypeAlias
@@ -19,6 +20,8 @@ def plain_setting(value: Any) -> Any:
     """A setting in built-in, immutable types: a Series becomes a dict and an array a tuple."""
     if value is None or type(value) in (bool, int, float, str):
         return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if hasattr(value, "items"):
         return {plain_setting(key): plain_setting(item) for key, item in value.items()}
     if isinstance(value, np.generic):

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 # Where a document was filed gives its class away, so these are never evidence.
 PLACE_COLUMNS = ("file", "folder")
 MAIL_COLUMNS = ("subject", "sender", "headers", "links", "attachments", "body")
+PROSE_COLUMNS = ("subject", "body")
 TEXT_COLUMN = "text"
 
 
