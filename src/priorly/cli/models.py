@@ -59,13 +59,14 @@ def labelled_reader(
 ) -> Reader:
     """A reader of rows whose classes are in a column, or are all `label`."""
     if label is None:
-        return reader_for(classifier, data, files, target=target_of(classifier, target))
+        name = target_of(classifier, target)
+        return reader_for(classifier, data, files, target=name, is_learning=True)
     if target is not None:
         raise PriorlyError(
             "Give --label for one class, or --target for a column of them, not both."
         )
     name = "--label" if classifier.schema.target is None else str(classifier.schema.target)
-    return reader_for(classifier, data, files, target=name, label=label)
+    return reader_for(classifier, data, files, target=name, label=label, is_learning=True)
 
 
 def _setting(name: str, text: str, recipe_class: type[Recipe]) -> object:

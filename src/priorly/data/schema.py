@@ -42,7 +42,7 @@ class Schema(Stored, tag="schema"):
     target: Name | None = None
     # How the training file wrote a column (a date format, a decimal comma), by column name.
     formats: Mapping[str, str] = field(default_factory=dict)
-    # Numeric only for want of any value in the first training rows.
+    # Columns without any value in the first training rows. Later tables need not have them.
     empty: tuple[Name, ...] = ()
 
     def of_kind(self, *kinds: Kind) -> Names:

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from priorly import NaiveBayes, Notice, PriorlyError
-from priorly.data.tables import as_examples, infer_schema
+from priorly.data.tables import as_examples, as_table, infer_schema
+from priorly.data.tables.kinds import with_filled_columns
 
 RANDOM = np.random.default_rng(0)
 SERIAL = np.arange(1, 5001)
@@ -73,6 +74,33 @@ def test_words_in_a_column_that_was_empty_do_not_matter():
         found = model.predict_proba({"x": [4.9], "note": ["urgent"]})
     expected = NaiveBayes().fit(table[["x"]], list("aabb")).predict_proba({"x": [4.9]})
     np.testing.assert_allclose(found, expected)
+
+
+def test_a_column_that_was_empty_need_not_be_there():
+    table = pl.DataFrame({"x": [1.0, 2, 8, 9], "note": [np.nan] * 4})
+    model, rows = NaiveBayes().fit(table, list("aabb")), pl.DataFrame({"x": [1.5, 8.5]})
+    for same_rows in rows, rows.to_pandas(), rows.to_dict():
+        assert model.predict(same_rows).tolist() == ["a", "b"]
+
+
+def test_empty_columns_get_their_kinds_from_later_rows():
+    first = {"x": [1.0, 2]} | {name: [None, None] for name in ("city", "dose", "never", "absent")}
+    schema = infer_schema(as_examples(first, [0, 1]), ignore_empty=True)
+    assert schema.used == ("x",)
+    later = {"City": ["a", "b"], "dose": [0.5, 2.0], "never": [None, None]}
+    filled = with_filled_columns(schema, as_table(later))
+    assert filled.kinds == ("gaussian", "categorical", "gaussian", "ignore", "ignore")
+    assert filled.types[1] == "string"
+    assert filled.empty == ("never", "absent")
+
+
+def test_a_count_that_was_only_ever_0_or_1_may_reach_2():
+    table, labels = {"claims": [0, 0, 0, 1, 1, 1], "flag": [0, 1, 0, 1, 1, 0]}, list("aaabbb")
+    model = NaiveBayes({"flag": "bernoulli"}).fit(table, labels)
+    # (1/5)(2/5) against (4/5)(3/5), as for one claim.
+    assert model.predict_proba({"claims": [2], "flag": [1]})[0, 0] == pytest.approx(1 / 7)
+    with pytest.raises(PriorlyError, match="'flag' should hold 0 or 1"):
+        model.predict({"claims": [1], "flag": [2]})
 
 
 def test_column_names_match_whatever_their_spacing():

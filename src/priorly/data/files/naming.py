@@ -21,14 +21,24 @@ class Naming:
         self.names: list[str] = []
         self.kinds: dict[str, str] = {}
         self.types: dict[str, CellType] = {}
+        # Columns that were empty in training, which a file need not have.
+        self.optional: list[str] = []
         if schema := wanted.schema:
-            self.names = wanted.names + ([] if wanted.label is None else [str(self.target)])
             self.kinds = dict(zip(map(str, schema.names), schema.kinds, strict=True))
             self.types = dict(zip(map(str, schema.names), schema.types, strict=True))
             self.kinds.pop(self.target or "", None)
+            self.names = [str(name) for name in schema.used]
+            for name in map(str, schema.empty):
+                if name in self.names:
+                    self.optional.append(name)
+                elif wanted.is_learning:
+                    del self.kinds[name], self.types[name]
+                    self.names.append(name)
+                    self.optional.append(name)
+            self.names += [] if self.target is None else [self.target]
 
     def find(self, source: Source, cells: pl.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
-        """The file's name for each column of the table, and for each column to keep."""
+        """The file's name for each column that is read from it, and for each column to keep."""
         own, schema = cells.columns, self.wanted.schema
         if not own:
             raise source.error("it has no columns.")
@@ -37,17 +47,16 @@ class Naming:
         meant = own
         if schema and self._goes_by_position(source, schema, own):
             meant = self._in_training_order(source, schema, cells)
-        needed = [name for name in self.names if self.kinds.get(name) != "ignore"]
+        read = [name for name in self.names if self.kinds.get(name) != "ignore"]
         if self.wanted.label is not None:
-            needed.remove(str(self.target))
-        found = dict(zip(needed, self._places(source, meant, needed), strict=True))
+            read.remove(str(self.target))
+        places = zip(read, self._places(source, meant, read, self.optional), strict=True)
         if not schema and len(own) > len(self.names):
             source.tell("extra", "columns that the first file lacks are left out.")
         keep = self.wanted.keep
         labels = own if keep and min(match_columns(keep, own)) >= 0 else meant
         kept = {labels[place]: own[place] for place in self._places(source, labels, keep)}
-        # The cells of an ignored column are never looked at, so any column can stand in.
-        return {name: own[found.get(name, 0)] for name in self.names}, kept
+        return {name: own[place] for name, place in places if place >= 0}, kept
 
     def _adopt(self, source: Source, own: list[str]) -> None:
         if self.target is not None:
@@ -96,10 +105,12 @@ class Naming:
             + ("." if self.target else f", or all those but {target!r}.")
         )
 
-    def _places(self, source: Source, own: list[str], needed: Sequence[str]) -> list[int]:
-        places = match_columns(needed, own)
-        absent = [name for name, place in zip(needed, places, strict=True) if place < 0]
-        if absent:
+    def _places(
+        self, source: Source, own: list[str], names: Sequence[str], optional: Sequence[str] = ()
+    ) -> list[int]:
+        places = match_columns(names, own)
+        unmatched = (name for name, place in zip(names, places, strict=True) if place < 0)
+        if absent := [name for name in unmatched if name not in optional]:
             message = f"there is no column {listing(absent)}. The columns are {listing(own, 20)}."
             raise source.error(message + self._hint(source, own))
         return places

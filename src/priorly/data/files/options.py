@@ -68,6 +68,8 @@ class Wanted:
     schema: Schema | None = None
     classes: Sequence[object] = ()
     levels: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    # Whether the model will learn from the rows, and so wants the columns that were empty.
+    is_learning: bool = False
 
     @property
     def reads_target(self) -> bool:
@@ -76,5 +78,7 @@ class Wanted:
     @property
     def names(self) -> list[str]:
         """The columns that every file must have."""
-        used = self.schema.used if self.schema else self.kinds
-        return [*map(str, used), *([str(self.target)] if self.reads_target else [])]
+        columns = self.schema.used if self.schema else self.kinds
+        empty = self.schema.empty if self.schema else ()
+        used = [str(name) for name in columns if name not in empty]
+        return [*used, *([str(self.target)] if self.reads_target else [])]

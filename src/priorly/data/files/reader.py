@@ -21,7 +21,7 @@ from priorly.data.files.formats import source_rows
 from priorly.data.files.formats.mail import gather_documents
 from priorly.data.files.naming import Naming
 from priorly.data.files.options import FileOptions, Wanted
-from priorly.data.files.rows import as_written
+from priorly.data.files.rows import as_written, missing_cells
 from priorly.data.files.sources import Paths, Source, find_sources
 from priorly.data.schema import CellType
 from priorly.errors import PriorlyError
@@ -135,12 +135,14 @@ class Reader:
                 self.columns = self.columns or list(map(self._column_reader, self.naming.names))
                 own = {cells.name: cells for cells in rows.cells.get_columns()}
                 kept = pl.DataFrame({name: as_written(own[keep[name]]) for name in keep})
-                cells = {name: own[read[name]] for name in read}
+                cells = dict.fromkeys(self.naming.names, missing_cells(len(rows)))
+                cells |= {name: own[read[name]] for name in read}
                 if self.wanted.label is not None:
                     cells[str(self.target)] = pl.repeat(self.wanted.label, len(rows), eager=True)
                 yield _Cells(source, list(cells.values()), rows.lines, kept)
                 if not floats_are_known and source in self.columns[-1].notations:
-                    plain = {read[c.name] for c in self.columns if c.holds_plain_floats(source)}
+                    floats = (c.name for c in self.columns if c.holds_plain_floats(source))
+                    plain = {read[name] for name in floats if name in read}
                     source.floats = frozenset(plain.difference(keep.values()))
                     floats_are_known = True
             source.fraction_read = 1
@@ -153,7 +155,7 @@ class Reader:
         column = ColumnReader(
             name, kind or ("label" if is_target else None), self.options, self.wanted
         )
-        column.is_target = is_target
+        column.is_target, column.was_empty = is_target, name in self.naming.optional
         if cell_type:
             column.fix_type("string" if kind == "text" else cell_type)
         return column

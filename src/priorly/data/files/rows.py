@@ -75,6 +75,10 @@ def picked(cells: pl.DataFrame, places: Mapping[str, int]) -> pl.DataFrame:
     return renamed
 
 
+def missing_cells(count: int) -> pl.Series:
+    return pl.Series(dtype=pl.String).clear(count)
+
+
 def is_filled(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         return cells.is_not_null()

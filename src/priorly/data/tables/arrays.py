@@ -33,7 +33,14 @@ class _Matrix(Table):
     def aligned(self, schema: Schema) -> Table:
         if (found := find_columns(self, schema)) is not None:
             places = {name: self.place(own) for name, own in found.items()}
-            return self.changed(names=schema.used, places=places)
+            if len(places) == len(schema.used):
+                return self.changed(names=schema.used, places=places)
+            # The absent columns were empty in training, and one of missing values serves for all.
+            values = np.column_stack([self.values, np.full(len(self.values), np.nan)])
+            places = dict.fromkeys(schema.used, self.width) | places
+            return self.changed(
+                values=values, width=self.width + 1, names=schema.used, places=places
+            )
         if self.places is None and schema.names == self.names:
             return self
         places = {new: self.place(old) for new, old in zip(schema.names, self.names, strict=True)}
@@ -158,8 +165,10 @@ def find_columns(table: Table, schema: Schema) -> dict[Name, Name] | None:
         return None
     matches = match_columns(schema.used, table.names)
     absent = [name for name, own in zip(schema.used, matches, strict=True) if own < 0]
+    absent = [name for name in absent if name not in schema.empty]
     if not absent:
-        return {name: table.names[own] for name, own in zip(schema.used, matches, strict=True)}
+        pairs = zip(schema.used, matches, strict=True)
+        return {name: table.names[own] for name, own in pairs if own >= 0}
     if schema.container in UNNAMED and max(matches) < 0:
         table.check_width(schema)
         return None

@@ -41,10 +41,12 @@ class FrameTable(Table):
     def aligned(self, schema: Schema) -> Table:
         found = find_columns(self, schema) or dict(zip(schema.names, self.names, strict=True))
         columns = {name: self.columns[own] for name, own in found.items()}
-        for name in schema.empty:
-            if name in columns and columns[name].numbers is None:
+        for name in (name for name in schema.empty if name in schema.used):
+            if name in columns and columns[name].numbers is not None:
+                continue
+            if name in columns:
                 notify(f"Column {name!r} had no values at the first fit, so it is left out.")
-                columns[name] = Column(np.full(len(columns[name].source), np.nan))
+            columns[name] = Column(np.full(len(self.column(self.names[0]).source), np.nan))
         table = self.changed(
             columns=columns, names=tuple(columns), text_names=schema.of_kind("text")
         )

@@ -65,7 +65,7 @@ def _numbers_rows(name: Name, values: Floats) -> bool:
     if neighbours < FEWEST_ROWS - 1:
         # Too few rows, or numbers too far apart, for the values to tell.
         ends_in_id = str(name).strip().lower().endswith("id")  # "userid", but also "paid"
-        return is_named or (ends_in_id and np.ptp(numbers) < 2 * len(numbers))
+        return is_named or (ends_in_id and bool(np.ptp(numbers) < 2 * len(numbers)))
     return 8 * repeats <= neighbours and (is_named or not _are_times(numbers))
 
 

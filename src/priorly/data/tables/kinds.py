@@ -1,6 +1,7 @@
 """Deciding what kind of column each one is."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import compress
 from typing import get_args
 
@@ -9,6 +10,7 @@ import numpy as np
 from priorly.data.mail.columns import document_kinds
 from priorly.data.schema import CellType, Kind, Name, Schema, match_columns
 from priorly.data.tables.arrays import UNNAMED, ArrayTable, SparseTable
+from priorly.data.tables.frames import FrameTable
 from priorly.data.tables.identifiers import (
     FEWEST_ROWS,
     has_identifier_name,
@@ -32,11 +34,60 @@ def uniform_schema(examples: Examples, kind: Kind) -> Schema:
 
 
 def infer_schema(
-    examples: Examples, kinds: Mapping[Name, Kind] | None = None, *, bits: bool = True
+    examples: Examples,
+    kinds: Mapping[Name, Kind] | None = None,
+    *,
+    bits: bool = True,
+    ignore_empty: bool = False,
 ) -> Schema:
-    """Infer the kinds not given. Without `bits`, columns of 0 and 1 stay Gaussian."""
+    """Infer the kinds not given. Without `bits`, columns of 0 and 1 stay Gaussian.
+
+    With `ignore_empty`, columns without any value are left to `with_filled_columns`.
+    """
     table = examples.table
     given = document_kinds(table.names, examples.target) | _check_kinds(table, kinds or {})
+    schema = _inferred(table, given, bits=bits, ignore_empty=ignore_empty)
+    if not schema.used:
+        raise PriorlyError(
+            f"No column is left to learn from: {listing(table.names)} are ignored, empty or look "
+            "like identifiers. Give one a kind, such as 'text' or 'categorical'."
+        )
+    return replace(schema, target=examples.target)
+
+
+def with_filled_columns(schema: Schema, table: Table) -> Schema:
+    """The schema with kinds for those of its empty columns that have values in these rows.
+
+    The table must not be aligned yet, because that drops the ignored columns.
+    """
+    if not schema.empty or table.container in UNNAMED:
+        return schema
+    places = dict(zip(schema.empty, match_columns(schema.empty, table.names), strict=True))
+    columns = {name: table.column(table.names[p]) for name, p in places.items() if p >= 0}
+    part = FrameTable(columns, table.n_rows, table.container).changed(selection=table.selection)
+    found = _inferred(part, {}, bits=True, ignore_empty=True, is_whole_table=False)
+    kinds, types = list(schema.kinds), list(schema.types)
+    filled = [name for name in found.names if name not in found.empty]
+    for name in filled:
+        kinds[schema.positions[name]] = found.kinds[found.positions[name]]
+        types[schema.positions[name]] = found.types[found.positions[name]]
+    return replace(
+        schema,
+        kinds=tuple(kinds),
+        types=tuple(types),
+        formats={**schema.formats, **found.formats},
+        empty=tuple(name for name in schema.empty if name not in filled),
+    )
+
+
+def _inferred(
+    table: Table,
+    given: Mapping[Name, Kind],
+    *,
+    bits: bool,
+    ignore_empty: bool,
+    is_whole_table: bool = True,
+) -> Schema:
     types = _cell_types(table)
     binary = _binary_columns(table) if bits else set()
     found: dict[Name, Kind] = {}
@@ -54,30 +105,28 @@ def infer_schema(
     # An array is a prepared matrix of features, so every column of it is meant.
     judged = () if table.container in UNNAMED else tuple(numeric)
     numbering = numbering_columns(table, judged)
-    if all(kind == "ignore" or name in numbering for name, kind in found.items()):
+    if is_whole_table and all(k == "ignore" or name in numbering for name, k in found.items()):
         # With nothing beside it, a run such as 1 to 100 is a scale, unless its name says not.
         numbering = set(filter(has_identifier_name, numbering))
     found |= dict.fromkeys(numbering, "ignore")
     empty = _empty_columns(table, judged)
-    schema = Schema(
-        table.names, tuple(found.values()), types, table.container, examples.target, empty=empty
-    )
-    if not schema.used:
-        raise PriorlyError(
-            f"No column is left to learn from: {listing(table.names)} are ignored or look like "
-            "identifiers. Give one a kind, such as 'text' or 'categorical'."
-        )
-    return schema
+    if ignore_empty:
+        found |= dict.fromkeys(empty, "ignore")
+    return Schema(table.names, tuple(found.values()), types, table.container, empty=empty)
 
 
 def report_identifiers(schema: Schema, kinds: Mapping[Name, Kind] | None) -> tuple[str, ...]:
-    """A notice of the columns that were ignored unasked, if any."""
+    """Notices of the columns that were ignored unasked, if any."""
     asked = set(match_columns(kinds or (), schema.names)) if kinds else set()
     ignored = [n for n in schema.of_kind("ignore") if schema.positions[n] not in asked]
-    ignored = [n for n in ignored if n not in document_kinds(schema.names, schema.target)]
-    if not ignored:
-        return ()
-    return (f"Left out as identifiers: {listing(ignored, 20)}. Give a column a kind to use it.",)
+    expected = {*document_kinds(schema.names, schema.target), *schema.empty}
+    notices = []
+    if identifiers := [name for name in ignored if name not in expected]:
+        remedy = "Give a column a kind to use it."
+        notices.append(f"Left out as identifiers: {listing(identifiers, 20)}. {remedy}")
+    if empty := [name for name in ignored if name in schema.empty]:
+        notices.append(f"Left out for having no values: {listing(empty, 20)}.")
+    return tuple(notices)
 
 
 def _check_kinds(table: Table, kinds: Mapping[Name, Kind]) -> dict[Name, Kind]:
@@ -141,8 +190,8 @@ def _infer_kind(table: Table, name: Name, cell_type: CellType, is_bit: bool) -> 
 def _empty_columns(table: Table, names: tuple[Name, ...]) -> tuple[Name, ...]:
     if not names or not table.n_rows:
         return ()
-    start_missing = np.isnan(table.rows(slice(0, 32)).numbers(names)).all(axis=0)
-    suspects = compress(names, start_missing)
+    head = table.rows(slice(0, 32)).numbers(names)
+    suspects = (names[place] for place in np.flatnonzero(np.isnan(head).all(axis=0)))
     return tuple(name for name in suspects if np.isnan(table.numbers((name,))).all())
 
 

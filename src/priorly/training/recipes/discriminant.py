@@ -16,7 +16,13 @@ from priorly.model.families.discriminant.family import DiscriminantFamily
 from priorly.model.fitting import Plan, Recipe
 from priorly.model.priors import Priors
 from priorly.training.recipes.checks import choice, number
-from priorly.training.recipes.mixed import Kinds, has_chosen_grids, mixed_plan, other_families
+from priorly.training.recipes.mixed import (
+    Kinds,
+    bit_families,
+    has_chosen_grids,
+    mixed_plan,
+    other_families,
+)
 from priorly.training.validation.tune_regularisation import tune_blend
 
 
@@ -43,6 +49,7 @@ class _DiscriminantRecipe(Recipe):
         families: list[Family[Any]] = [
             DiscriminantFamily(block, pooling, shrinkage, bool(self.unbiased), len(coded)),
             CategoricalFamily(() if dummies else levels),
+            *bit_families(schema, self.kinds, 1.0),
             *other_families(schema, examples, 1.0, Tokeniser(), 0),
         ]
         return mixed_plan(schema, families, self.priors, self.kinds)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from priorly.data.schema import Kind, Name, Schema
+from priorly.data.schema import Kind, Name, Schema, match_columns
 from priorly.data.tables import Examples, infer_schema
 from priorly.data.tables.kinds import report_identifiers
 from priorly.data.tables.text import Tokeniser
@@ -48,6 +48,7 @@ class NaiveBayesRecipe(Recipe, tag="naive-bayes-recipe"):
         families: list[Family[Any]] = [
             GaussianFamily(schema.of_kind("gaussian"), bool(self.unbiased)),
             CategoricalFamily(schema.of_kind("categorical"), alpha),
+            *bit_families(schema, self.kinds, alpha),
             *other_families(
                 schema, examples, alpha, tokeniser, number("min_count", self.min_count)
             ),
@@ -56,11 +57,22 @@ class NaiveBayesRecipe(Recipe, tag="naive-bayes-recipe"):
         return tune_alpha(plan, examples) if self.alpha == "auto" else plan
 
 
+def bit_families(schema: Schema, kinds: Kinds, alpha: float) -> list[Family[Any]]:
+    """Declared bits must be 0 or 1. An inferred one may be a count that has yet to reach 2."""
+    declared = {schema.names[place] for place in match_columns(kinds or (), schema.names)}
+    bits = schema.of_kind("bernoulli")
+    if not declared:
+        return [BernoulliFamily(bits, alpha, threshold=0.5)]
+    return [
+        BernoulliFamily(tuple(name for name in bits if name in declared), alpha),
+        BernoulliFamily(tuple(name for name in bits if name not in declared), alpha, threshold=0.5),
+    ]
+
+
 def other_families(
     schema: Schema, examples: Examples, alpha: float, tokeniser: Tokeniser, min_count: float
 ) -> list[Family[Any]]:
     return [
-        BernoulliFamily(schema.of_kind("bernoulli"), alpha),
         PoissonFamily(schema.of_kind("poisson"), alpha),
         MultinomialFamily(schema.of_kind("multinomial"), alpha),
         BinnedFamily.choose(schema.of_kind("binned"), alpha, examples),

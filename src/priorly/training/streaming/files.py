@@ -25,6 +25,7 @@ def reader_for(
     target: str | None = None,
     label: str | None = None,
     keep: tuple[str, ...] = (),
+    is_learning: bool = False,
 ) -> Reader:
     """A reader of the model's columns, in the types and spellings of its training rows."""
     wanted = Wanted(
@@ -34,6 +35,7 @@ def reader_for(
         schema=classifier.schema,
         classes=classifier.summary.classes.tolist(),
         levels={str(name): levels for name, levels in classifier.levels().items()},
+        is_learning=is_learning,
     )
     return Reader(paths, options, wanted)
 
@@ -77,7 +79,8 @@ def adapt(recipe: Recipe, reader: Reader) -> tuple[Recipe, tuple[str, ...]]:
     """The recipe with the reader's kinds or, if it takes none, the columns to keep from it."""
     kinds = chosen_kinds(reader)
     if "kinds" in recipe.field_values():
-        return replace(recipe, kinds=kinds or None), ()  # type: ignore[call-arg]
+        given = {c.name: c.kind for c in reader.columns if c.kind and not c.is_target}
+        return replace(recipe, kinds=given or None), ()  # type: ignore[call-arg]
     if typed := [name for name, kind in kinds.items() if kind != "ignore"]:
         raise PriorlyError(
             f"{recipe.estimator} treats all columns alike, so {listing(typed)} cannot have a "
@@ -85,6 +88,8 @@ def adapt(recipe: Recipe, reader: Reader) -> tuple[Recipe, tuple[str, ...]]:
         )
     if len(kinds) == len(reader.columns) - 1:
         raise PriorlyError("Every column is dropped or empty, so there is none to learn from.")
+    if empty := [c.name for c in reader.columns if c.name in kinds and not c.kind]:
+        notify(f"Left out for having no values: {listing(empty, 20)}.")
     return recipe, tuple(kinds)
 
 
@@ -100,6 +105,4 @@ def chosen_kinds(reader: Reader) -> dict[str, str]:
 
 def with_file_formats(classifier: Classifier, reader: Reader) -> Classifier:
     """With a note of how the training files were written."""
-    if empty := [c.name for c in reader.columns if c.type is None and not c.kind]:
-        notify(f"Left out for having no values: {listing(empty, 20)}.")
     return replace(classifier, plan=with_formats(classifier.plan, reader.formats()))

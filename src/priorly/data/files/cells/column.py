@@ -45,6 +45,7 @@ class ColumnReader:
         self.name, self.kind, self.options = name, kind, options
         self.is_target = False
         self.is_fixed = False
+        self.was_empty = False
         self.na_is_code = False
         self.type: CellType | None = None
         self.trained = ColumnFormat.of(name, wanted.schema.formats if wanted.schema else {})
@@ -223,7 +224,7 @@ class ColumnReader:
             raise Undecided
         # Among a model's levels, a cell of another type is just a level that it has not seen.
         are_levels = self.is_fixed and self.kind == "categorical" and not self.is_target
-        if len(misfits) and not are_levels:
+        if len(misfits) and not (are_levels or (self.is_fixed and self.was_empty)):
             raise self._misfit(source, str(as_written(cells)[misfits[0]]), lines[misfits[0]])
         unread = misfits if len(misfits) else placeholders
         if len(unread):

@@ -84,9 +84,11 @@ def _candidates(sample: bytes, separators: str, quote: str | None) -> Iterator[D
 def _parsed(sample: bytes, dialect: Dialect, is_whole: bool) -> Cells:
     records, _ = whole_records(dialect.rewrite(sample), dialect, last=is_whole)
     lines = io.StringIO(records.decode(errors="ignore"), newline="")
-    quoting = csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE
     rows = csv.reader(
-        lines, delimiter=dialect.separator, quotechar=dialect.quote or None, quoting=quoting
+        lines,
+        delimiter=dialect.separator,
+        quotechar=dialect.quote or None,
+        quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
     )
     try:
         return [row for row in rows if len(row) > 1 or (row and row[0].strip())]

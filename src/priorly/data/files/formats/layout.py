@@ -7,7 +7,7 @@ import polars as pl
 
 from priorly.data.files.formats.header import Header, is_number, numbered_header, split_header
 from priorly.data.files.options import Wanted
-from priorly.data.files.rows import Rows, filled_counts, is_filled, picked
+from priorly.data.files.rows import Rows, filled_counts, is_filled, missing_cells, picked
 from priorly.data.files.sources import Source
 from priorly.errors import listing
 
@@ -82,8 +82,9 @@ def _named(rows: Rows, header: Header, source: Source) -> Rows:
     _check_short_rows(rows, header, source)
     rows = _without_repeated_header(rows, header, source)
     absent = range(rows.cells.width, max(header.names, default=0) + 1)
-    missing = pl.Series(dtype=pl.String).extend_constant(None, len(rows))
-    cells = rows.cells.hstack([missing.alias(str(position)) for position in absent])
+    cells = rows.cells.hstack(
+        [missing_cells(len(rows)).alias(str(place)) for place in absent]
+    )
     return Rows(picked(cells, source.positions), rows.lines)
 
 
