@@ -91,7 +91,7 @@ def test_options_are_remembered_and_applied(run):
     Path("t.csv").write_text("id,n,blank,y\n1,1,,True\n2,2,,False\n3,x,,True\n4,1,,True\n")
     options = "--drop id --kind n=categorical --missing x --set alpha=0.5 --prior uniform"
     assert (
-        "no values: 'blank'"
+        "or empty: 'blank'"
         in run(f"fit t.csv --target y --model naive-bayes {options} --out m").err
     )
     Path("new.csv").write_text("n\n1.0\nx\n")

@@ -4,6 +4,7 @@ import html
 import io
 import re
 import shutil
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -79,7 +80,9 @@ def as_text(sections: Sequence[Section]) -> str:
         for remark in section.remarks:
             console.print(Text(printable(remark)), width=width)
         console.print()
-    return "\n".join(line.rstrip() for line in output.getvalue().rstrip().split("\n"))
+    text = "\n".join(line.rstrip() for line in output.getvalue().rstrip().split("\n"))
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text if "─".encode(encoding, "ignore") else text.replace("─", "-")
 
 
 def as_html(sections: Sequence[Section]) -> str:

@@ -74,11 +74,7 @@ class Evaluator:
         if not self.rows:
             raise PriorlyError("There are no rows to evaluate.")
         unseen = self.labels[len(self.classes) :]
-        if (
-            unseen
-            and isinstance(unseen[0], str) != isinstance(self.classes[0], str)
-            and not self.counts[: len(self.classes)].any()
-        ):
+        if unseen and self.counts.any() and not self.counts[: len(self.classes)].any():
             raise PriorlyError(
                 f"The labels are {listing(unseen)}, but the model's classes are "
                 f"{listing(self.classes)}. Give the labels as they were in training."

@@ -82,9 +82,7 @@ def _named(rows: Rows, header: Header, source: Source) -> Rows:
     _check_short_rows(rows, header, source)
     rows = _without_repeated_header(rows, header, source)
     absent = range(rows.cells.width, max(header.names, default=0) + 1)
-    cells = rows.cells.hstack(
-        [missing_cells(len(rows)).alias(str(place)) for place in absent]
-    )
+    cells = rows.cells.hstack([missing_cells(len(rows)).alias(str(place)) for place in absent])
     return Rows(picked(cells, source.positions), rows.lines)
 
 
