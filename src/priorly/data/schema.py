@@ -29,6 +29,7 @@ CellType: TypeAlias = Literal[
     "float", "whole", "integer", "boolean", "string", "date", "datetime", "duration", "time"
 ]
 Container: TypeAlias = Literal["numpy", "sparse", "strings", "pandas", "polars", "pyarrow"]
+UNNAMED: tuple[Container, ...] = ("numpy", "sparse", "strings")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Schema(Stored, tag="schema"):
     formats: Mapping[str, str] = field(default_factory=dict)
     # Columns without any value in the first training rows. Later tables need not have them.
     empty: tuple[Name, ...] = ()
+    # The columns whose times have a zone; None if that was not recorded.
+    zoned: tuple[Name, ...] | None = None
 
     def of_kind(self, *kinds: Kind) -> Names:
         """Names of those kinds, sorted, so that the table's column order never matters."""
@@ -59,6 +62,24 @@ class Schema(Stored, tag="schema"):
         if "ignore" not in self.kinds:
             return self.names
         return tuple(n for n, kind in zip(self.names, self.kinds, strict=True) if kind != "ignore")
+
+    @cached_property
+    def measured(self) -> Names:
+        """The columns of quantities whose range is kept. Dates are expected to leave theirs."""
+        if self.container in UNNAMED:
+            return ()
+        return tuple(
+            name
+            for name in self.of_kind("gaussian", "poisson", "kernel", "binned")
+            if self.types[self.positions[name]] in ("float", "whole", "integer")
+        )
+
+    @cached_property
+    def times(self) -> tuple[Name, ...]:
+        """The columns of dates with times that the model reads."""
+        if "datetime" not in self.types:
+            return ()
+        return tuple(name for name in self.used if self.types[self.positions[name]] == "datetime")
 
     @cached_property
     def positions(self) -> Mapping[Name, int]:

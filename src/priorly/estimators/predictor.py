@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from priorly._runtime.arrays import Array, Floats
-from priorly.data.tables.arrays import UNNAMED
+from priorly.data.schema import UNNAMED
 from priorly.evaluation.decision import Decision
 from priorly.evaluation.metrics import accuracy
 from priorly.evaluation.models import split_column

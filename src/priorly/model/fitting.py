@@ -20,6 +20,7 @@ from priorly.model.model import Model
 from priorly.model.priors import Priors, resolve_priors
 from priorly.model.statistics.base import Statistics, widen
 from priorly.model.statistics.level_counts import LevelCounts
+from priorly.model.statistics.ranges import Ranges
 
 if TYPE_CHECKING:
     from priorly.model.classifier import Classifier, Revision
@@ -75,13 +76,15 @@ class Summary(Stored, tag="summary"):
     classes: Array
     weights: Floats
     records: tuple[Statistics, ...]
+    ranges: Ranges | None = None
 
     def merge(self, other: "Summary") -> "Summary":
         """The summary of both sets of rows, matching classes by name."""
         classes = union_of_classes(self.classes, other.classes)
         first, second = self.with_classes(classes), other.with_classes(classes)
         records = tuple(a.merge(b) for a, b in zip(first.records, second.records, strict=True))
-        return Summary(classes, first.weights + second.weights, records)
+        ranges = self.ranges and other.ranges and self.ranges.merge(other.ranges)
+        return Summary(classes, first.weights + second.weights, records, ranges)
 
     def with_classes(self, classes: Array) -> "Summary":
         """With a longer, sorted list of classes."""
@@ -90,7 +93,7 @@ class Summary(Stored, tag="summary"):
         enforce_class_limit(len(classes))
         positions = np.searchsorted(classes, self.classes)
         records = tuple(record.with_classes(positions, len(classes)) for record in self.records)
-        return Summary(classes, widen(self.weights, positions, len(classes)), records)
+        return Summary(classes, widen(self.weights, positions, len(classes)), records, self.ranges)
 
     def check(self, plan: Plan) -> None:
         """Raise `ModelFileError` unless a loaded summary belongs to the plan."""
@@ -102,6 +105,8 @@ class Summary(Stored, tag="summary"):
         for family, record in zip(plan.families, self.records, strict=True):
             expect(type(record) is family.record, "settings and statistics")
             family.check(record, len(classes))
+        if self.ranges:
+            self.ranges.check(plan.schema)
 
 
 def summarise(plan: Plan, examples: Examples) -> Summary:
@@ -113,7 +118,8 @@ def summarise(plan: Plan, examples: Examples) -> Summary:
     def summarise_batch(rows: slice) -> Summary:
         batch = examples.rows(rows)
         records = tuple(family.summarise(batch.table, batch.labels) for family in plan.families)
-        return _within_limits(plan, Summary(classes, batch.labels.class_weights, records))
+        ranges = Ranges.of(batch.table, plan.schema)
+        return _within_limits(plan, Summary(classes, batch.labels.class_weights, records, ranges))
 
     cells = [family.record_cells(table, len(classes)) for family in plan.families]
     limits.enforce_record(max(cells, default=0))
@@ -148,7 +154,8 @@ def estimate(plan: Plan, summary: Summary) -> Model:
     priors = resolve_priors(plan.priors, classes)
     pairs = zip(plan.families, summary.records, strict=True)
     likelihoods = tuple(family.estimate(record, classes) for family, record in pairs)
-    return Model(plan.schema, summary.classes, priors, likelihoods, plan.priors != "none")
+    uses_priors = plan.priors != "none"
+    return Model(plan.schema, summary.classes, priors, likelihoods, uses_priors, summary.ranges)
 
 
 def with_formats(plan: Plan, formats: dict[str, str]) -> Plan:

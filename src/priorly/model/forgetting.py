@@ -36,4 +36,6 @@ def forget(classifier: Classifier, count_rows: Callable[[], Summary]) -> Classif
     for family, record in zip(plan.families, records, strict=True):
         if not family.could_count(record, weights[kept]):
             raise NeverCounted
-    return replace(classifier, summary=Summary(summary.classes[kept], weights[kept], records))
+    ranges = summary.ranges and removed.ranges and summary.ranges.without(removed.ranges)
+    rest = Summary(summary.classes[kept], weights[kept], records, ranges)
+    return replace(classifier, summary=rest)

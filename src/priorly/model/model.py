@@ -1,7 +1,6 @@
 """A prior and likelihoods: from rows to log scores and probabilities."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,11 +10,14 @@ import numpy as np
 from priorly._runtime.arrays import Array, Flags, Floats
 from priorly._runtime.kernels.softmax import add_offsets, choose_best, normalise
 from priorly._runtime.threads import parallel_each, spans
-from priorly.data.schema import Name, Schema
-from priorly.data.tables import Table, as_table
-from priorly.errors import PriorlyError, notify
+from priorly.data.schema import Schema
+from priorly.data.tables import Table
+from priorly.data.tables.inputs import table_for
+from priorly.errors import PriorlyError
 from priorly.model.families.base import Likelihood
 from priorly.model.forms.base import Form
+from priorly.model.statistics.ranges import Ranges
+from priorly.model.surprises import Surprises
 
 # The scores of a batch stay in cache until they have become probabilities.
 _BATCH_SCORES = 2**16
@@ -32,6 +34,7 @@ class Model:
     likelihoods: tuple[Likelihood[Any], ...]
     # False for a score that has no prior term unless one is asked for.
     uses_priors: bool = True
+    ranges: Ranges | None = None
 
     @cached_property
     def log_priors(self) -> Floats:
@@ -49,7 +52,7 @@ class Model:
 
     def table(self, X: Any) -> Table:
         """`X` with its columns under the names that the model knows."""
-        return as_table(X).aligned(self.schema)
+        return table_for(self.schema, X)
 
     def predict_proba(self, X: Any) -> Floats:
         return self._scan(self.table(X), self._to_probabilities)
@@ -100,28 +103,29 @@ class Model:
         """Score batch by batch on all cores, finishing each while it is in cache."""
         n_classes = len(self.classes)
         scores = np.zeros((table.n_rows if keep else 0, n_classes))
-        findings: list[Mapping[Name | None, int]] = []
+        surprises = Surprises(self.schema, self.ranges)
 
         def score(rows: slice, batch: Table | None = None) -> None:
             batch = batch or table.rows(rows)
             part = scores[rows] if keep else np.zeros((batch.n_rows, n_classes))
             for form in self.forms:
                 if unseen := form.add_scores(batch, part):
-                    findings.append(unseen)  # type: ignore[arg-type]
+                    surprises.unseen.append(unseen)
             if self.zero_counters:
                 excluded, impossible = self.ruled_out(batch)
                 part[excluded if limit else excluded | impossible[:, None]] = -np.inf
                 if limit and impossible.any():
-                    findings.append({None: int(impossible.sum())})
+                    surprises.impossible.append(int(impossible.sum()))
             if not finish(batch, part, rows):
                 self._refuse(batch)
+            if self.ranges and (far := self.ranges.count_far_outside(batch)):
+                surprises.far.append(far)
 
         if table.n_rows <= _ROWS_NEVER_SPLIT:
             score(slice(None), table)
         else:
             parallel_each(score, self.batches(table, max(256, _BATCH_SCORES // n_classes)))
-        if findings:
-            _report(sum(map(Counter, findings), Counter()))
+        surprises.report(table)
         return scores
 
     def _to_probabilities(self, batch: Table, scores: Floats, rows: slice) -> bool:
@@ -156,16 +160,3 @@ class Model:
 def _sizes(block: Likelihood[Any], batch: Table) -> list[float]:
     scores = np.nan_to_num(np.abs(block.separate_scores(batch)), nan=np.inf)
     return scores.max(axis=(0, 1)).tolist()
-
-
-def _report(findings: Counter[Name | None]) -> None:
-    if impossible := findings.pop(None, 0):
-        notify(
-            f"In {impossible:,} rows every class has probability 0. They get the limit as alpha "
-            "goes to 0; set alpha above 0 to smooth the counts."
-        )
-    if findings:
-        counts = ", ".join(
-            f"{n:,} in {name!r}" for name, n in sorted(findings.items(), key=str)[:12]
-        )
-        notify(f"Cells with a level not seen in training count as missing: {counts}.")

@@ -8,8 +8,7 @@ import numpy as np
 
 from priorly._runtime.arrays import Array, Integers
 from priorly._runtime.threads import parallel_map, spans
-from priorly.data.schema import Name, match_names
-from priorly.data.tables.arrays import UNNAMED
+from priorly.data.schema import UNNAMED, Name, match_names
 from priorly.data.tables.values import as_container, restored
 from priorly.errors import PriorlyError, listing
 from priorly.model.families.base import draw_by_class

@@ -8,13 +8,11 @@ import numpy as np
 
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.kernels.layout import gather_columns
-from priorly.data.schema import CellType, Container, Name, Names, Schema, match_columns
+from priorly.data.schema import UNNAMED, CellType, Container, Name, Names, Schema, match_columns
 from priorly.data.tables.columns import Column
 from priorly.data.tables.levels import Coded, as_small_codes
 from priorly.data.tables.table import SparseRows, Table
 from priorly.errors import PriorlyError, listing
-
-UNNAMED: tuple[Container, ...] = ("numpy", "sparse", "strings")
 
 
 class _Matrix(Table):

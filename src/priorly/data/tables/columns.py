@@ -1,7 +1,7 @@
 """One column of any library as numbers, levels or texts."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from numbers import Integral, Real
@@ -60,6 +60,14 @@ class Column:
         return type(self)(self.source[rows])
 
     @property
+    def has_zone(self) -> bool:
+        """Whether the cells are times with a zone, which `numbers` gives in UTC."""
+        if self.source.dtype != object:
+            return False
+        first = next((cell for cell in self.source if not is_missing(cell)), None)
+        return getattr(first, "tzinfo", None) is not None
+
+    @property
     def cell_type(self) -> CellType:
         return self._typed[0]
 
@@ -102,13 +110,28 @@ class Column:
 
 
 class PandasColumn(Column):
+    def __init__(self, source: Any) -> None:
+        if str(getattr(source.dtype, "pyarrow_dtype", "")) == "string_view":
+            # pandas holds this type, but can neither convert nor slice it.
+            import pyarrow as pa
+
+            source = pa.array(source).cast(pa.large_string()).to_pandas()
+        super().__init__(source)
+
     @property
     def declared(self) -> bool:  # type: ignore[override]
         return self.source.dtype.name == "category"
 
+    @property
+    def has_zone(self) -> bool:
+        if self.source.dtype.kind == "M":
+            dtype = getattr(self.source.dtype, "pyarrow_dtype", self.source.dtype)
+            return getattr(dtype, "tz", None) is not None
+        return super().has_zone
+
     def array(self) -> Array:
         series = self.source
-        if getattr(series.dtype, "tz", None) is not None:
+        if series.dtype.kind == "M" and self.has_zone:
             return series.dt.tz_convert(None).to_numpy()
         if series.dtype.name.startswith("period"):
             return series.dt.to_timestamp().to_numpy()
@@ -146,6 +169,10 @@ class PolarsColumn(Column):
     @property
     def _dtype(self) -> str:
         return type(self.source.dtype).__name__
+
+    @property
+    def has_zone(self) -> bool:
+        return getattr(self.source.dtype, "time_zone", None) is not None
 
     def array(self) -> Array:
         if self.source.dtype.is_nested():
@@ -245,5 +272,10 @@ def _type_objects(values: Array) -> tuple[CellType, Array | None]:
         return "time", np.array(seconds, float)
     for accepted, cell_type, dtype in _OBJECT_TYPES:
         if all(issubclass(kind, accepted) for kind in found):
-            return cell_type, _as_real(np.array(cells, dtype))
+            return cell_type, _as_real(np.array(list(map(_in_utc, cells)), dtype))
     return "string", None
+
+
+def _in_utc(cell: Any) -> Any:
+    has_zone = getattr(cell, "tzinfo", None) is not None
+    return cell.astimezone(UTC).replace(tzinfo=None) if has_zone else cell

@@ -9,7 +9,7 @@ from priorly._runtime.threads import parallel_each
 from priorly.data.schema import CellType, Container, Name, Names, Schema
 from priorly.data.tables.arrays import find_columns
 from priorly.data.tables.columns import Column
-from priorly.data.tables.table import Table
+from priorly.data.tables.table import Table, row_extremes
 from priorly.errors import CellError, notify
 
 _ROWS_WORTH_THREADS = 20_000
@@ -34,9 +34,15 @@ class FrameTable(Table):
     def numbers(self, columns: Names) -> Floats:
         rows = np.empty((self.n_rows, len(columns)))
         if columns:
-            stacked = np.array([self.pick(self._numbers(name)) for name in columns], np.float64)
-            gather_columns(stacked, np.arange(len(columns)), rows)
+            gather_columns(self._stacked(columns), np.arange(len(columns)), rows)
         return rows
+
+    def extremes(self, columns: Names) -> tuple[Floats, Floats]:
+        return row_extremes(self._stacked(columns))
+
+    def zoned(self) -> tuple[Name, ...]:
+        columns = self.columns.items()
+        return tuple(name for name, own in columns if own.cell_type == "datetime" and own.has_zone)
 
     def aligned(self, schema: Schema) -> Table:
         found = find_columns(self, schema) or dict(zip(schema.names, self.names, strict=True))
@@ -63,6 +69,9 @@ class FrameTable(Table):
         spread = self.evenly_spaced(256)
         characters = sum(sum(map(len, spread.texts(name))) for name in self.text_names)
         return max(1, min(super().batch_rows(), 256 * 2**20 // (characters + 256)))
+
+    def _stacked(self, columns: Names) -> Floats:
+        return np.array([self.pick(self._numbers(name)) for name in columns], np.float64)
 
     def _numbers(self, name: Name) -> Array:
         column = self.columns[name]

@@ -83,7 +83,7 @@ def as_table(X: Any, *, by_column: bool = False) -> Table:
     if library in ("pandas", "polars", "pyarrow"):
         return _from_strings(as_column(X), len(X))
     if isinstance(X, Mapping):
-        return _from_columns(X)
+        return _from_columns(X) if any(map(_is_column, X.values())) else _from_row(X)
     if isinstance(X, list) and X and isinstance(X[0], Mapping):
         names = dict.fromkeys(name for row in X for name in row)
         return _from_columns({name: [row.get(name) for row in X] for name in names})
@@ -96,6 +96,19 @@ def as_table(X: Any, *, by_column: bool = False) -> Table:
         return _from_strings(Column(array), len(array))
     _check_shape(array.shape)
     return _from_array(array, by_column)
+
+
+def table_for(schema: Schema, X: Any) -> Table:
+    """`X` with its columns under the schema's names."""
+    is_series = type(X).__name__ == "Series" and library_of(X) == "pandas"
+    # Unless the model reads just one column, a Series can only be a row, as from `frame.iloc[0]`.
+    if is_series and (len(schema.names) > 1 or _is_indexed_by(X, schema.names[0])):
+        X = X.to_dict()
+    return as_table(X).aligned(schema)
+
+
+def _is_indexed_by(series: Any, name: Name) -> bool:
+    return isinstance(name, str) and name in series.index
 
 
 def _from_array(array: Array, by_column: bool = False) -> Table:
@@ -141,6 +154,10 @@ def _from_columns(columns: Mapping[Any, Any]) -> Table:
         raise PriorlyError("A dict of columns needs one list of cells for each, all equally long.")
     wrapped = dict(zip(_plain_names(list(columns)), map(as_column, columns.values()), strict=True))
     return FrameTable(wrapped, lengths.pop(), "polars")
+
+
+def _from_row(cells: Mapping[Any, Any]) -> Table:
+    return _from_columns({name: [cell] for name, cell in cells.items()})
 
 
 def _is_column(cells: object) -> bool:

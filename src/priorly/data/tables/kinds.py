@@ -8,8 +8,8 @@ from typing import get_args
 import numpy as np
 
 from priorly.data.mail.columns import document_kinds
-from priorly.data.schema import CellType, Kind, Name, Schema, match_columns
-from priorly.data.tables.arrays import UNNAMED, ArrayTable, SparseTable
+from priorly.data.schema import UNNAMED, CellType, Kind, Name, Schema, match_columns
+from priorly.data.tables.arrays import ArrayTable, SparseTable
 from priorly.data.tables.frames import FrameTable
 from priorly.data.tables.identifiers import (
     FEWEST_ROWS,
@@ -30,7 +30,8 @@ def uniform_schema(examples: Examples, kind: Kind) -> Schema:
     """Every column of one kind."""
     table = examples.table
     kinds = (kind,) * len(table.names)
-    return Schema(table.names, kinds, _cell_types(table), table.container, examples.target)
+    types, zoned = _cell_types(table), table.zoned()
+    return Schema(table.names, kinds, types, table.container, examples.target, zoned=zoned)
 
 
 def infer_schema(
@@ -112,7 +113,8 @@ def _inferred(
     empty = _empty_columns(table, judged)
     if ignore_empty:
         found |= dict.fromkeys(empty, "ignore")
-    return Schema(table.names, tuple(found.values()), types, table.container, empty=empty)
+    kinds = tuple(found.values())
+    return Schema(table.names, kinds, types, table.container, empty=empty, zoned=table.zoned())
 
 
 def report_identifiers(schema: Schema, kinds: Mapping[Name, Kind] | None) -> tuple[str, ...]:

@@ -66,6 +66,14 @@ class Table(ABC):
         """As `numbers`, but sparse input stays so; `summed` rules out repeated entries."""
         return self.numbers(columns)
 
+    def extremes(self, columns: Names) -> tuple[Floats, Floats]:
+        """Each column's least and greatest number; NaN if it has none."""
+        return row_extremes(self.numbers(columns).T)
+
+    def zoned(self) -> tuple[Name, ...]:
+        """The columns whose times have a zone."""
+        return ()
+
     def coded(self, columns: Names) -> Coded:
         found = [self.column(name) for name in columns]
         codes = np.empty((self.n_rows, len(found)), np.int32)
@@ -134,6 +142,12 @@ class Table(ABC):
                 f"X has {len(self.names)} features, but priorly is expecting "
                 f"{len(schema.names)} features as input: give the columns it was fitted on."
             )
+
+
+def row_extremes(values: Floats) -> tuple[Floats, Floats]:
+    low = np.fmin.reduce(values, axis=1, initial=np.nan)
+    high = np.fmax.reduce(values, axis=1, initial=np.nan)
+    return low.astype(np.float64), high.astype(np.float64)
 
 
 def refuse_cell(
