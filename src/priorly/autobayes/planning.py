@@ -91,6 +91,11 @@ class PlanningSample:
     units: Integers
     # The weight of an independent row, in which all pseudo-counts and penalties are measured.
     row_weight: float
+    # The key or the time that makes the units, if a column does.
+    unit_column: RankedColumn | None
+    # All the rows that were offered, and the positions of those that the sample had no room for.
+    source: Examples
+    undrawn: Integers
     random: np.random.Generator
     # How many columns may act together in one term.
     interactions: Interactions = "all"
@@ -119,12 +124,9 @@ class PlanningSample:
 
     @cached_property
     def folds(self) -> Integers:
-        """Each row's fold. Units are dealt like cards, class by class."""
-        _, firsts = np.unique(self.units, return_index=True)
+        """Each row's fold."""
         n_folds = _FOLDS if self.table.n_rows <= _MOST_HELD_OUT_ROWS else _FOLDS_FOR_MANY_ROWS
-        fold_of = np.empty(len(firsts), np.int32)
-        fold_of[np.lexsort((firsts, self.labels.codes[firsts]))] = np.arange(len(firsts)) % n_folds
-        return fold_of[self.units]
+        return deal_units(self.units, self.labels, n_folds)[self.units]
 
     @cached_property
     def held_out(self) -> HeldOutRows:
@@ -151,6 +153,14 @@ class PlanningSample:
         return splits
 
 
+def deal_units(units: Integers, labels: Labels, n_folds: int) -> Integers:
+    """Each unit's fold. They are dealt like cards, class by class."""
+    _, firsts = np.unique(units, return_index=True)
+    fold_of = np.empty(len(firsts), np.int32)
+    fold_of[np.lexsort((firsts, labels.codes[firsts]))] = np.arange(len(firsts)) % n_folds
+    return fold_of
+
+
 def once_for_each_sample(
     function: Callable[[PlanningSample], Result],
 ) -> Callable[[PlanningSample], Result]:
@@ -171,10 +181,10 @@ def draw_sample(
     time: Name | None = None,
 ) -> PlanningSample:
     """`key` names the groups, if the user did. `time` puts the rows in order."""
-    examples = examples.aligned(schema)
-    most = _affordable_rows(examples.table, schema)
-    if examples.table.n_rows > most:
-        examples = examples.rows(thin(examples.labels, most, random))
+    source = examples.aligned(schema)
+    drawn = thin(source.labels, _affordable_rows(source.table, schema), random)
+    undrawn = np.delete(np.arange(source.table.n_rows), drawn)
+    examples = source.rows(drawn) if len(undrawn) else source
     grouped = group_rows(examples, schema, key, time, random)
     distinct, weights = grouped.distinct, grouped.distinct.labels.row_weights
 
@@ -200,6 +210,7 @@ def draw_sample(
     derived = calendar_features([column for column in columns if column.name in calendar], table)
     units = number_rows(np.where(grouping.codes < 0, -1 - np.arange(len(rows)), grouping.codes))[1]
     periods = None if grouping.description else _short_periods(columns, time, draws)
+    unit_name = grouped.key if periods is None else time
     return PlanningSample(
         grid=choose_grid(general, draws, derived),
         table=table,
@@ -211,6 +222,9 @@ def draw_sample(
         independent_units=units,
         units=units if periods is None else periods,
         row_weight=_row_weight(grouping, labels),
+        unit_column=next((column for column in columns if column.name == unit_name), None),
+        source=source,
+        undrawn=undrawn,
         random=random,
     )
 

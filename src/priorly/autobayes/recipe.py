@@ -14,6 +14,7 @@ from priorly.autobayes.offsets import OffsetTerm
 from priorly.autobayes.planning import Interactions, PlanningSample, draw_sample
 from priorly.autobayes.sampler import plan_sampler
 from priorly.autobayes.terms import (
+    boosted_trees,
     dates,
     discriminant,
     histograms,
@@ -48,6 +49,7 @@ _PROPOSERS = {
     mixtures.propose: "all",
     pairs.propose: "pairs",
     trees.propose: "all",
+    boosted_trees.propose: "all",
     words.propose: "none",
     levels.propose: "none",
     sentences.propose: "all",

@@ -50,6 +50,7 @@ _scores.register(gaussians.joint_scores)
 _scores.register(mixtures.discriminant_scores)
 _scores.register(mixtures.mixture_scores)
 _scores.register(trees.tree_scores)
+_scores.register(trees.oblivious_scores)
 
 
 @_scores.register

@@ -9,11 +9,16 @@ from priorly._runtime.kernels.cells import CODES, UNKNOWN
 from priorly.export.onnx.features import Features
 from priorly.export.onnx.graph import Value
 from priorly.model.features.forest import Forest
+from priorly.model.forms.oblivious import ObliviousTrees
 from priorly.model.forms.trees import Trees
 
 
 def tree_scores(form: Trees, features: Features) -> Value:
     return features.graph.look_up(form.table, _ends(form.forest, features)).sum(1)
+
+
+def oblivious_scores(form: ObliviousTrees, features: Features) -> Value:
+    return tree_scores(form.expanded(), features)
 
 
 def _ends(forest: Forest, features: Features) -> Value:

@@ -7,4 +7,5 @@
 | `DiagonalGaussian`, `JointGaussian` | A quadratic form | `quadratic.py` |
 | `LinearDiscriminants`, `StudentMixture` | Quadratic forms, mixed and capped | `mixture.py` |
 | `Trees` | The node at which a row ends in each tree | `trees.py` |
+| `ObliviousTrees` | The same, where each depth asks one question | `oblivious.py` |
 """

@@ -1,0 +1,109 @@
+"""All the columns together, by gradient boosting of oblivious trees.
+
+Each tree corrects those before it, so the values are not sums over rows. They are fixed with the
+structure, and later rows leave them as they are.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.stored import expect, expect_array
+from priorly.autobayes.boosting.bag import Offer, Schedule, boost
+from priorly.autobayes.boosting.orderings import Orderings
+from priorly.autobayes.boosting.rows import boosting_rows, is_worth_boosting
+from priorly.autobayes.held_out import whole_model
+from priorly.autobayes.planning import PlanningSample
+from priorly.autobayes.terms.base import Candidates, Term, WeightedScore, class_places
+from priorly.data.tables import Labels, Table
+from priorly.model.families.base import Classes
+from priorly.model.features.oblivious import ObliviousForest
+from priorly.model.forms.oblivious import ObliviousTrees
+from priorly.model.statistics.base import NoStatistics
+
+_DEPTH = 6
+_TREES_A_ROUND, _MOST_ROUNDS = 16, 25
+_FIRST_RATE, _LAST_RATE = 0.1, 0.1
+_FRACTION_OFFERED = 0.4
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoostedTerm(Term[NoStatistics]):
+    """`values` (any, classes but the first, any) are log odds against the first of `classes`.
+
+    They are single precision, which halves the model file.
+    """
+
+    classes: Array
+    values: Floats
+    weight: float = 1.0
+
+    record = NoStatistics
+
+    def summarise(self, batch: Table, labels: Labels) -> NoStatistics:
+        return NoStatistics()
+
+    def scores(self, classes: Classes) -> Floats:
+        """The weighted values for every class. One that came later has the mean of the others."""
+        known = np.pad(self.values.astype(float), ((0, 0), (1, 0), (0, 0)))
+        every = np.concatenate([known, known.mean(axis=1, keepdims=True)], axis=1)
+        return self.weight * every[:, class_places(classes.labels, self.classes)]
+
+    def check_values(self, n_first: int, n_last: int) -> None:
+        expect(self.classes.ndim == 1 and self.values.dtype == np.float32, "settings")
+        shape = n_first, len(self.classes) - 1, n_last
+        expect_array(self.values.astype(float), shape, signed=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoostedTreeTerm(BoostedTerm, tag="boosted-tree-term"):
+    forest: ObliviousForest
+
+    def estimate(self, statistics: NoStatistics, classes: Classes) -> WeightedScore[ObliviousTrees]:
+        scores = self.scores(classes)
+        values = np.ascontiguousarray(scores[:, 1:] - scores[:, :1])
+        return WeightedScore(ObliviousTrees(self.forest, values))
+
+    def weighted_evidence(self) -> Sequence[tuple[str, float]]:
+        n_trees, depth, _ = self.forest.questions.shape
+        return [(f"all columns: {n_trees:,} boosted trees of depth {depth}", self.weight)]
+
+    def check(self, statistics: NoStatistics, n_classes: int) -> None:
+        super().check(statistics, n_classes)
+        self.forest.check()
+        expect(self.columns == self.forest.grid.columns and self.weight >= 0, "settings")
+        self.check_values(len(self.forest.questions), self.forest.n_nodes)
+
+
+def propose(sample: PlanningSample) -> Iterator[Candidates]:
+    if not is_worth_boosting(sample):
+        return
+    grid = sample.grid
+    rows = boosting_rows(sample, grid)
+    n_rounds = _MOST_ROUNDS * (2 if len(rows.shares) == 2 else 1)
+    schedule = Schedule(np.linspace(_FIRST_RATE, _LAST_RATE, n_rounds), _TREES_A_ROUND)
+    trees, scores, _ = boost(
+        rows, random_offer(_DEPTH, len(sample.grid.varied)), schedule, sample.random
+    )
+    features, orderings = trees.orderings
+    term = BoostedTreeTerm(
+        grid.columns,
+        row_weight=sample.row_weight,
+        classes=sample.labels.classes,
+        values=trees.values.astype(np.float32),
+        forest=ObliviousForest(grid, features, orderings.astype(np.int64), trees.questions),
+    )
+    yield whole_model(term, sample, scores)
+
+
+def random_offer(depth: int, width: int) -> Offer:
+    """Each question is chosen from a new random set of orderings, sized for so many columns."""
+    wanted = max(3, int(np.ceil(min(_FRACTION_OFFERED * width, 4 * np.sqrt(width)))))
+
+    def offer(orderings: Orderings, n_trees: int, random: np.random.Generator) -> Integers:
+        lots = random.random((n_trees, depth, len(orderings.features)))
+        return lots.argsort(axis=2)[:, :, :wanted]
+
+    return offer
