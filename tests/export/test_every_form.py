@@ -14,7 +14,7 @@ from priorly.model.features.indexes import Index
 from priorly.model.forms.base import Form
 
 # Text is refused, and so are distributions that are known only through their own code.
-NOT_EXPORTED = {"LinearInWords", "Densities", "length"}
+NOT_EXPORTED = {"LinearInWords", "LinearInSentence", "Densities", "length"}
 
 
 def scoring_classes(base, *methods):
