@@ -101,12 +101,9 @@ def distribution_races(points: int) -> Iterator[Race]:
     for d in (2, 20):
         parameters = np.ones(d), matrix[:d, :d]
         pairs[f"{d}-D Gaussian"] = stats.multivariate_normal(*parameters), Gaussian(*parameters)
-    random = np.random.default_rng(0)
     for name, (theirs, ours) in pairs.items():
         x, log_density = ours.sample(points, 0), getattr(theirs, "logpmf", None) or theirs.logpdf
         yield race(f"{name} log density, {points:,} points", log_density, ours.logpdf, x)
-        draws = partial(theirs.rvs, size=points), partial(ours.sample, points)
-        yield race(f"{name} sample, {points:,} points", *draws, check=None, random_state=random)
 
 
 def _five_bins(y, score):

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from priorly import PriorlyError
-from priorly._runtime.threads import thread_limit
 from priorly.model.distributions import Bernoulli, Categorical, Gaussian
 
 seeds = st.integers(0, 10**6)
@@ -73,12 +72,10 @@ def test_fitting_survives_a_distant_origin_and_many_batches(unbiased):
     np.testing.assert_allclose(fitted.mean - 1.7e12, rows.mean(axis=0), atol=1e-3)
 
 
-def test_samples_follow_the_density_on_any_number_of_threads():
+def test_samples_follow_the_density():
     gaussian = random_gaussian(1, 3)
-    with thread_limit(1):
-        draws = gaussian.sample(100_000, random_state=0)
-    with thread_limit(3):
-        assert np.array_equal(draws, gaussian.sample(100_000, random_state=0))
+    draws = gaussian.sample(100_000, random_state=0)
+    assert np.array_equal(draws, gaussian.sample(100_000, random_state=0))
     assert stats.kstest(gaussian.mahalanobis(draws) ** 2, "chi2", args=(3,)).pvalue > 0.001
     assert stats.kstest(Gaussian(3, 4).sample(5000, 0), stats.norm(3, 2).cdf).pvalue > 0.001
     assert Bernoulli([0, 0.3, 1]).sample(50_000, 0).mean(0) == pytest.approx([0, 0.3, 1], abs=0.01)

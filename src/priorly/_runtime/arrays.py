@@ -1,4 +1,4 @@
-"""Names for array types."""
+"""Names for array types, and for a seed."""
 
 from typing import Any, TypeAlias
 
@@ -12,3 +12,5 @@ Flags: TypeAlias = NDArray[np.bool_]
 # An array, a sparse matrix, a pandas, Polars, Arrow or Dask table, a dict of columns or a list.
 # Their libraries are optional and imported late, so no narrower type can name them all.
 TableLike: TypeAlias = Any
+# What `numpy.random.default_rng` takes.
+Seed: TypeAlias = "int | np.random.Generator | None"

@@ -1,19 +1,22 @@
 """What every distribution offers, and the handling of points that they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.arrays import Array, Floats, Integers, Seed
 from priorly._runtime.stored import Stored, same
 from priorly._runtime.threads import parallel_each, spans
 from priorly.errors import PriorlyError
 
 # Batches of this many numbers stay in cache from one step to the next.
-BATCH_CELLS = 1 << 16
+_BATCH_CELLS = 1 << 16
+
+Dimensions: TypeAlias = int | Sequence[int] | Integers
 
 
 class Distribution(Stored, ABC):
@@ -27,49 +30,77 @@ class Distribution(Stored, ABC):
     def dimensions(self) -> int:
         return self.shape[0] if self.shape else 1
 
-    def logpdf(self, x: Any) -> Any:
-        """The log density (or log probability) at each point, and NaN at a missing one.
+    def logpdf(self, x: ArrayLike) -> Any:
+        """Give the log density, or the log probability, at each point.
 
-        A scalar distribution takes any shape; a multivariate one takes (..., d), such as a grid.
+        Parameters
+        ----------
+        x : array-like
+            Points in any shape. With d dimensions the last axis holds d values, as in a grid.
+
+        Returns
+        -------
+        float or ndarray
+            A value for each point, which is NaN for a missing one.
         """
         return self._at_points(x, self._log_density)
 
-    def pdf(self, x: Any) -> Any:
-        """The density (or probability) at each point. See `logpdf`."""
+    def pdf(self, x: ArrayLike) -> Any:
+        """Give the density, or the probability, at each point.
+
+        Parameters
+        ----------
+        x : array-like
+            Points, as for `logpdf`.
+
+        Returns
+        -------
+        float or ndarray
+            A value for each point, which is NaN for a missing one.
+        """
         return self._at_points(x, lambda points: np.exp(self._log_density(points)))
 
-    def sample(self, n: int = 1, random_state: Any = None) -> Array:
-        """Draw `n` points, as an array of shape (n,) or (n, d). A seed gives the same draws."""
+    def sample(self, n: int = 1, random_state: Seed = None) -> Array:
+        """Draw random points.
+
+        Parameters
+        ----------
+        n : int, default 1
+            The number of points.
+        random_state : int or numpy.random.Generator, optional
+            The same seed gives the same points.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, d)
+            The points.
+        """
         if not isinstance(n, Integral) or n < 0:
             raise PriorlyError(f"The number of draws is {n!r}. Give a whole number, 0 or more.")
-        generator = np.random.default_rng(random_state)
-        batches = spans(n, 2 * BATCH_CELLS // self.dimensions)
-        draws = np.empty((n, self.dimensions), self._dtype)
-        if len(batches) == 1:
-            self._draw(generator, draws)
-        else:
-            # Each batch has its own stream, so the thread count does not change the draws.
-            seeds = np.random.SeedSequence(generator.integers(1 << 63, size=2)).spawn(len(batches))
-            streams = (np.random.Generator(np.random.SFC64(seed)) for seed in seeds)
-            jobs = list(zip(streams, batches, strict=True))
-            parallel_each(lambda job: self._draw(job[0], draws[job[1]]), jobs)
-        return draws.reshape(n, *self.shape)
+        return self._draw(n, np.random.default_rng(random_state)).reshape(n, *self.shape)
 
     @abstractmethod
-    def marginal(self, dimensions: Any) -> "Distribution":
-        """The distribution of some dimensions, in the order given; scalar for a single index."""
+    def marginal(self, dimensions: Dimensions) -> "Distribution":
+        """Give the distribution of some of the dimensions.
+
+        Parameters
+        ----------
+        dimensions : int or list of int
+            Their positions, in the order wanted.
+
+        Returns
+        -------
+        Distribution
+            One of the same kind, which is scalar for a single position.
+        """
 
     @abstractmethod
     def _log_density(self, points: Array) -> Floats:
         """One value for each row of a (rows, d) array."""
 
     @abstractmethod
-    def _draw(self, generator: np.random.Generator, out: Array) -> None:
-        """Fill a (rows, d) array."""
-
-    @property
-    def _dtype(self) -> Any:
-        return np.float64
+    def _draw(self, n: int, generator: np.random.Generator) -> Array:
+        """`n` points, one after another."""
 
     def __eq__(self, other: object) -> bool:
         return same(self, other)
@@ -77,7 +108,7 @@ class Distribution(Stored, ABC):
     def __hash__(self) -> int:
         return hash((type(self), self.shape))
 
-    def _at_points(self, x: Any, function: Callable[[Array], Floats]) -> Any:
+    def _at_points(self, x: ArrayLike, function: Callable[[Array], Floats]) -> Any:
         points, width = as_numbers(x, "The points", copy=False), self.dimensions
         has_axis = bool(self.shape) and points.shape[-1:] == self.shape
         if width > 1 and not has_axis:
@@ -88,7 +119,7 @@ class Distribution(Stored, ABC):
         out = out.reshape(points.shape[:-1] if has_axis else points.shape)
         return out if out.ndim else float(out)
 
-    def _positions(self, dimensions: Any) -> Integers:
+    def _positions(self, dimensions: Dimensions) -> Integers:
         chosen, count = np.atleast_1d(dimensions), self.dimensions
         valid = chosen.ndim == 1 and chosen.size and chosen.dtype.kind in "iu"
         if valid and (-count <= chosen).all() and (chosen < count).all():
@@ -99,7 +130,7 @@ class Distribution(Stored, ABC):
             f"The dimensions are {dimensions!r}. Give distinct positions from 0 to {count - 1}."
         )
 
-    def _split(self, observed: Mapping[int, Any]) -> tuple[Integers, Floats, Any]:
+    def _split(self, observed: Mapping[int, float]) -> tuple[Integers, Floats, Dimensions]:
         """The observed dimensions, their values, and the others: one index if only one is left."""
         if not isinstance(observed, Mapping):
             raise PriorlyError("Give the observed values by dimension, as in {0: 1.5}.")
@@ -112,7 +143,7 @@ class Distribution(Stored, ABC):
 
 
 def _in_batches(function: Callable[[Array], Floats], rows: Array) -> Floats:
-    step = max(256, BATCH_CELLS // rows.shape[1])
+    step = max(256, _BATCH_CELLS // rows.shape[1])
     if len(rows) <= step:
         return function(rows)
     out = np.empty(len(rows))
@@ -122,7 +153,7 @@ def _in_batches(function: Callable[[Array], Floats], rows: Array) -> Floats:
     return out
 
 
-def as_numbers(values: Any, what: str, copy: bool = True) -> Array:
+def as_numbers(values: object, what: str, copy: bool = True) -> Array:
     """An array of reals. Without `copy`, numbers keep their own type and memory."""
     try:
         array = np.asarray(values)
@@ -133,7 +164,7 @@ def as_numbers(values: Any, what: str, copy: bool = True) -> Array:
         raise PriorlyError(f"{what} must be real numbers: {error}.") from None
 
 
-def as_finite(values: Any, what: str) -> Floats:
+def as_finite(values: object, what: str) -> Floats:
     """A private copy of finite numbers."""
     array = as_numbers(values, what)
     if not np.isfinite(array).all():
@@ -141,7 +172,7 @@ def as_finite(values: Any, what: str) -> Floats:
     return array
 
 
-def as_observations(data: Any) -> Array:
+def as_observations(data: ArrayLike) -> Array:
     points = as_numbers(data, "The data", copy=False)
     if points.ndim not in (1, 2) or not points.size:
         raise PriorlyError(f"The data have shape {points.shape}. Give values, or rows of values.")

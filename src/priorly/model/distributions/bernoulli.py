@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priorly._runtime.arrays import Array, Floats
 from priorly._runtime.kernels.distributions import score_bits
 from priorly.errors import PriorlyError
 from priorly.model.distributions.base import (
+    Dimensions,
     Distribution,
     as_finite,
     as_observations,
@@ -21,10 +23,15 @@ from priorly.model.distributions.base import (
 
 @dataclass(frozen=True, eq=False)
 class Bernoulli(Distribution, tag="bernoulli-distribution"):
-    """p(x) = the product over the bits of p^x (1 - p)^(1 - x).
+    """One bit, or several independent ones.
 
-    `p` is the chance of a 1: a number, or one for each bit. It may be exactly 0 or 1.
-    Any value but 0 and 1 has probability 0.
+    p(x) is the product over the bits of p^x (1 - p)^(1 - x). Any value but 0 and 1 has
+    probability 0.
+
+    Parameters
+    ----------
+    p : float or array-like of shape (d,)
+        The probability of a 1, for each bit. It may be exactly 0 or 1.
 
     Examples
     --------
@@ -41,8 +48,20 @@ class Bernoulli(Distribution, tag="bernoulli-distribution"):
         freeze(self, p=p)
 
     @classmethod
-    def fit(cls, data: Any, alpha: float = 0) -> "Bernoulli":
-        """Estimate from bits, or rows of bits, as (ones + alpha) / (rows + 2 alpha).
+    def fit(cls, data: ArrayLike, alpha: float = 0) -> "Bernoulli":
+        """Estimate each bit's probability as (ones + alpha) / (rows + 2 alpha).
+
+        Parameters
+        ----------
+        data : array-like of shape (rows,) or (rows, d)
+            Zeros and ones.
+        alpha : float, default 0
+            The pseudo-count of each outcome.
+
+        Returns
+        -------
+        Bernoulli
+            The estimate.
 
         Examples
         --------
@@ -61,21 +80,27 @@ class Bernoulli(Distribution, tag="bernoulli-distribution"):
     def shape(self) -> tuple[int, ...]:
         return () if isinstance(self.p, float) else self.p.shape
 
-    def marginal(self, dimensions: Any) -> "Bernoulli":
-        """The distribution of some bits, in the order given; scalar for a single index."""
+    def marginal(self, dimensions: Dimensions) -> "Bernoulli":
         chosen = np.atleast_1d(self.p)[self._positions(dimensions)]
         return Bernoulli(chosen.reshape(np.shape(dimensions)))
 
     def condition(self, observed: Mapping[int, int]) -> "Bernoulli":
-        """The other bits, given possible values of some. Being independent, they are unchanged."""
+        """Give the distribution of the other bits. Being independent, they are unchanged.
+
+        Parameters
+        ----------
+        observed : dict
+            Possible values by the positions of their bits, as in {0: 1}.
+
+        Returns
+        -------
+        Bernoulli
+            It is scalar if one bit is left.
+        """
         known, values, others = self._split(observed)
         if self.marginal(known).logpdf(values) == -np.inf:
             raise PriorlyError(f"The observed values {dict(observed)} have probability 0.")
         return self.marginal(others)
-
-    @property
-    def _dtype(self) -> Any:
-        return np.int64
 
     @cached_property
     def _logs(self) -> Floats:
@@ -87,5 +112,5 @@ class Bernoulli(Distribution, tag="bernoulli-distribution"):
         score_bits(np.ascontiguousarray(points, np.float64), self._logs, out)
         return out
 
-    def _draw(self, generator: np.random.Generator, out: Array) -> None:
-        np.less(generator.random(out.shape), self.p, out=out)
+    def _draw(self, n: int, generator: np.random.Generator) -> Array:
+        return (generator.random((n, self.dimensions)) < self.p).astype(np.int64)

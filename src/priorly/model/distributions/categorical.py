@@ -1,30 +1,38 @@
 """One choice among named levels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from priorly._runtime.arrays import Array, Floats, Integers
-from priorly._runtime.kernels.distributions import pick_levels
+from priorly._runtime.arrays import Array, Floats
 from priorly.data.schema import Level, NameIndex
 from priorly.data.tables.columns import Column, as_array, as_column
 from priorly.data.tables.levels import plain_level, sort_key
 from priorly.errors import PriorlyError, listing
-from priorly.model.distributions.base import Distribution, as_finite, freeze, require_smoothing
+from priorly.model.distributions.base import (
+    Dimensions,
+    Distribution,
+    as_finite,
+    freeze,
+    require_smoothing,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Categorical(Distribution, tag="categorical-distribution"):
-    """p(x) is the probability listed for level x, and 0 for any other value.
+    """One choice among named levels.
+
+    p(x) is the probability listed for level x, and 0 for any other value.
 
     Parameters
     ----------
-    p
+    p : dict or array-like
         A mapping from level to probability, or a vector of probabilities. They must sum to 1.
-    levels
+    levels : list, optional
         The names for a vector of probabilities; 0, 1, 2, ... by default.
 
     Examples
@@ -53,8 +61,20 @@ class Categorical(Distribution, tag="categorical-distribution"):
         object.__setattr__(self, "levels", levels)
 
     @classmethod
-    def fit(cls, data: Any, alpha: float = 0) -> "Categorical":
-        """Estimate as (count + alpha) / (rows + alpha * levels), skipping missing values.
+    def fit(cls, data: ArrayLike, alpha: float = 0) -> "Categorical":
+        """Estimate each level's probability as (count + alpha) / (rows + alpha * levels).
+
+        Parameters
+        ----------
+        data : array-like of shape (rows,)
+            Values of any type. Missing ones are skipped.
+        alpha : float, default 0
+            The pseudo-count of each level.
+
+        Returns
+        -------
+        Categorical
+            The estimate, with its levels in sorted order.
 
         Examples
         --------
@@ -78,22 +98,30 @@ class Categorical(Distribution, tag="categorical-distribution"):
     def shape(self) -> tuple[int, ...]:
         return ()
 
-    def logpdf(self, x: Any) -> Any:
-        """The log probability of each value, in any shape, and NaN for a missing one."""
+    def logpdf(self, x: ArrayLike) -> Any:
         with np.errstate(divide="ignore"):
             return self._look_up(x, np.log)
 
-    def pdf(self, x: Any) -> Any:
-        """The probability of each value, in any shape, and NaN for a missing one."""
+    def pdf(self, x: ArrayLike) -> Any:
         return self._look_up(x, np.asarray)
 
-    def marginal(self, dimensions: Any = 0) -> "Categorical":
-        """The distribution itself: it has one dimension."""
+    def marginal(self, dimensions: Dimensions = 0) -> "Categorical":
         self._positions(dimensions)
         return self
 
     def condition(self, levels: Iterable[Level]) -> "Categorical":
-        """The distribution given that the value is one of these levels."""
+        """Give the distribution once the value is known to be one of some levels.
+
+        Parameters
+        ----------
+        levels : list
+            The levels that remain possible.
+
+        Returns
+        -------
+        Categorical
+            Those levels, with their probabilities scaled to sum to 1.
+        """
         wanted = [levels] if isinstance(levels, Level) else list(levels)
         kept = sorted(set(self._index.find(wanted)) - {-1})
         if not self.p[kept].any():
@@ -104,15 +132,7 @@ class Categorical(Distribution, tag="categorical-distribution"):
     def _index(self) -> NameIndex:
         return NameIndex(self.levels)
 
-    @cached_property
-    def _values(self) -> Array:
-        return as_array(self.levels)
-
-    @property
-    def _dtype(self) -> Any:
-        return self._values.dtype
-
-    def _look_up(self, x: Any, transform: Any) -> Any:
+    def _look_up(self, x: ArrayLike, transform: Callable[[Floats], Floats]) -> Any:
         column = as_column(x)
         shape = column.source.shape
         levels, codes = (column if len(shape) == 1 else Column(column.source.ravel())).coded
@@ -123,14 +143,5 @@ class Categorical(Distribution, tag="categorical-distribution"):
     def _log_density(self, points: Array) -> Floats:
         return self.logpdf(points[:, 0])
 
-    @cached_property
-    def _lottery(self) -> tuple[Floats, Integers]:
-        totals = np.cumsum(self.p)
-        totals /= totals[-1]
-        steps = 1 << (255 + len(totals)).bit_length()  # a power of two multiplies exactly
-        return totals, np.searchsorted(totals, np.arange(steps) / steps, "right")
-
-    def _draw(self, generator: np.random.Generator, out: Array) -> None:
-        codes = np.empty(len(out), np.intp)
-        pick_levels(generator.random(len(out)), *self._lottery, codes)
-        out[:, 0] = self._values.take(codes)
+    def _draw(self, n: int, generator: np.random.Generator) -> Array:
+        return generator.choice(as_array(self.levels), n, p=self.p)

@@ -8,7 +8,7 @@ import numpy as np
 
 from priorly._runtime.arrays import Array, Floats
 from priorly.errors import PriorlyError
-from priorly.model.distributions.base import Distribution
+from priorly.model.distributions.base import Dimensions, Distribution
 from priorly.model.distributions.bernoulli import Bernoulli
 from priorly.model.distributions.gaussian import Gaussian
 
@@ -27,16 +27,16 @@ class Frozen(Distribution):
     def is_discrete(self) -> bool:
         return hasattr(self.source, "logpmf")
 
-    def marginal(self, dimensions: Any) -> Distribution:
+    def marginal(self, dimensions: Dimensions) -> Distribution:
         raise PriorlyError("A SciPy distribution has no marginals.")
 
     def _log_density(self, points: Array) -> Floats:
         density = self.source.logpmf if self.is_discrete else self.source.logpdf
         return np.reshape(density(points if self.shape else points[:, 0]), len(points))
 
-    def _draw(self, generator: np.random.Generator, out: Array) -> None:
-        if len(out):
-            out[:] = np.reshape(self.source.rvs(size=len(out), random_state=generator), out.shape)
+    def _draw(self, n: int, generator: np.random.Generator) -> Array:
+        draws = self.source.rvs(size=n, random_state=generator) if n else []
+        return np.asarray(draws, np.float64)
 
     def __repr__(self) -> str:
         source = self.source

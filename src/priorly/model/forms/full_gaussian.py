@@ -19,7 +19,13 @@ from priorly.model.features.cells import read_cells
 from priorly.model.forms.gaussian_split import LinearSplit, QuadraticSplit
 from priorly.model.forms.linear import LinearMap
 from priorly.model.forms.sharing import Sharing, twin_groups
-from priorly.model.statistics.correlation import correlation, redundancy_fill
+from priorly.model.statistics.correlation import (
+    correlation,
+    log_normaliser,
+    redundancy_fill,
+    square_root,
+    whitening,
+)
 
 _TILE_CELLS = 2**17
 # Rows that miss the same columns get a marginal of their own once they need this many steps.
@@ -56,13 +62,11 @@ class FullGaussian:
     @cached_property
     def whitening(self) -> Floats:
         """Lower triangular matrices A, with A @ covariance @ A.T the identity."""
-        correlations, deviations = correlation(self.regular)
-        return np.tril(np.linalg.inv(np.linalg.cholesky(correlations))) / deviations[:, None, :]
+        return whitening(self.regular)
 
     @cached_property
     def log_norms(self) -> Floats:
-        logs = np.log(self.whitening.diagonal(axis1=1, axis2=2))
-        return (logs - 0.5 * np.log(2 * np.pi)).sum(axis=1)
+        return log_normaliser(self.whitening)
 
     @cached_property
     def precisions(self) -> Floats:
@@ -128,11 +132,7 @@ class FullGaussian:
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Floats:
         """Draws, measured from the centre."""
-        correlations, deviations = correlation(self.covariances)
-        values, vectors = np.linalg.eigh(correlations)
-        roots = (
-            vectors * np.sqrt(np.where(values > 1e-12, values, 0))[:, None] * deviations[:, :, None]
-        )
+        roots = square_root(self.covariances)
         draws = random.standard_normal((len(labels), len(self.centre)))
         for k, rows in enumerate(rows_by_code(labels, len(self.means))):
             draws[rows] = draws[rows] @ roots[0 if self.is_linear else k].T + self.means[k]

@@ -12,6 +12,30 @@ def correlation(covariances: Floats) -> tuple[Floats, Floats]:
     return covariances / deviations[..., :, None] / deviations[..., None, :], deviations
 
 
+def whitening(covariances: Floats) -> Floats:
+    """Lower triangular matrices A, with A @ covariance @ A.T the identity.
+
+    With covariance = D L L' D, for standard deviations D and the Cholesky factor L of the
+    correlations, A = L⁻¹ D⁻¹. A matrix that is not positive definite raises `LinAlgError`.
+    """
+    correlations, deviations = correlation(covariances)
+    return np.tril(np.linalg.inv(np.linalg.cholesky(correlations))) / deviations[..., None, :]
+
+
+def log_normaliser(whitenings: Floats) -> Floats:
+    """-ln det(2π covariance) / 2: a Gaussian's log density at its mean."""
+    logs = np.log(whitenings.diagonal(axis1=-2, axis2=-1))
+    return (logs - 0.5 * np.log(2 * np.pi)).sum(axis=-1)
+
+
+def square_root(covariances: Floats) -> Floats:
+    """Matrices R with R @ R.T the covariance, which may be singular."""
+    correlations, deviations = correlation(covariances)
+    values, vectors = np.linalg.eigh(correlations)
+    lengths = np.sqrt(np.where(values > 1e-12, values, 0))
+    return vectors * lengths[..., None, :] * deviations[..., :, None]
+
+
 def redundancy_fill(total: Floats, within: Floats, tolerance: float) -> Floats:
     """A covariance of unit variance along each direction in which the rows never vary.
 
@@ -21,7 +45,6 @@ def redundancy_fill(total: Floats, within: Floats, tolerance: float) -> Floats:
     correlations, deviations = correlation(total)
     values, vectors = np.linalg.eigh(correlations)
     scale = np.sqrt(within.diagonal())[:, None]
-    directions = (
-        np.linalg.qr(vectors[:, values < tolerance] / deviations[:, None] * scale).Q * scale
-    )
+    constant_directions = vectors[:, values < tolerance] / deviations[:, None]
+    directions = np.linalg.qr(constant_directions * scale).Q * scale
     return directions @ directions.T

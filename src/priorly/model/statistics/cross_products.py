@@ -62,7 +62,13 @@ class CrossProducts(Statistics, tag="cross-products"):
                     pairs.sums[k] += tile.T @ present
         return cls(moments, products, pooled, pairs)
 
+    @classmethod
+    def of_rows(cls, X: Floats, labels: Labels, *, pooled: bool) -> "CrossProducts":
+        moments = Moments.of(X, labels.codes, labels.kernel_weights, len(labels.classes))
+        return cls.of(X, labels, moments, pooled=pooled)
+
     def merge(self, other: Self) -> "CrossProducts":
+        """S = S₁ + S₂ + n₁ n₂ / (n₁ + n₂) d d', for means that are d apart (Chan and others)."""
         moments = self.moments.merge(other.moments)
         if self.pairs is None and other.pairs is None:
             both = self.moments.weight * ratio(other.moments.weight, moments.weight)
