@@ -6,7 +6,16 @@ from importlib import import_module
 
 from priorly import Notice
 
-SUITES = ["fitting", "evaluating", "files", "autobayes", "explaining", "everywhere", "scaling"]
+SUITES = [
+    "fitting",
+    "evaluating",
+    "files",
+    "autobayes",
+    "text",
+    "explaining",
+    "everywhere",
+    "scaling",
+]
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", Notice)

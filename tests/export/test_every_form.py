@@ -14,7 +14,14 @@ from priorly.model.features.indexes import Index
 from priorly.model.forms.base import Form
 
 # Text is refused, and so are distributions that are known only through their own code.
-NOT_EXPORTED = {"LinearInWords", "LinearInSentence", "Densities", "length"}
+NOT_EXPORTED = {
+    "LinearInWords",
+    "SumOfWords",
+    "SparseLookup",
+    "LinearInSentence",
+    "Densities",
+    "length",
+}
 
 
 def scoring_classes(base, *methods):

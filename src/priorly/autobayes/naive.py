@@ -33,8 +33,7 @@ class SmoothedCounts:
 
     @property
     def floors(self) -> Floats:
-        pseudo_count = self.pseudo_rows * self.row_weight * self.totals.shape[1]
-        return pseudo_count / np.maximum(self.totals.sum(axis=1), self.row_weight)
+        return floors_of(self.totals, self.row_weight, self.pseudo_rows)
 
     def table(self) -> Floats:
         found = rates(self.counts, self.totals.repeat(self.sizes, axis=0))
@@ -56,6 +55,12 @@ class SmoothedCounts:
             axis=1
         ) / self.row_weight
         return sums_by(np.arange(len(self.sizes)).repeat(self.sizes), gains, len(self.sizes))
+
+
+def floors_of(totals: Floats, row_weight: float, pseudo_rows: float) -> Floats:
+    """What smoothing adds to the rates of each table, from its (tables, classes) totals."""
+    pseudo_count = pseudo_rows * row_weight * totals.shape[1]
+    return pseudo_count / np.maximum(totals.sum(axis=1), row_weight)
 
 
 def naive_candidates(

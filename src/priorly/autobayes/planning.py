@@ -30,7 +30,7 @@ from priorly.training.ranks import RankedColumn
 from priorly.training.times import date_columns
 
 _MOST_ROWS, _FEWEST_ROWS = 100_000, 2_000
-_MOST_CELLS, _MOST_CHARACTERS = 10_000_000, 20_000_000
+_MOST_CELLS, _MOST_CHARACTERS = 10_000_000, 60_000_000
 # Thinning leaves a rare class this many rows, if there is room.
 _ROWS_OF_RARE_CLASS = 200
 _MOST_HELD_OUT_ROWS = 20_000

@@ -24,6 +24,7 @@ from priorly.autobayes.terms import (
     pairs,
     sentences,
     trees,
+    word_weights,
     words,
 )
 from priorly.autobayes.terms.base import Settled, Term
@@ -51,6 +52,7 @@ _PROPOSERS = {
     trees.propose: "all",
     boosted_trees.propose: "all",
     words.propose: "none",
+    word_weights.propose: "none",
     levels.propose: "none",
     sentences.propose: "all",
 }

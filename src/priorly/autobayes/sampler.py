@@ -32,6 +32,14 @@ from priorly.model.features.indexes import CodeIndex, PairIndex
 from priorly.model.forms.lookup import Lookup
 from priorly.model.forms.mixture import StudentMixture
 from priorly.model.statistics.base import Statistics, ratio
+from priorly.model.statistics.class_tables import (
+    ClassTable,
+    class_sums,
+    commonest,
+    entries_of,
+    only_rows,
+    row_sums,
+)
 from priorly.model.statistics.level_counts import LevelCounts
 from priorly.model.statistics.totals import Totals
 
@@ -154,14 +162,14 @@ class Sampler(WeightedScore[Lookup]):
         return term.estimate(components, self.classes).form if term and components else None
 
     @cached_property
-    def rare(self) -> dict[int, tuple[Array, Floats]]:
+    def rare(self) -> dict[int, tuple[Array, ClassTable]]:
         """By feature, the levels that the grid lacks and their counts."""
         found, record = {}, self.statistics.levels
         for j, common in enumerate(map(set, self.grid.levels)):
             assert record is not None
             places = [p for p, level in enumerate(record.levels[j]) if level not in common]
-            counts = record.counts[record.starts[j] + np.array(places, np.int64)]
-            if counts.any():
+            counts = only_rows(record.counts, record.starts[j] + np.array(places, np.int64))
+            if class_sums(counts).any():
                 found[self.grid.n_ordered + j] = np.array(record.levels[j], object)[places], counts
         return found
 
@@ -171,7 +179,7 @@ class Sampler(WeightedScore[Lookup]):
         counts = self.code_counts.copy()
         counts[:, MISSING:] = 0
         for j, (_, rare) in self.rare.items():
-            counts[j, MISSING] = rare.sum(axis=0)
+            counts[j, MISSING] = class_sums(rare)
         counts[~counts.any(axis=(1, 2)), UNKNOWN] = 1
         counts = np.where(counts.any(axis=1, keepdims=True), counts, counts.sum(2, keepdims=True))
         return counts / counts.sum(axis=1, keepdims=True)
@@ -195,8 +203,9 @@ class Sampler(WeightedScore[Lookup]):
         if record is None or column not in grid.categories:
             return None
         j = grid.categories.index(column)
-        counts = record.counts[record.starts[j] : record.starts[j + 1]]
-        return np.array(record.levels[j], object), counts
+        counts = record.column(j).counts
+        shown = commonest(counts)
+        return np.array(record.levels[j], object)[shown], counts[shown]
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Array:
         """A text column is left empty, for its own term to fill."""
@@ -224,8 +233,7 @@ class Sampler(WeightedScore[Lookup]):
             ]
         for j, (names, counts) in self.rare.items():
             rare = np.flatnonzero(codes[j] == MISSING)
-            smoothed = counts + 1e-9 * counts.sum(axis=1, keepdims=True)
-            rows[rare, j + shift] = names[draw_by_class(smoothed, labels[rare], random)]
+            rows[rare, j + shift] = names[_draw_levels(counts, labels[rare], random)]
         return rows
 
 
@@ -318,6 +326,18 @@ def _follow_links(
         table = (square[:, groups] / of_group + 1e-3 * sampler.family.row_weight) * probabilities
         given = links.groups[parent][codes[parent]] * probabilities.shape[1] + labels
         codes[child] = draw_by_class(table.swapaxes(0, 1).reshape(CODES, -1), given, random)
+
+
+def _draw_levels(counts: ClassTable, labels: Integers, random: np.random.Generator) -> Integers:
+    """A class that has none of these levels draws from those of all classes."""
+    entries, overall = entries_of(counts), row_sums(counts)
+    n_classes, drawn = counts.shape[1], np.empty(len(labels), np.int64)
+    by_class = rows_by_code(entries.classes, n_classes)
+    for own, rows in zip(by_class, rows_by_code(labels, n_classes), strict=True):
+        levels = entries.rows[own] if len(own) else np.arange(len(overall))
+        weights = entries.values[own] if len(own) else overall
+        drawn[rows] = random.choice(levels, len(rows), p=weights / weights.sum())
+    return drawn
 
 
 def _within_bins(bins: Floats, codes: Integers, ranks: Floats) -> Floats:

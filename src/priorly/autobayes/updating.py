@@ -13,6 +13,7 @@ from priorly._runtime.arrays import Flags, Floats, Integers
 from priorly.autobayes.recipe import AutoRecipe
 from priorly.autobayes.replay import is_outgrown, joined, replay, sampler_of
 from priorly.autobayes.sampler import SamplerFamily
+from priorly.autobayes.teaching import teach
 from priorly.autobayes.terms.base import Term
 from priorly.autobayes.terms.sentences import SentenceTerm
 from priorly.data.schema import Schema
@@ -43,6 +44,8 @@ class _RevisedPlan(Plan):
     """With what the earlier rows amount to under it."""
 
     earlier: Summary = field(kw_only=True)
+    # The new rows, if they are few enough to be taught one by one.
+    lessons: Examples | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,8 @@ class AutoRevision(AutoRecipe, Revision):
                 planner = _Planner(replace(self, group=self.group or key), schema, replayed)
                 fraction_new = planner.fraction_new(old, examples, units, random)
             if not fraction_new:
-                return _RevisedPlan(**old.plan.field_values(), earlier=old.summary)
+                lessons = examples if examples.table.n_rows < _FEWEST_ROWS else None
+                return _RevisedPlan(**old.plan.field_values(), earlier=old.summary, lessons=lessons)
             return planner.revised(old, examples, fraction_new)
 
     def find_encoder(self, schema: Schema) -> Encoder | None:
@@ -79,7 +83,8 @@ class AutoRevision(AutoRecipe, Revision):
         assert isinstance(revised, _RevisedPlan)
         schema = replace(revised.schema, formats=old.schema.formats)
         plan = Plan(schema, revised.families, revised.priors, revised.notices)
-        return replace(old, plan=plan, summary=revised.earlier).with_summary(fitted.summary)
+        counted = replace(old, plan=plan, summary=revised.earlier).with_summary(fitted.summary)
+        return counted if revised.lessons is None else teach(counted, revised.lessons)
 
 
 @dataclass(frozen=True)

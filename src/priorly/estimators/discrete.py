@@ -7,6 +7,7 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats
 from priorly.data.tables.levels import sorted_places
 from priorly.estimators.base import Estimator
+from priorly.model.statistics.class_tables import as_array
 from priorly.training import recipes
 
 
@@ -206,7 +207,9 @@ class CategoricalNB(_DiscreteNB):
     @property
     def category_count_(self) -> list[Floats]:
         record = self._family.completed(self._record)
-        pairs = zip(record.levels, np.split(record.counts, record.starts[1:-1]), strict=True)
+        pairs = zip(
+            record.levels, np.split(as_array(record.counts), record.starts[1:-1]), strict=True
+        )
         counts = [counts[sorted_places(levels)].T for levels, counts in pairs]
         return self._in_table_order(counts, self._family.columns)
 

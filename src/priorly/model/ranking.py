@@ -71,9 +71,9 @@ def top_words(model: Model, n: int | None = 20) -> Ranking:
     """By each word's share of the information in a text, with the class that it favours."""
     found: dict[tuple[Name, str], Floats] = {}
     for block in model.likelihoods:
-        for name, (words, evidence) in block.word_information(model.priors).items():
+        for name, (words, evidence) in block.word_information(model.priors, model.forms).items():
             for j in np.argsort(-evidence.sum(axis=1), kind="stable")[:n]:
-                found[name, words[j]] = found.get((name, words[j]), 0) + evidence[j]
+                found.setdefault((name, words[j]), evidence[j])
     labels = model.classes.tolist()
     rows = [
         (word, float(evidence.sum() / np.log(2)), labels[evidence.argmax()], name)

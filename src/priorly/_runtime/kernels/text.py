@@ -8,18 +8,24 @@ from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.compiling import inlined, kernel
 
 # A character's entry holds its role in the low three bits and its folded code point above them.
-BLANK, LETTER, ALONE, UNSPACED, MARK, END = range(6)
+BLANK, LETTER, ALONE, UNSPACED, MARK, END, APOSTROPHE = range(7)
 ROLE_BITS = 3
-_SPACE = 32
+SPACE = 32
 
 
 @kernel(cost=0.5)
 def split_tokens(
-    points: Integers, entries: Integers, stream: Integers, bounds: Integers, row_ends: Integers
+    points: Integers,
+    entries: Integers,
+    stream: Integers,
+    bounds: Integers,
+    row_ends: Integers,
+    origins: Integers,
 ) -> int:
     """Write folded tokens to `stream`, spaced as a person would; return how many there are.
 
     `bounds` gets each token's start and end, and `row_ends` the count at each END character.
+    `origins`, unless it is empty, gets each token's place in `points`, which finish with an END.
     """
     top = np.uint32(len(entries) - 1)
     length = tokens = rows = np.uint64(0)
@@ -28,6 +34,9 @@ def split_tokens(
     for i in range(len(points)):
         entry = entries[min(points[i], top)]
         role = entry & 7
+        if role == APOSTROPHE:
+            is_inside = previous == LETTER and entries[min(points[i + 1], top)] & 7 == LETTER
+            role = LETTER if is_inside else ALONE
         continues = (role == LETTER and previous == LETTER) or (role == MARK and previous != BLANK)
         if not continues:
             if previous != BLANK:
@@ -40,12 +49,16 @@ def split_tokens(
                     rows += one
                 continue
             if role != UNSPACED or previous != UNSPACED:
-                stream[length] = _SPACE
+                stream[length] = SPACE
                 length += one
             bounds[tokens, 0] = length
+            if len(origins):
+                origins[tokens] = i
             previous = role
         stream[length] = entry >> ROLE_BITS
         length += one
+    if tokens:
+        stream[length] = SPACE
     return int(tokens)
 
 
@@ -66,6 +79,25 @@ def list_terms(
                 count += 1
         starts[row + 1] = count
         first = end
+    return count
+
+
+@kernel(cost=0.5)
+def list_fragments(
+    bounds: Integers, row_ends: Integers, size: int, most: int, spans: Integers, starts: Integers
+) -> int:
+    """List the first `most` runs of `size` characters in each token and the spaces around it."""
+    count = first = 0
+    starts[0] = 0
+    for row in range(len(row_ends)):
+        for token in range(first, row_ends[row]):
+            begin, end = np.int64(bounds[token, 0]) - 1, np.int64(bounds[token, 1]) + 1
+            for place in range(begin, min(end - size + 1, begin + most)):
+                spans[count, 0] = place
+                spans[count, 1] = place + size
+                count += 1
+        starts[row + 1] = count
+        first = row_ends[row]
     return count
 
 

@@ -28,6 +28,7 @@ from priorly.model.features.indexes import LevelIndex, tally
 from priorly.model.features.keys import CombinationIndex
 from priorly.model.forms.lookup import Lookup
 from priorly.model.statistics.base import centred, ratio, softmax, totals_by
+from priorly.model.statistics.class_tables import as_array
 from priorly.model.statistics.level_counts import LevelCounts
 from priorly.model.statistics.totals import Totals, remainders
 
@@ -82,7 +83,8 @@ class KeyTerm(_GroupTerm[LevelCounts], tag="key-term"):
         index = LevelIndex(self.columns, statistics.levels, expects_new_levels=True)
         row_of = {level: row for row, level in enumerate(self.planned)}
         planned = np.array([row_of.get(level, -1) for level in statistics.levels[0]], np.int64)
-        return WeightedScore(Lookup(index, self.table(statistics.counts, planned, classes)))
+        table = self.table(as_array(statistics.counts), planned, classes)
+        return WeightedScore(Lookup(index, table))
 
     def inheriting(
         self, replayed: LevelCounts, level_counts: Mapping[Name, LevelCounts]

@@ -8,11 +8,13 @@ import numpy as np
 from priorly._runtime.arrays import Floats
 from priorly._runtime.kernels.cells import BINS
 from priorly._runtime.stored import expect, expect_array
+from priorly.autobayes import many_levels
 from priorly.autobayes.naive import (
     PSEUDO_ROWS,
     SmoothedCounts,
     best_of,
     column_weights,
+    floors_of,
     naive_candidates,
 )
 from priorly.autobayes.planning import PlanningSample
@@ -23,7 +25,9 @@ from priorly.model.families.base import Classes
 from priorly.model.families.categorical import CategoricalFamily
 from priorly.model.features.indexes import LevelIndex
 from priorly.model.forms.lookup import Lookup
+from priorly.model.forms.sparse_lookup import SparseLookup
 from priorly.model.statistics.base import centred
+from priorly.model.statistics.class_tables import SparseTable, as_array, entries_of
 from priorly.model.statistics.level_counts import LevelCounts
 
 
@@ -39,10 +43,23 @@ class LevelTerm(Term[LevelCounts], tag="level-term"):
     def summarise(self, batch: Table, labels: Labels) -> LevelCounts:
         return count_levels(self.columns, batch, labels)
 
-    def estimate(self, statistics: LevelCounts, classes: Classes) -> WeightedScore[Lookup]:
+    def estimate(
+        self, statistics: LevelCounts, classes: Classes
+    ) -> WeightedScore[Lookup | SparseLookup]:
+        index = LevelIndex(self.columns, statistics.levels)
+        if isinstance(statistics.counts, SparseTable):
+            return WeightedScore(self._sparse_lookup(index, statistics))
         counts = _smoothed(statistics, self.row_weight, self.pseudo_rows)
         table = centred(counts.table()) * self.weights.repeat(counts.sizes)[:, None]
-        return WeightedScore(Lookup(LevelIndex(self.columns, statistics.levels), table))
+        return WeightedScore(Lookup(index, table))
+
+    def _sparse_lookup(self, index: LevelIndex, record: LevelCounts) -> SparseLookup:
+        totals, column_of = record.by_column(), record.column_of(np.arange(len(record.counts)))
+        floors = floors_of(totals, self.row_weight, self.pseudo_rows)
+        rises = many_levels.log_rises(entries_of(record.counts), totals, column_of, floors)
+        weighted = rises._replace(values=rises.values * self.weights[column_of[rises.rows]])
+        table = SparseTable.of(weighted, record.counts.shape)
+        return SparseLookup(index, np.zeros(totals.shape), table)
 
     def inheriting(
         self, replayed: LevelCounts, level_counts: Mapping[Name, LevelCounts]
@@ -80,17 +97,11 @@ def inherited_levels(
 ) -> LevelCounts:
     """The exact counts of the columns that have them, and the replayed counts of the others."""
     parts = [exact.get(name, own) for name, own in by_column(columns, replayed).items()]
-    return LevelCounts(
-        tuple(part.levels[0] for part in parts), np.vstack([part.counts for part in parts])
-    )
+    return LevelCounts.stacked(parts)
 
 
 def by_column(columns: Names, record: LevelCounts) -> dict[Name, LevelCounts]:
-    counts = np.split(record.counts, record.starts[1:-1])
-    return {
-        name: LevelCounts((levels,), own)
-        for name, levels, own in zip(columns, record.levels, counts, strict=True)
-    }
+    return {name: record.column(j) for j, name in enumerate(columns)}
 
 
 def _smoothed(
@@ -99,7 +110,7 @@ def _smoothed(
     sizes = np.diff(record.starts)
     contrasts = np.ones(len(sizes))
     return SmoothedCounts(
-        record.counts, record.by_column(), sizes, contrasts, row_weight, pseudo_rows
+        as_array(record.counts), record.by_column(), sizes, contrasts, row_weight, pseudo_rows
     )
 
 
@@ -109,8 +120,13 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
         return
     used = np.flatnonzero(grid.sizes[grid.n_ordered :] > 1)
     record = count_levels(columns, sample.table, sample.labels)
-    counts = _smoothed(record, sample.row_weight)
-    chosen = best_of(counts.gains(record.counts)[used], sample.most_single_columns)
+    is_sparse = isinstance(record.counts, SparseTable)
+    if is_sparse:
+        gains = many_levels.gains(record, sample.row_weight)
+    else:
+        smoothed = _smoothed(record, sample.row_weight)
+        gains = smoothed.gains(smoothed.counts)
+    chosen = best_of(gains[used], sample.most_single_columns)
 
     def weighted(weights: Floats) -> LevelTerm:
         weights = column_weights(weights, chosen, used, len(columns))
@@ -121,4 +137,8 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
         return table * counts.any(axis=1, keepdims=True)  # an unseen level scores 0
 
     cells = LevelIndex(columns, record.levels).cells(sample.table)[used]
-    yield naive_candidates(sample, cells, len(record.counts), table_of, chosen, weighted)
+    if is_sparse and len(used):
+        scores = many_levels.held_out_scores(sample, record, cells, used[chosen])
+        yield Candidates(scores, weighted, [True] + [False] * len(chosen), len(used))
+    else:
+        yield naive_candidates(sample, cells, len(record.counts), table_of, chosen, weighted)

@@ -1,32 +1,51 @@
-"""A text column: which words and pairs of words it has."""
+"""A text column: which words and pairs of words each class uses."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from priorly._runtime.arrays import Array, Flags, Floats, Integers
 from priorly._runtime.display import Section
-from priorly._runtime.kernels.linear import COUNT
 from priorly._runtime.stored import expect, expect_array
-from priorly.autobayes.naive import rates
-from priorly.autobayes.planning import PlanningSample
+from priorly._runtime.threads import parallel_each
+from priorly.autobayes.planning import Fold, PlanningSample
+from priorly.autobayes.sparse_counts import FoldCounts, entry_rates
 from priorly.autobayes.terms.base import Candidates, Term, WeightedScore
 from priorly.autobayes.weights import gain_alone
 from priorly.data.schema import Name
-from priorly.data.tables import Labels, SparseRows, Table
-from priorly.data.tables.text import Tokeniser
-from priorly.model.families.base import Classes
+from priorly.data.tables import Labels, Table
+from priorly.data.tables.phrases import plain_name
+from priorly.data.tables.text import CountedTerms, Tokeniser
+from priorly.model.families.base import Classes, by_class_section
+from priorly.model.families.counts import share_evidence
 from priorly.model.families.text import TextFamily, WordShares
-from priorly.model.features.cells import CellReader
 from priorly.model.features.words import WordCounter
-from priorly.model.forms.linear import LinearInWords, LinearMap
-from priorly.model.statistics.base import centred
+from priorly.model.forms.base import Form
+from priorly.model.forms.words import LinearInWords, add_product, total_word_slopes
+from priorly.model.statistics.base import centred, ratio, sums_by
+from priorly.model.statistics.class_tables import (
+    ClassTable,
+    Entries,
+    added,
+    class_sums,
+    commonest,
+    entries_of,
+    table_of,
+)
+from priorly.model.statistics.corrected_counts import CorrectedCounts
 from priorly.model.statistics.level_counts import LevelCounts
-from priorly.model.statistics.totals import remainders
 
-_TOKENISER = Tokeniser(ngrams=2, presence=True, punctuation=True, mask_digits=True)
+TOKENISER = Tokeniser(
+    ngrams=2,
+    presence=True,
+    punctuation=True,
+    mask_digits=True,
+    skip_invisible=True,
+    apostrophes=True,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +64,7 @@ class WordTerm(Term[LevelCounts], tag="word-term"):
     pseudo_counts: tuple[float, ...] = (0.1, 1.0)
     powers: tuple[float, ...] = (1.0, 1.5)
 
-    record = LevelCounts
+    record: ClassVar[type[LevelCounts]] = LevelCounts
 
     @property
     def multinomial(self) -> TextFamily:
@@ -55,25 +74,42 @@ class WordTerm(Term[LevelCounts], tag="word-term"):
     def summarise(self, batch: Table, labels: Labels) -> LevelCounts:
         return self.multinomial.summarise(batch, labels)
 
-    def evidence(self, found: Floats, totals: Floats) -> list[Floats]:
-        """Each variant's (terms, classes) scores, from the rates at which classes use the terms."""
+    def evidence(self, rates: Entries, totals: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """For each variant: a term's score where its rate is 0, and the rise to each entry's.
+
+        With l = log(rate + floor) less its mean over the classes, the score is l |l|^(power - 1).
+        """
         total = max(totals.sum(), self.row_weight)
         rate_of_one_use = self.row_weight * np.count_nonzero(totals) / total or 1.0
-        variants = []
         for pseudo_count, power in zip(self.pseudo_counts, self.powers, strict=True):
-            logs = centred(np.log(found + pseudo_count * rate_of_one_use))
-            variants.append(logs if power == 1 else logs * np.abs(logs) ** (power - 1))
-        return variants
+            rises = np.log1p(rates.values / (pseudo_count * rate_of_one_use))
+            unused: Floats = sums_by(rates.rows, rises) / -len(totals)
+            if power != 1:
+                used = _signed_power(rises + unused.take(rates.rows), power)
+                unused = _signed_power(unused, power)
+                rises = used - unused.take(rates.rows)
+            yield unused, rises
+
+    def slopes(self, statistics: LevelCounts) -> ClassTable:
+        counts, totals = statistics.counts, class_sums(statistics.counts)
+        kinds = np.array([" " in term for term in statistics.words], np.int64)
+        rates = entry_rates(entries_of(counts), totals[None])
+        shared, rises = np.zeros(len(counts)), np.zeros(len(rates.values))
+        for (unused, own), weights in zip(self.evidence(rates, totals), self.weights, strict=True):
+            by_term = weights.take(kinds)
+            shared[: len(unused)] += unused * by_term[: len(unused)]
+            rises += own * by_term.take(rates.rows)
+        slopes = table_of(rates._replace(values=rises), counts.shape)
+        if isinstance(slopes, np.ndarray):
+            slopes += shared[:, None]  # centres them, and changes no probability
+        return slopes
 
     def estimate(self, statistics: LevelCounts, classes: Classes) -> "Words":
-        terms, counts = self.multinomial.frequent(statistics)
-        totals, is_pair = counts.sum(axis=0), _are_pairs(terms).astype(int)
-        slopes = np.zeros(counts.shape)
-        variants = self.evidence(rates(counts, totals), totals)
-        for scores, weights in zip(variants, self.weights, strict=True):
-            slopes += scores * weights[is_pair, None]
-        counter = WordCounter(self.columns[0], self.tokeniser, terms, normalised=True)
-        return Words(LinearInWords(counter, slopes), self, statistics, classes)
+        counter = WordCounter(self.columns[0], self.tokeniser, statistics.words, "presence")
+        length = class_sums(statistics.counts).sum() / classes.weights.sum()
+        typical_reading = 1 / np.sqrt(max(1, length))
+        form = LinearInWords(counter, self.slopes(statistics), typical_reading=typical_reading)
+        return Words(form, self, statistics, classes)
 
     def weighted_evidence(self) -> Sequence[tuple[str, float]]:
         weights = self.weights.sum(axis=0).tolist()
@@ -93,9 +129,28 @@ class WordTerm(Term[LevelCounts], tag="word-term"):
         self.multinomial.check(statistics, n_classes)
 
 
+@dataclass(frozen=True, kw_only=True)
+class CorrectedWordTerm(WordTerm, tag="corrected-word-term"):
+    """A word term that can be taught a misfiled message: see `autobayes.teaching`."""
+
+    record = CorrectedCounts
+
+    def summarise(self, batch: Table, labels: Labels) -> CorrectedCounts:
+        counted = super().summarise(batch, labels)
+        return CorrectedCounts(counted.levels, counted.counts)
+
+    def slopes(self, statistics: LevelCounts) -> ClassTable:
+        assert isinstance(statistics, CorrectedCounts)
+        slopes, corrections = super().slopes(statistics), statistics.corrections
+        if not corrections.terms:
+            return slopes
+        rows = np.arange(len(slopes))
+        return added([(slopes, rows), (corrections.table(statistics), rows)], len(slopes))
+
+
 @dataclass(frozen=True)
 class Words(WeightedScore[LinearInWords]):
-    """Words are ranked, shown and drawn as under the textbook model."""
+    """Texts are drawn as under the textbook model."""
 
     term: WordTerm
     statistics: LevelCounts
@@ -108,18 +163,56 @@ class Words(WeightedScore[LinearInWords]):
     def information(self, priors: Floats) -> Floats:
         return np.array([self.term.information])
 
-    def word_information(self, priors: Floats) -> Mapping[Name, tuple[Sequence[str], Floats]]:
-        return self.multinomial.word_information(priors)
+    def word_information(
+        self, priors: Floats, forms: Sequence[Form]
+    ) -> Mapping[Name, tuple[Sequence[str], Floats]]:
+        """What a word alone adds to log P(right class), by the slopes of all the model's forms.
+
+        That is the sum over classes of prior * P(word | class) * log(posterior / prior). It is
+        credited to the class of the highest slope.
+        """
+        terms, probabilities = self._use_of_terms
+        slopes = total_word_slopes(forms, self.columns[0], terms)
+        assert slopes is not None
+        slopes -= slopes.max(axis=1, keepdims=True)
+        log_ratios = slopes - np.log(np.exp(slopes) @ priors + 1e-300)[:, None]
+        evidence = np.zeros(slopes.shape)
+        evidence[np.arange(len(terms)), slopes.argmax(axis=1)] = (
+            probabilities * log_ratios
+        ) @ priors
+        return {self.columns[0]: (self._named(terms), evidence)}
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Array:
         return self.multinomial.sample(labels, random)
 
     def sections(self, labels: Array) -> Sequence[Section]:
-        return self.multinomial.sections(labels)
+        terms, probabilities = self._use_of_terms
+        evidence = share_evidence(probabilities, np.full(len(labels), 1 / len(labels)))
+        order = np.argsort(-evidence.sum(axis=1), kind="stable")
+        names = self._named([terms[j] for j in order])
+        title = f"Text column {self.columns[0]}: fraction of the class's texts that have each word"
+        return [by_class_section(title, "word", names, probabilities[order], labels, most=20)]
+
+    @cached_property
+    def _use_of_terms(self) -> tuple[list[str], Floats]:
+        """The commonest terms, and the (terms, classes) fraction of texts that have them."""
+        terms, rows = self.form.counter.terms, commonest(self.statistics.counts)
+        return [terms[j] for j in rows], ratio(self.statistics.counts[rows], self.classes.weights)
+
+    def _named(self, terms: list[str]) -> list[str]:
+        return [plain_name(term) if "0" in term else term for term in terms]
 
 
-def _are_pairs(terms: Sequence[str]) -> Flags:
-    return np.array([" " in term for term in terms], bool)
+def _signed_power(logs: Floats, power: float) -> Floats:
+    return logs * np.abs(logs) ** (power - 1)
+
+
+def counted_terms(sample: PlanningSample, column: Name) -> CountedTerms:
+    """How often each of the sample's texts has each word and pair."""
+    tokeniser, table = replace(TOKENISER, presence=False), sample.table
+    return table.derived(
+        (counted_terms, column), lambda: tokeniser.count_unspelled(table.shared_texts(column))
+    )
 
 
 def propose(sample: PlanningSample) -> Iterator[Candidates]:
@@ -128,50 +221,36 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
 
 
 def _candidates(sample: PlanningSample, column: Name) -> Candidates:
-    term = WordTerm(
-        (column,), row_weight=sample.row_weight, tokeniser=_TOKENISER, weights=np.ones((2, 2))
+    term = CorrectedWordTerm(
+        (column,), row_weight=sample.row_weight, tokeniser=TOKENISER, weights=np.ones((2, 2))
     )
-    terms, found = term.tokeniser.count(sample.table.shared_texts(column))
-    scores = _held_out_scores(term, found, _are_pairs(terms), sample)
+    counted = counted_terms(sample, column)
+    counts, is_pair = FoldCounts(counted.counts, len(counted.keys), sample), counted.have_spaces()
+    scores = np.zeros((2 * len(term.powers), sample.n_classes, len(sample.held_out.rows)))
+
+    def score_fold(fold: Fold) -> None:
+        scores[:, :, fold.places] = _held_out_scores(term, counts, is_pair, fold)
 
     def weighted(weights: Floats) -> WordTerm:
         nats = gain_alone(candidates, sample.held_out.labels, sample.row_weight)
         return replace(term, weights=weights.reshape(-1, 2), information=nats)
 
+    parallel_each(score_fold, sample.splits)
     candidates = Candidates(scores, weighted, [True] * len(scores))
     return candidates
 
 
-def _held_out_scores(
-    term: WordTerm, found: SparseRows, is_pair: Flags, sample: PlanningSample
-) -> Floats:
+def _held_out_scores(term: WordTerm, counts: FoldCounts, is_pair: Flags, fold: Fold) -> Floats:
     """(variants times 2, classes, rows). A term that only the row's own fold has is unknown."""
-    reader, held_out = CellReader(range(len(is_pair))), sample.held_out.rows
-    counts = reader.totals(found, sample.labels).sums
-    scores = np.zeros((len(term.powers), 2, sample.n_classes, len(held_out)))
-    for fold in sample.splits:
-        others = remainders(counts, reader.totals(_rows_of(found, fold.rows), fold.labels).sums)
-        judged = _rows_of(found, held_out[fold.places])
-        rows, terms, _ = judged.entries()
-        used, places = np.unique(terms, return_inverse=True)
-        is_known = others[used].sum(axis=1)[places] > 0
-        scale = 1 / np.sqrt(np.maximum(np.bincount(rows, is_known, len(fold.places)), 1))
-        totals = others.sum(axis=0)
-        variants = term.evidence(rates(others[used], totals), totals)
-        for variant, slopes in zip(scores, variants, strict=True):
-            linear_map = LinearMap(slopes, np.zeros(sample.n_classes))
-            for by_kind, wanted in zip(variant, (~is_pair[terms], is_pair[terms]), strict=True):
-                cells = SparseRows(
-                    judged.starts, places.astype(np.int32), scale[rows] * (is_known & wanted)
-                )
-                part = np.zeros((len(fold.places), sample.n_classes))
-                linear_map.add(cells, COUNT, np.zeros(1), part)
-                by_kind[:, fold.places] = part.T
-    return scores.reshape(2 * len(term.powers), sample.n_classes, len(held_out))
-
-
-def _rows_of(found: SparseRows, rows: Integers) -> SparseRows:
-    sizes = np.diff(found.starts)[rows]
-    starts = np.append(0, np.cumsum(sizes))
-    entries = np.arange(starts[-1]) + (found.starts[rows] - starts[:-1]).repeat(sizes)
-    return SparseRows(starts, found.columns[entries], found.values[entries])
+    others = counts.without(fold)
+    judged, n_classes = others.judged, len(others.totals[0])
+    sizes = np.diff(judged.starts)
+    readings = (1 / np.sqrt(np.maximum(sizes, 1))).repeat(sizes)
+    of_pairs = readings * is_pair.take(others.cells).take(judged.columns)
+    rates = entry_rates(others.counts, others.totals)
+    scores = np.zeros((len(term.powers), 2, len(sizes), n_classes))
+    for variant, (_, rises) in zip(scores, term.evidence(rates, others.totals[0]), strict=True):
+        slopes = table_of(rates._replace(values=rises), (len(others.cells), n_classes))
+        add_product(judged._replace(values=readings - of_pairs), slopes, variant[0])
+        add_product(judged._replace(values=of_pairs), slopes, variant[1])
+    return centred(scores).reshape(2 * len(scores), len(sizes), n_classes).swapaxes(1, 2)

@@ -18,7 +18,7 @@ from priorly.model.statistics.level_counts import LevelCounts
 
 # With more dummies than this the matrix is kept sparse.
 MOST_DENSE_DUMMIES = 300
-_TOKENISER = Tokeniser()
+_TOKENISER = Tokeniser(skip_invisible=True)
 
 Matrix: TypeAlias = Floats | sparse.csr_array
 

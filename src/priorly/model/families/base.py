@@ -59,8 +59,13 @@ class Likelihood(Generic[FormType]):
         """If it keeps them, a column's levels or bin means and their (values, classes) counts."""
         return None
 
-    def word_information(self, priors: Floats) -> Mapping[Name, tuple[Sequence[str], Floats]]:
-        """Each text column's words, and (words, classes) evidence that each brings to a class."""
+    def word_information(
+        self, priors: Floats, forms: Sequence[Form]
+    ) -> Mapping[Name, tuple[Sequence[str], Floats]]:
+        """Each text column's words, and (words, classes) evidence that each brings to a class.
+
+        `forms` are all the model's, since others may weigh the same words.
+        """
         return {}
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Any:

@@ -15,9 +15,17 @@ from priorly.data.tables import Labels, Table
 from priorly.data.tables.frames import FrameTable
 from priorly.data.tables.levels import Coded, sorted_places, starts_of
 from priorly.model.families.base import Classes, Family, Likelihood, by_class_section, draw_by_class
-from priorly.model.families.counts import Alpha, log_shares, share_evidence
+from priorly.model.families.counts import Alpha, log_shares, share_evidence, sparse_log_shares
 from priorly.model.features.indexes import LevelIndex
 from priorly.model.forms.lookup import Lookup
+from priorly.model.forms.sparse_lookup import SparseLookup
+from priorly.model.statistics.class_tables import (
+    NO_ENTRIES,
+    SparseTable,
+    entries_of,
+    is_dense,
+    table_of,
+)
 from priorly.model.statistics.level_counts import LevelCounts
 from priorly.model.statistics.subtraction import fits_within
 
@@ -43,7 +51,7 @@ class CategoricalFamily(Family[LevelCounts], tag="categorical-family"):
         if not self.least_levels:
             return statistics
         declared = tuple(tuple(range(count)) for count in self.least_levels)
-        empty = np.zeros((sum(self.least_levels), statistics.counts.shape[1]))
+        empty = table_of(NO_ENTRIES, (sum(self.least_levels), statistics.counts.shape[1]))
         return LevelCounts(declared, empty).merge(statistics)
 
     def estimate(self, statistics: LevelCounts, classes: Classes) -> "LevelTable":
@@ -51,6 +59,8 @@ class CategoricalFamily(Family[LevelCounts], tag="categorical-family"):
         sizes = np.diff(statistics.starts)
         alphas = np.broadcast_to(self.alpha, sizes.shape).astype(float)[:, None]
         totals = statistics.by_column() + alphas * sizes[:, None]
+        if isinstance(statistics.counts, SparseTable):
+            return self._estimate_sparse(statistics, statistics.counts, alphas, totals)
         # No value and no smoothing: the uniform distribution.
         counts = statistics.counts + np.repeat(totals == 0, sizes, axis=0)
         totals = np.where(totals == 0, sizes[:, None], totals)
@@ -58,6 +68,16 @@ class CategoricalFamily(Family[LevelCounts], tag="categorical-family"):
         index = self.index(statistics.levels)
         zeros = None if never is None else Lookup(index, never)
         return LevelTable(Lookup(index, logs), statistics.levels, zeros=zeros)
+
+    def _estimate_sparse(
+        self, statistics: LevelCounts, counts: SparseTable, alphas: Floats, totals: Floats
+    ) -> "LevelTable":
+        totals = np.where(totals == 0, np.diff(statistics.starts).clip(1)[:, None], totals)
+        columns = statistics.column_of(entries_of(counts).rows)
+        logs, never = sparse_log_shares(counts, alphas, totals, columns)
+        index = self.index(statistics.levels)
+        zeros = None if never is None else SparseLookup(index, *never)
+        return LevelTable(SparseLookup(index, *logs), statistics.levels, zeros=zeros)
 
     def index(self, levels: tuple[tuple[Level, ...], ...]) -> LevelIndex:
         return LevelIndex(self.columns, levels)
@@ -71,7 +91,9 @@ class CategoricalFamily(Family[LevelCounts], tag="categorical-family"):
     def record_cells(self, table: Table, n_classes: int) -> int:
         if not isinstance(table, FrameTable):
             return 16 * n_classes * len(self.columns)
-        return n_classes * sum(len(table.column(name).coded[0]) for name in self.columns)
+        shape = sum(len(table.column(name).coded[0]) for name in self.columns), n_classes
+        n_cells = table.n_rows * len(self.columns)
+        return shape[0] * n_classes if is_dense(shape, n_cells) else n_cells
 
     def batch_rows(self, table: Table) -> int:
         return max(1024, table.batch_rows())  # each column of each batch costs a Python step
@@ -92,7 +114,7 @@ class CategoricalFamily(Family[LevelCounts], tag="categorical-family"):
 
 
 @dataclass(frozen=True)
-class LevelTable(Likelihood[Lookup]):
+class LevelTable(Likelihood[Lookup | SparseLookup]):
     """log P(level | class). An unseen level counts as missing."""
 
     levels: tuple[tuple[Level, ...], ...]

@@ -1,6 +1,6 @@
 """What the families of bits, counts and words share: totals, and their smoothed logarithms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -13,6 +13,7 @@ from priorly._runtime.threads import parallel_each, spans
 from priorly.data.tables import Labels, Table
 from priorly.model.families.base import Family
 from priorly.model.features.cells import CellReader
+from priorly.model.statistics.class_tables import SparseTable
 from priorly.model.statistics.totals import Totals
 
 # One pseudo-count for all columns, or one for each.
@@ -61,6 +62,24 @@ def log_shares(counts: Floats, alphas: Floats, totals: Floats) -> tuple[Floats, 
 
     parallel_each(fill, spans(len(counts), 2**16 // counts.shape[1]))
     return shares, zeros if zeros is not None and zeros.any() else None
+
+
+def sparse_log_shares(
+    counts: SparseTable, alphas: Floats, totals: Floats, groups: Integers
+) -> tuple[tuple[Floats, SparseTable], tuple[Floats, SparseTable] | None]:
+    """`log_shares`, each table as its value where the count is 0 and what a count adds to that.
+
+    `alphas` is (groups, 1), `totals` is (groups, classes), and `groups` gives each entry's group.
+    """
+    floors = np.where(alphas > 0, alphas, 1.0)
+    rises = np.log((counts.values + alphas[groups, 0]) / floors[groups, 0])
+    logs = np.log(floors / totals), replace(counts, values=rises)
+    if alphas.all():
+        return logs, None
+    is_counted = np.zeros(totals.shape, bool)
+    is_counted[groups, counts.classes] = True  # a class without counts is uniform
+    unsmoothed = (alphas == 0).astype(float)
+    return logs, (unsmoothed * is_counted, replace(counts, values=-unsmoothed[groups, 0]))
 
 
 def share_evidence(shares: Floats, priors: Floats) -> Floats:

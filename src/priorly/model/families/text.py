@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
@@ -15,10 +14,24 @@ from priorly.data.schema import Name
 from priorly.data.tables import Labels, Table
 from priorly.data.tables.text import Tokeniser
 from priorly.model.families.base import Classes, Family, Likelihood, by_class_section, draw_by_class
+from priorly.model.families.counts import sparse_log_shares
 from priorly.model.families.multinomial import Shares
 from priorly.model.features.cells import CellReader
 from priorly.model.features.words import WordCounter
-from priorly.model.forms.linear import LinearInWords
+from priorly.model.forms.base import Form
+from priorly.model.forms.words import LinearInWords
+from priorly.model.statistics.base import ratio
+from priorly.model.statistics.class_tables import (
+    ClassTable,
+    Entries,
+    SparseTable,
+    class_sums,
+    commonest,
+    is_dense,
+    only_rows,
+    row_sums,
+    summed,
+)
 from priorly.model.statistics.level_counts import LevelCounts
 
 
@@ -33,23 +46,44 @@ class TextFamily(Family[LevelCounts], tag="text-family"):
     record = LevelCounts
 
     def summarise(self, batch: Table, labels: Labels) -> LevelCounts:
-        terms, counts = self.tokeniser.count(batch.shared_texts(self.columns[0]))
-        return LevelCounts((terms,), CellReader(range(len(terms))).totals(counts, labels).sums)
+        terms, found = self.tokeniser.count(batch.shared_texts(self.columns[0]))
+        shape = len(terms), len(labels.classes)
+        if is_dense(shape, len(terms)):
+            return LevelCounts((terms,), CellReader(range(len(terms))).totals(found, labels).sums)
+        rows, numbers, counts = found.entries()
+        entries = Entries(numbers, labels.codes[rows], counts * labels.row_weights[rows])
+        return LevelCounts((terms,), summed([entries], shape))
 
-    def frequent(self, statistics: LevelCounts) -> tuple[tuple[str, ...], Floats]:
+    def frequent(self, statistics: LevelCounts) -> tuple[tuple[str, ...], ClassTable]:
         """The terms that reach `min_count`, and their counts."""
-        terms: Any = statistics.levels[0]
+        terms = statistics.words
         if not self.min_count:
             return terms, statistics.counts
-        enough = statistics.counts.sum(axis=1) >= self.min_count
-        return tuple(compress(terms, enough)), statistics.counts[enough]
+        enough = row_sums(statistics.counts) >= self.min_count
+        return tuple(compress(terms, enough)), only_rows(statistics.counts, np.flatnonzero(enough))
 
     def estimate(self, statistics: LevelCounts, classes: Classes) -> "WordShares":
         terms, counts = self.frequent(statistics)
-        shares = Shares.of(counts, np.full((1, 1), float(self.alpha)), classes)
         counter = WordCounter(self.columns[0], self.tokeniser, terms)
+        if isinstance(counts, SparseTable):
+            return self._estimate_sparse(counter, counts, classes)
+        shares = Shares.of(counts, np.full((1, 1), float(self.alpha)), classes)
         zeros = None if shares.never is None else LinearInWords(counter, shares.never)
-        return WordShares(LinearInWords(counter, shares.logs), shares, zeros=zeros)
+        return WordShares(LinearInWords(counter, shares.logs), terms, shares, zeros=zeros)
+
+    def _estimate_sparse(
+        self, counter: WordCounter, counts: SparseTable, classes: Classes
+    ) -> "WordShares":
+        alphas, totals = np.full((1, 1), float(self.alpha)), class_sums(counts)
+        smoothed = totals + self.alpha * len(counts)
+        smoothed = np.where(smoothed > 0, smoothed, len(counts))[None]
+        logs, never = sparse_log_shares(counts, alphas, smoothed, np.zeros(counts.size, np.int64))
+        form = LinearInWords(counter, logs[1], logs[0][0])
+        zeros = None if never is None else LinearInWords(counter, never[1], never[0][0])
+        shown = commonest(counts)
+        lengths = ratio(totals, classes.weights)
+        shares = Shares(form.slopes_of(shown), zeros.slopes_of(shown) if zeros else None, lengths)
+        return WordShares(form, tuple(counter.terms[j] for j in shown), shares, zeros=zeros)
 
     def enforce_limits(self, statistics: LevelCounts) -> None:
         what = f"Distinct terms in column {self.columns[0]!r}"
@@ -69,13 +103,14 @@ class TextFamily(Family[LevelCounts], tag="text-family"):
 
 @dataclass(frozen=True)
 class WordShares(Likelihood[LinearInWords]):
+    """The `shares` are those of the `commonest` terms."""
+
+    terms: tuple[str, ...]
     shares: Shares
 
-    @property
-    def terms(self) -> tuple[str, ...]:
-        return self.form.counter.terms
-
-    def word_information(self, priors: Floats) -> Mapping[Name, tuple[Sequence[str], Floats]]:
+    def word_information(
+        self, priors: Floats, forms: Sequence[Form]
+    ) -> Mapping[Name, tuple[Sequence[str], Floats]]:
         return {self.columns[0]: (self.terms, self.shares.evidence(priors))}
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Array:

@@ -1,7 +1,7 @@
 """The contract of a form."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, TypeAlias
 
 import numpy as np
@@ -54,6 +54,10 @@ class Form(ABC):
     def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:
         """For one row, each text column's contribution by word."""
         return {}
+
+    def word_slopes(self, column: Name, terms: Sequence[str]) -> Floats | None:
+        """If it reads this text column, what each term adds to a typical text's scores."""
+        return None
 
     @property
     def is_empty(self) -> bool:

@@ -1,6 +1,5 @@
-"""Scores that are linear in the cells, or in the counts of words."""
+"""Scores that are linear in the cells."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,16 +10,14 @@ from priorly._runtime.compiling import constant, narrow
 from priorly._runtime.kernels import linear as kernels
 from priorly._runtime.kernels.contributions import write_linear
 from priorly._runtime.kernels.linear import ABOVE, BAD, CLEAN, COUNT, LANES
-from priorly.data.schema import Name, Names
+from priorly.data.schema import Names
 from priorly.data.tables import SparseRows, Table
 from priorly.model.features.cells import CellReader, missing_cells, read_cells
-from priorly.model.features.words import WordCounter
 from priorly.model.forms.base import Form
 
 # With more classes than this, BLAS repays a separate pass to read the cells.
 _MOST_CLASSES_WITHOUT_BLAS = 3 * LANES
 _TILE_CELLS = 2**16
-_NO_PIVOTS = np.zeros(1)
 
 
 @dataclass(frozen=True)
@@ -76,33 +73,6 @@ class Linear(Form):
         """Takes back the bases of the cells that are missing."""
         assert self.bases is not None
         return LinearMap(-self.bases, np.zeros(self.slopes.shape[1]))
-
-
-@dataclass(frozen=True)
-class LinearInWords(Form):
-    """The counts of a text's terms times `slopes` (terms, classes)."""
-
-    counter: WordCounter
-    slopes: Floats
-
-    @property
-    def columns(self) -> Names:
-        return (self.counter.column,)
-
-    def add_scores(self, batch: Table, scores: Floats) -> None:
-        linear_map = LinearMap(self.slopes, np.zeros(self.slopes.shape[1]))
-        linear_map.add(self.counter.counts(batch), COUNT, _NO_PIVOTS, scores)
-
-    def contributions(self, batch: Table) -> Floats:
-        scores = np.zeros((batch.n_rows, self.slopes.shape[1]))
-        self.add_scores(batch, scores)
-        return scores[:, :, None]
-
-    def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:
-        _, terms, counts = self.counter.counts(row).entries()
-        words = [self.counter.terms[term] for term in terms]
-        evidence = counts[:, None] * self.slopes[terms]
-        return {self.counter.column: dict(zip(words, evidence, strict=True))}
 
 
 def _log_factorials(counts: Floats) -> Floats:

@@ -50,7 +50,7 @@ class _DiscriminantRecipe(Recipe):
             DiscriminantFamily(block, pooling, shrinkage, bool(self.unbiased), len(coded)),
             CategoricalFamily(() if dummies else levels),
             *bit_families(schema, self.kinds, 1.0),
-            *other_families(schema, examples, 1.0, Tokeniser(), 0),
+            *other_families(schema, examples, 1.0, Tokeniser(skip_invisible=True), 0),
         ]
         return mixed_plan(schema, families, self.priors, self.kinds)
 

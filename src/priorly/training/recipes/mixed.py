@@ -44,7 +44,7 @@ class NaiveBayesRecipe(Recipe, tag="naive-bayes-recipe"):
     def plan(self, examples: Examples) -> Plan:
         schema = infer_schema(examples, self.kinds)
         alpha = 1.0 if self.alpha == "auto" else number("alpha", self.alpha)
-        tokeniser = Tokeniser(self.ngrams, bool(self.presence))
+        tokeniser = Tokeniser(self.ngrams, bool(self.presence), skip_invisible=True)
         families: list[Family[Any]] = [
             GaussianFamily(schema.of_kind("gaussian"), bool(self.unbiased)),
             CategoricalFamily(schema.of_kind("categorical"), alpha),

@@ -16,6 +16,7 @@ from priorly.model.families.categorical import CategoricalFamily
 from priorly.model.families.multinomial import ComplementFamily, MultinomialFamily, column_sums
 from priorly.model.families.poisson import PoissonFamily
 from priorly.model.families.text import TextFamily
+from priorly.model.statistics.class_tables import class_sums
 from priorly.model.statistics.level_counts import LevelCounts
 from priorly.model.statistics.totals import Totals
 from priorly.training.validation.left_out import (
@@ -37,17 +38,18 @@ def _categorical(
     lookup, sizes = LevelLookup(record.levels), np.diff(record.starts)
     alphas = _alphas(family, trials)[:, None]
     totals = record.by_column() + alphas * sizes[:, None]
-    table = np.vstack([record.counts, np.zeros(len(classes.labels))])
+    if not len(record.counts):
+        return lambda batch, labels: np.zeros((len(alphas), batch.n_rows, len(classes.labels)))
     # There, a level that vanishes may still be read as another spelling of itself.
     has_twins = [len(index.loose) < len(index.exact) for index in lookup.indexes]
-    always = np.zeros(len(table), bool)
+    always = np.zeros(len(record.counts), bool)
     for start, count in zip(record.starts, family.least_levels, strict=False):
         always[start : start + count] = True
 
     def score(batch: Table, labels: Labels) -> Floats:
         coded = family.coded(batch)
         found, taken = lookup.rows(coded), own_weights(labels)[:, None, :]
-        counts = table[found] - taken
+        counts = record.counts[found] * (found >= 0)[:, :, None] - taken
         # A level that only this row has is unseen without it.
         known = (found >= 0) & (counts.any(axis=2) | always[found] | coded.declared)
         logs = _over_columns(np.log((counts + alphas) / (totals - taken)), known[:, :, None])
@@ -129,7 +131,7 @@ def _multinomial(family: Any, totals: Totals, classes: Classes, trials: Trials) 
 @scorer_for.register
 def _text(family: TextFamily, record: LevelCounts, classes: Classes, trials: Trials) -> Scorer:
     terms, sums = family.frequent(record)
-    vocabulary, totals, alphas = Vocabulary(terms), column_sums(sums), _alphas(family, trials)
+    vocabulary, totals, alphas = Vocabulary(terms), class_sums(sums), _alphas(family, trials)
 
     def score(batch: Table, labels: Labels) -> Floats:
         found = family.tokeniser.count_known(batch.texts(family.columns[0]), vocabulary)

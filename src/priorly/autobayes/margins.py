@@ -1,0 +1,137 @@
+"""One-against-the-rest support vector machines on sparse rows, with their held-out scores.
+
+A feature's slope has a prior variance that grows with how unevenly the two sides use it, which is
+Wang and Manning's (2012) scaling by naive Bayes ratios. Each fold has machines of its own, whose
+ratios and slopes know nothing of the fold's rows. All run side by side, a few classes at a time.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.kernels import margins as kernels
+from priorly._runtime.threads import parallel_map, spans
+from priorly.data.tables import Labels, SparseRows
+from priorly.model.statistics.class_tables import Entries
+
+FOLDS = 5
+# One machine learns from all rows, and one for each fold.
+MACHINES_FOR_EACH_CLASS = FOLDS + 1
+_LANES, _LANE_STEP = 32, 8
+_PASSES = 5
+# In units in which a typical row has length 1. The ridge is 1 / (2 C).
+_RIDGE, _INTERCEPT_VARIANCE = 0.5, 0.1
+# variance = (|log ratio of use| + floor) ** 1.5, with this pseudo-count in the ratio.
+_RATIO_FLOOR, _PSEUDO_COUNT = 0.25, 0.25
+# A smaller slope moves no margin enough to be worth keeping.
+_LEAST_SLOPE = 0.02
+# The slopes that are kept number at most this, or the entries of the rows if those are more.
+_SLOPES_ALWAYS_KEPT = 2**20
+
+
+@dataclass(frozen=True)
+class Machines:
+    """`rows` have float32 values, and `labels` weights in which a typical row has 1."""
+
+    rows: SparseRows
+    # Each feature's prior variance, before the ratios.
+    variances: Floats
+    labels: Labels
+    # Each row's fold, below FOLDS.
+    folds: Integers
+    # The order in which each pass visits the rows, as (passes, rows).
+    orders: Integers
+
+    @staticmethod
+    def draw_orders(n_rows: int, random: np.random.Generator) -> Integers:
+        return np.array([random.permutation(n_rows) for _ in range(_PASSES)])
+
+    def fit(self, judged: Integers) -> tuple[Entries, Floats]:
+        """The slopes from all rows, and the (classes, judged rows) scores from the other folds.
+
+        Of two classes only the second has slopes. Intercepts are learned but not returned, since
+        a text without a known term is no evidence.
+        """
+        n_classes = len(self.labels.classes)
+        classes = np.arange(n_classes == 2, n_classes)
+        steps = spans(len(classes), _LANES // MACHINES_FOR_EACH_CLASS)
+        self._uses, self._squares  # noqa: B018  worked out once, before the threads start
+        fitted = parallel_map(lambda step: self._fit_classes(classes[step], judged), steps)
+        scores, parts = np.zeros((n_classes, len(judged))), []
+        for step, (slopes, own_scores) in zip(steps, fitted, strict=True):
+            scores[classes[step]] = own_scores
+            parts.append(slopes)
+        entries = Entries.joined(parts)
+        return entries.where(np.argsort(entries.rows, kind="stable")), scores
+
+    @cached_property
+    def _seen(self) -> Array:
+        """(rows, machines of a class): the weight with which each machine sees each row."""
+        is_seen = self.folds[:, None] != np.arange(MACHINES_FOR_EACH_CLASS)
+        return (is_seen * self.labels.row_weights[:, None]).astype(np.float32)
+
+    @cached_property
+    def _uses(self) -> Array:
+        return self._uses_in(np.arange(len(self.folds)))
+
+    @cached_property
+    def _squares(self) -> tuple[Array, Array]:
+        """The squares of the values, and each feature's mean square over the rows."""
+        rows, columns, values = self.rows.entries()
+        weights, squares = self.labels.row_weights, values * values
+        totals = np.bincount(columns, squares * weights[rows], len(self.variances))
+        return squares, (totals / weights.sum()).astype(np.float32)
+
+    def _uses_in(self, rows: Integers) -> Array:
+        """(machines of a class, features): the weight of those of the rows that have a feature."""
+        uses = np.zeros((len(self.variances), _LANE_STEP), np.float32)
+        weights = np.zeros((len(rows), _LANE_STEP), np.float32)
+        weights[:, :MACHINES_FOR_EACH_CLASS] = self._seen[rows]
+        kernels.add_uses(self.rows.starts, self.rows.columns, rows, weights, uses)
+        return np.ascontiguousarray(uses.T[:MACHINES_FOR_EACH_CLASS])
+
+    def _variances_for(self, label: int) -> Array:
+        """(machines of a class, features), scaled so that the mean row has length 1."""
+        own = self._uses_in(np.flatnonzero(self.labels.codes == label))
+        others = np.maximum(self._uses - own, 0) + _PSEUDO_COUNT
+        own += _PSEUDO_COUNT
+        own *= others.sum(axis=1, keepdims=True) / own.sum(axis=1, keepdims=True)
+        sizes = np.abs(np.log(own / others)) + _RATIO_FLOOR
+        variances = sizes * np.sqrt(sizes) * self.variances.astype(np.float32)
+        return variances / (variances @ self._squares[1])[:, None]
+
+    def _fit_classes(self, classes: Integers, judged: Integers) -> tuple[Entries, Floats]:
+        starts, columns, values = self.rows
+        n_machines = len(classes) * MACHINES_FOR_EACH_CLASS
+        lanes = -(-n_machines // _LANE_STEP) * _LANE_STEP
+        signs, norms, duals, scores = np.zeros((4, len(self.folds), lanes), np.float32)
+        variances, slopes = np.zeros((2, len(self.variances), lanes), np.float32)
+        firsts = np.arange(0, n_machines, MACHINES_FOR_EACH_CLASS)
+        for first, label in zip(firsts, classes, strict=True):
+            own = slice(first, first + MACHINES_FOR_EACH_CLASS)
+            signs[:, own] = np.where(self.labels.codes == label, 1, -1)[:, None] * (self._seen > 0)
+            variances[:, own] = self._variances_for(label).T
+
+        kernels.add_products(starts, columns, self._squares[0], variances, norms)
+        ridges, order = _RIDGE / self.labels.row_weights, self.orders.ravel()
+        penalties = ridges, variances, _INTERCEPT_VARIANCE
+        work = np.zeros((3, lanes), np.float32)
+        kernels.descend(*self.rows, signs, *penalties, norms, order, duals, work, slopes)
+        slopes *= np.abs(slopes) > self._least_slope(slopes[:, firsts + FOLDS])
+        kernels.add_products(starts, columns, values, slopes, scores)
+
+        kept = slopes[:, firsts + FOLDS]
+        features, places = np.nonzero(kept)
+        entries = Entries(features, classes[places], kept[features, places].astype(float))
+        return entries, scores[judged, firsts[:, None] + self.folds[judged]]
+
+    def _least_slope(self, slopes: Array) -> float:
+        """So that these classes keep no more than their part of the slopes."""
+        budget = max(_SLOPES_ALWAYS_KEPT, len(self.rows.columns))
+        most = budget * slopes.shape[1] // len(self.labels.classes)
+        sizes = np.abs(slopes).ravel()
+        if np.count_nonzero(sizes > _LEAST_SLOPE) <= most:
+            return _LEAST_SLOPE
+        return float(np.partition(sizes, -most - 1)[-most - 1])

@@ -1,0 +1,105 @@
+"""Putting a few misfiled messages right at once.
+
+One more count hardly moves a model of thousands of messages. So a message whose class is still in
+doubt after it has been counted also corrects the slopes of those of its terms that are newest to
+the class. The correction is the one that moves the other classes' messages least: it minimises
+sum(uses * correction²), where `uses` is how many of those messages have the term, and so falls on
+each term in proportion to 1 / uses. It is a passive-aggressive step (Crammer and others, 2006).
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from priorly._runtime.arrays import Floats, Integers
+from priorly.autobayes.terms.words import Words
+from priorly.data.tables import Examples, Table
+from priorly.errors import quietly
+from priorly.model.classifier import Classifier
+from priorly.model.statistics.base import Statistics
+from priorly.model.statistics.corrected_counts import CorrectedCounts, Corrections
+
+_TAUGHT_PROBABILITY = 0.95
+# The log-odds that one term of the message's own can bear. A common term bears so much less, so
+# that a message of ordinary words, which others share, cannot be forced.
+_MOST_FOR_A_UNIQUE_TERM = 10.0
+
+
+class _Terms(NamedTuple):
+    """A message's terms in one column that may be corrected."""
+
+    rows: Integers
+    rarities: Floats
+    reading: float
+
+
+def teach(classifier: Classifier, examples: Examples) -> Classifier:
+    """Correct a classifier that has just counted these rows. Its plan stays as it is."""
+    blocks = _teachable_blocks(classifier)
+    if not blocks:
+        return classifier
+    examples = examples.counted().aligned(classifier.schema)
+    labels = np.searchsorted(classifier.summary.classes, examples.labels.classes)
+    labels = labels[examples.labels.codes]
+    shortfalls = _shortfalls(classifier, examples.table, labels)
+    if not (shortfalls > 0).any():
+        return classifier
+
+    records, lessons = list(classifier.summary.records), set()
+    for row in np.flatnonzero(shortfalls > 0).tolist():
+        message, label = examples.table.rows(slice(row, row + 1)), int(labels[row])
+        found = {place: _newest_terms(words, message, label) for place, words in blocks.items()}
+        rarity = sum(terms.rarities.sum() for terms in found.values())
+        lesson = (label, *(terms.rows.tobytes() for terms in found.values()))
+        if not rarity or lesson in lessons:  # a copy is put right with the first
+            continue
+        lessons.add(lesson)
+        step = min(shortfalls[row] / rarity, _MOST_FOR_A_UNIQUE_TERM)
+        for place, terms in found.items():
+            records[place] = _corrected(records[place], terms, label, step)
+    return replace(classifier, summary=replace(classifier.summary, records=tuple(records)))
+
+
+def _teachable_blocks(classifier: Classifier) -> dict[int, Words]:
+    """By position, each text column's first word term, which has counted the most rows."""
+    if not any(isinstance(record, CorrectedCounts) for record in classifier.summary.records):
+        return {}
+    firsts: dict[object, tuple[int, Words]] = {}
+    for place, block in enumerate(classifier.model.likelihoods):
+        if isinstance(block, Words) and isinstance(block.statistics, CorrectedCounts):
+            firsts.setdefault(block.columns, (place, block))
+    return dict(firsts.values())
+
+
+def _shortfalls(classifier: Classifier, table: Table, labels: Integers) -> Floats:
+    """How far each row's log-odds for its own class are below those that are wanted."""
+    with quietly():
+        scores, rows = classifier.model.log_scores(table), np.arange(len(labels))
+    own = scores[rows, labels]
+    scores[rows, labels] = -np.inf
+    wanted = np.log(_TAUGHT_PROBABILITY / (1 - _TAUGHT_PROBABILITY))
+    # A class with a prior of 0 is out of reach.
+    is_possible = np.isfinite(own)
+    rivals = np.logaddexp.reduce(scores, axis=1)
+    return np.where(is_possible, wanted + rivals - np.where(is_possible, own, 0), 0)
+
+
+def _newest_terms(words: Words, message: Table, label: int) -> _Terms:
+    """As a rule they are in no other row of the class, so their corrections are this row's."""
+    _, rows, readings = words.form.counter.counts(message).entries()
+    if not len(rows):
+        return _Terms(rows, np.empty(0), 1.0)
+    counts = words.statistics.counts[rows] / words.term.row_weight
+    own = counts[:, label]
+    newest = np.flatnonzero(own <= own.min() * (1 + 1e-9))
+    uses = counts[newest].sum(axis=1) - own[newest]
+    return _Terms(rows[newest], 1 / (1 + uses), float(readings[0]))
+
+
+def _corrected(record: Statistics, terms: _Terms, label: int, step: float) -> CorrectedCounts:
+    assert isinstance(record, CorrectedCounts)
+    names = tuple(record.words[row] for row in terms.rows.tolist())
+    zeros, slopes = np.zeros(len(names), np.int64), step * terms.rarities / terms.reading
+    more = Corrections(names, zeros + label, slopes, messages=zeros)
+    return replace(record, corrections=record.corrections.followed_by(more))
