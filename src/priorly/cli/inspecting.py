@@ -13,8 +13,8 @@ from priorly._runtime.progress import progress
 from priorly._runtime.threads import spans
 from priorly.cli.destinations import check_destination
 from priorly.cli.options import AS_FOUND, Files, Format
+from priorly.data.cells.column_formats import ColumnFormat
 from priorly.data.files import Reader, write_table
-from priorly.data.files.cells.column_formats import ColumnFormat
 from priorly.errors import PriorlyError
 from priorly.model import explanation, ranking, sampling, storage
 from priorly.model.model import Model

@@ -28,6 +28,7 @@ Kind: TypeAlias = Literal[
 CellType: TypeAlias = Literal[
     "float", "whole", "integer", "boolean", "string", "date", "datetime", "duration", "time"
 ]
+TIME_TYPES: tuple[CellType, ...] = ("date", "datetime", "duration", "time")
 Container: TypeAlias = Literal["numpy", "sparse", "strings", "pandas", "polars", "pyarrow"]
 UNNAMED: tuple[Container, ...] = ("numpy", "sparse", "strings")
 
@@ -80,6 +81,13 @@ class Schema(Stored, tag="schema"):
         if "datetime" not in self.types:
             return ()
         return tuple(name for name in self.used if self.types[self.positions[name]] == "datetime")
+
+    @cached_property
+    def temporal(self) -> tuple[Name, ...]:
+        """The columns of dates, times and durations that the model reads."""
+        if set(self.types).isdisjoint(TIME_TYPES):
+            return ()
+        return tuple(name for name in self.used if self.types[self.positions[name]] in TIME_TYPES)
 
     @cached_property
     def positions(self) -> Mapping[Name, int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from priorly.data.files.cells.column_formats import ColumnFormat
+from priorly.data.cells.column_formats import ColumnFormat
 from priorly.data.files.options import FileOptions, Wanted
 from priorly.data.files.sources import Source
 from priorly.data.mail.columns import document_kinds

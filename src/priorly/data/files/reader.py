@@ -13,15 +13,16 @@ from typing import NamedTuple, TypeVar
 import polars as pl
 
 from priorly._runtime.threads import thread_count
+from priorly.data.cells.mixed import as_written
+from priorly.data.cells.plain import find_plain, read_numbers
+from priorly.data.cells.stacks import map_columns, map_stacks
 from priorly.data.files.batch import Batch
-from priorly.data.files.cells.column import ColumnReader, Undecided
-from priorly.data.files.cells.plain import find_plain, read_numbers
-from priorly.data.files.cells.stacks import map_columns, map_stacks
+from priorly.data.files.column_reader import ColumnReader, Undecided
 from priorly.data.files.formats import source_rows
 from priorly.data.files.formats.mail import gather_documents
 from priorly.data.files.naming import Naming
 from priorly.data.files.options import FileOptions, Wanted
-from priorly.data.files.rows import as_written, missing_cells
+from priorly.data.files.rows import missing_cells
 from priorly.data.files.sources import Paths, Source, find_sources
 from priorly.data.schema import CellType
 from priorly.errors import PriorlyError

@@ -6,9 +6,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-# A column of a workbook or of JSON: every cell as text, and those stored as numbers as such.
-MIXED = pl.Struct({"text": pl.String, "stored number": pl.Float64})
-
 
 @dataclass(frozen=True)
 class Rows:
@@ -38,23 +35,6 @@ class Rows:
         width = None if self.widths is None else self.widths[row]
         texts = ["" if cell is None else str(cell).strip() for cell in self.cells.row(row)[:width]]
         return [unicodedata.normalize("NFC", text) for text in texts]
-
-
-def with_numbers(texts: pl.Series, numbers: pl.Series) -> pl.Series:
-    """A `MIXED` column, or just the texts if no stored number has a decimal mark to misread."""
-    if (numbers.to_numpy() % 1 > 0).any():
-        return pl.DataFrame({"text": texts, "stored number": numbers}).to_struct()
-    return texts
-
-
-def split_mixed(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The cells that are stored as text, and those that are stored as numbers."""
-    texts, numbers = cells.struct.unnest()
-    return texts.set(numbers.is_not_null(), None), numbers
-
-
-def as_written(cells: pl.Series) -> pl.Series:
-    return cells.struct.unnest()["text"] if cells.dtype == MIXED else cells
 
 
 def with_integers(cells: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """One column of any library as numbers, levels or texts."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -98,6 +98,11 @@ class Column:
             return (False, True), small[1]
         exact = self.cell_type == "integer"  # doubles cannot tell large integers apart
         return small or as_levels(*(self.factorised() if exact else factorise(self.numbers)))
+
+    @cached_property
+    def as_dates(self) -> dict[Hashable, "Column"]:
+        """Its strings as dates, for each way in which they have been parsed."""
+        return {}
 
     @cached_property
     def texts(self) -> Array:

@@ -53,6 +53,9 @@ class FrameTable(Table):
             if name in columns:
                 notify(f"Column {name!r} had no values at the first fit, so it is left out.")
             columns[name] = Column(np.full(len(self.column(self.names[0]).source), np.nan))
+        for name in schema.temporal:
+            if columns[name].numbers is None:
+                columns[name] = _as_dates(name, columns[name], schema)
         table = self.changed(
             columns=columns, names=tuple(columns), text_names=schema.of_kind("text")
         )
@@ -86,3 +89,12 @@ class FrameTable(Table):
             "Convert it, or give it another kind in a model that takes mixed columns.",
             name,
         )
+
+
+def _as_dates(name: Name, column: Column, schema: Schema) -> Column:
+    from priorly.data.tables.date_strings import parsed_dates
+
+    way = schema.types[schema.positions[name]], schema.formats.get(str(name))
+    if way not in column.as_dates:
+        column.as_dates[way] = parsed_dates(name, column, schema)
+    return column.as_dates[way]

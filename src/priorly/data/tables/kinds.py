@@ -1,5 +1,6 @@
 """Deciding what kind of column each one is."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
@@ -7,9 +8,11 @@ from typing import get_args
 
 import numpy as np
 
+from priorly._runtime.arrays import Integers
 from priorly.data.mail.columns import document_kinds
 from priorly.data.schema import UNNAMED, CellType, Kind, Name, Schema, match_columns
 from priorly.data.tables.arrays import ArrayTable, SparseTable
+from priorly.data.tables.columns import Column
 from priorly.data.tables.frames import FrameTable
 from priorly.data.tables.identifiers import (
     FEWEST_ROWS,
@@ -24,6 +27,12 @@ from priorly.data.tables.table import Table
 from priorly.errors import PriorlyError, listing
 
 _SAMPLE_ROWS = 1000
+_DATE_SAMPLE_ROWS = 200
+# Short, with two digits in a row, and with a month's name or a mark between digits.
+_DATE_LIKE = re.compile(
+    r"(?=.{,60}$)(?=.*\d\d).*(\d[-/:hm]\d|\d\.\d+\.\d|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec).*",
+    re.IGNORECASE,
+)
 
 
 def uniform_schema(examples: Examples, kind: Kind) -> Schema:
@@ -89,7 +98,7 @@ def _inferred(
     ignore_empty: bool,
     is_whole_table: bool = True,
 ) -> Schema:
-    types = _cell_types(table)
+    types, formats = _with_dates(table, _cell_types(table), given)
     binary = _binary_columns(table) if bits else set()
     found: dict[Name, Kind] = {}
     numeric: list[Name] = []
@@ -113,8 +122,10 @@ def _inferred(
     empty = _empty_columns(table, judged)
     if ignore_empty:
         found |= dict.fromkeys(empty, "ignore")
-    kinds = tuple(found.values())
-    return Schema(table.names, kinds, types, table.container, empty=empty, zoned=table.zoned())
+    kinds, zoned = tuple(found.values()), table.zoned()
+    return Schema(
+        table.names, kinds, types, table.container, formats=formats, empty=empty, zoned=zoned
+    )
 
 
 def report_identifiers(schema: Schema, kinds: Mapping[Name, Kind] | None) -> tuple[str, ...]:
@@ -157,6 +168,37 @@ def _cell_types(table: Table) -> tuple[CellType, ...]:
     is_whole = (missing | (sample == np.floor(sample))).all(0) & missing.any(0) & ~missing.all(0)
     whole = {floats[position] for position in np.flatnonzero(is_whole)}
     return tuple("whole" if n in whole else t for n, t in zip(table.names, types, strict=True))
+
+
+def _with_dates(
+    table: Table, types: tuple[CellType, ...], given: Mapping[Name, Kind]
+) -> tuple[tuple[CellType, ...], dict[str, str]]:
+    """The types once strings that are dates count as such, and how those dates are written."""
+    if "string" not in types or table.container == "strings" or not table.n_rows:
+        return types, {}
+    rows = table.evenly_spaced(min(table.n_rows, _DATE_SAMPLE_ROWS)).selection
+    assert isinstance(rows, np.ndarray)
+    columns = {
+        name: table.column(name)
+        for name, cell_type in zip(table.names, types, strict=True)
+        if cell_type == "string"
+        and given.get(name) not in ("categorical", "text", "ignore")
+        and _may_hold_dates(table.column(name), rows)
+    }
+    if not columns:
+        return types, {}
+    from priorly.data.tables.date_strings import infer_dates
+
+    dates, formats = infer_dates(columns)
+    return tuple(dates.get(*pair) for pair in zip(table.names, types, strict=True)), formats
+
+
+def _may_hold_dates(column: Column, rows: Integers) -> bool:
+    """A quick look, which spares other tables the import of Polars."""
+    if column.declared:
+        return False
+    cells = [cell for cell in column.head(rows).array() if isinstance(cell, str) and cell]
+    return 4 * sum(bool(_DATE_LIKE.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def _sample(table: Table) -> Table:

@@ -47,27 +47,21 @@ def fit_files(recipe: Recipe, reader: Reader) -> Classifier:
         guess = guess_plan(adapted, next(labelled_batches(reader, dropped), None))
         return fit_pieces(adapted, dask.delayed(guess, traverse=False), _runner(reader, dropped))
 
-    return with_file_formats(_agreed(reader, work), reader)
+    return with_file_formats(_settled(reader, work), reader)
 
 
 def count_files(classifier: Classifier, reader: Reader) -> Summary:
     next(reader.batches())  # the first batch settles the names and notations
-    return _agreed(reader, lambda: count_pieces(classifier.plan, _runner(reader, ())))
+    return _settled(reader, lambda: count_pieces(classifier.plan, _runner(reader, ())))
 
 
-class _Respelled(Exception):
-    """Workers chose different spellings for one level. The reader now knows which stands."""
-
-
-def _agreed(reader: Reader, work: Callable[[], Any]) -> Any:
-    """Workers decide nothing for themselves: what one of them finds out is settled here."""
-    while True:
-        try:
-            return work()
-        except Retyped:
-            reader.survey()
-        except _Respelled:
-            continue
+def _settled(reader: Reader, work: Callable[[], Any]) -> Any:
+    """Workers see only their own rows, so it falls to the caller to choose the types anew."""
+    try:
+        return work()
+    except Retyped:
+        reader.survey()
+        return work()
 
 
 def _runner(reader: Reader, dropped: tuple[str, ...]) -> Runner:
@@ -96,9 +90,8 @@ def _runner(reader: Reader, dropped: tuple[str, ...]) -> Runner:
             for _, spellings in findings
             for column, chosen in zip(reader.columns, spellings, strict=True)
         ]
-        if not all(agreements):
-            raise _Respelled
-        return result
+        # If one worker met "Spam" first and another "spam", they would make two classes.
+        return result if all(agreements) else run(work, plan, finish)
 
     return run
 

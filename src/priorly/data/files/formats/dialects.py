@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from priorly.data.files.cells.dates import parse_moments
-from priorly.data.files.cells.numbers import WITH_UNIT
+from priorly.data.cells.dates import parse_moments
+from priorly.data.cells.numbers import WITH_UNIT
 from priorly.data.files.formats.header import is_number, looks_like_data
 from priorly.data.files.formats.quoting import Dialect, has_standard_quotes, whole_records
 from priorly.data.files.options import FileOptions, Wanted

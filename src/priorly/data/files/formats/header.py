@@ -7,7 +7,7 @@ from itertools import chain
 
 import polars as pl
 
-from priorly.data.files.cells.notation import MISSING, PLACEHOLDERS
+from priorly.data.cells.notation import MISSING, PLACEHOLDERS
 from priorly.data.files.rows import Rows, filled_counts, is_filled
 from priorly.data.files.sources import Source
 from priorly.data.schema import match_columns

@@ -10,10 +10,11 @@ from typing import Any
 
 import polars as pl
 
+from priorly.data.cells.mixed import with_numbers
 from priorly.data.files.decoding import text_blocks
 from priorly.data.files.formats.quoting import count_of
 from priorly.data.files.options import FileOptions, Wanted
-from priorly.data.files.rows import Rows, with_numbers
+from priorly.data.files.rows import Rows
 from priorly.data.files.sources import Source
 
 _START = re.compile(rb'\s*(\[\s*)?\{\s*("[^\n]*"\s*:|\})')

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from priorly.data.cells.mixed import with_numbers
 from priorly.data.files.formats.layout import table_rows
 from priorly.data.files.formats.workbook_limits import workbook_bytes
 from priorly.data.files.options import FileOptions, Wanted
-from priorly.data.files.rows import Rows, with_numbers
+from priorly.data.files.rows import Rows
 from priorly.data.files.sources import Source
 from priorly.data.schema import match_columns
 from priorly.errors import listing

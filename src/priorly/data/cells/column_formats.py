@@ -4,9 +4,6 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
-from priorly.data.files.cells.profile import Profile
-from priorly.data.files.sources import Source
-
 
 @dataclass(frozen=True)
 class ColumnFormat:
@@ -38,26 +35,6 @@ class ColumnFormat:
         """Empty when there is nothing to remember."""
         parts = {name: value for name, value in vars(self).items() if value not in ("", None)}
         return json.dumps(parts) if parts else ""
-
-    def check_scale(self, name: str, profile: Profile, source: Source) -> None:
-        """Refuse numbers that are on another scale than in training, and tell of any in doubt."""
-        column = f"column {name!r}"
-        if self.unit and profile.unit not in ("", self.unit):
-            raise source.error(
-                f"{column} is in {profile.unit!r}, but was in {self.unit!r} in training. "
-                "Convert it."
-            )
-        may_be_fractions = profile.is_within_one and bool(profile.with_fraction)
-        if self.scale == "percent" and may_be_fractions and not profile.percent:
-            raise source.error(
-                f"{column} had percent signs in training, so its {profile.highest:g} may be a "
-                "fraction or a percentage. Write it with percent signs."
-            )
-        if profile.percent and self.scale != "percent":
-            worth = 0.12 if self.scale == "fraction" else 12
-            source.tell(f"percent {name}", f"in {column}, 12% is read as {worth}.")
-        elif profile.unit not in ("", self.unit):
-            source.tell(f"unit {name}", f"the unit {profile.unit!r} in {column} is ignored.")
 
     def decimal_hints(self, separator: str, has_commas: bool) -> list[str]:
         """Decimal marks for numbers such as 1.234 and 1,234, the likeliest first.

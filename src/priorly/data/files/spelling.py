@@ -9,7 +9,7 @@ from typing import cast
 import polars as pl
 
 from priorly import limits
-from priorly.data.files.cells.notation import MISSING, tidied
+from priorly.data.cells.notation import MISSING, tidied
 from priorly.data.schema import NameIndex
 from priorly.data.tables.prose import is_prose
 from priorly.errors import notify

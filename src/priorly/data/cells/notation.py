@@ -6,13 +6,13 @@ from functools import lru_cache
 
 import polars as pl
 
-from priorly.data.files.cells.dates import (
+from priorly.data.cells.dates import (
     parse_durations,
     parse_moments,
     parse_times,
     parse_uniform_moments,
 )
-from priorly.data.files.cells.numbers import finite, parse_booleans, parse_numbers
+from priorly.data.cells.numbers import finite, parse_booleans, parse_numbers
 from priorly.data.schema import CellType
 
 _SHEET_ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC!"

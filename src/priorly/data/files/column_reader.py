@@ -6,9 +6,10 @@ from functools import cached_property
 
 import polars as pl
 
-from priorly.data.files.cells import inference
-from priorly.data.files.cells.column_formats import ColumnFormat
-from priorly.data.files.cells.notation import (
+from priorly.data.cells import inference
+from priorly.data.cells.column_formats import ColumnFormat
+from priorly.data.cells.mixed import MIXED, as_written
+from priorly.data.cells.notation import (
     DATE_STYLES,
     MISSING,
     NUMBER_STYLES,
@@ -16,13 +17,13 @@ from priorly.data.files.cells.notation import (
     Notation,
     own_type,
 )
-from priorly.data.files.cells.parsing import outgrows, parse_column
-from priorly.data.files.cells.plain import NumberReading, Plain, Search
-from priorly.data.files.cells.profile import Profile
-from priorly.data.files.cells.spelling import Spellings, are_two_letter_codes
+from priorly.data.cells.parsing import outgrows, parse_column
+from priorly.data.cells.plain import NumberReading, Plain, Search
+from priorly.data.cells.profile import Profile
+from priorly.data.files import targets
 from priorly.data.files.options import FileOptions, Wanted
-from priorly.data.files.rows import MIXED, as_written
 from priorly.data.files.sources import Source
+from priorly.data.files.spelling import Spellings, are_two_letter_codes
 from priorly.data.schema import CellType
 from priorly.errors import PriorlyError, listing
 
@@ -77,7 +78,7 @@ class ColumnReader:
         if self.kind == "ignore":
             return
         if self.kind == "label" and not self.is_fixed and cells.dtype == pl.String:
-            inference.refuse_identifiers(self.name, cells.drop_nulls())
+            targets.refuse_identifiers(self.name, cells.drop_nulls())
         if plain:
             profile.add_plain(plain)
         else:
@@ -90,9 +91,9 @@ class ColumnReader:
             return
         files = list(self.profiles.values())
         if self.kind == "label":
-            inference.refuse_continuous(self.name, files)
+            targets.refuse_continuous(self.name, files)
         self.type = inference.choose_type(files, self.kind)
-        if self.is_target and any(map(inference.is_measurement, files)):
+        if self.is_target and any(map(targets.is_measurement, files)):
             self.type = "string"  # the user has said that each number is a class
 
     def own_style(self, source: Source) -> str | None:
@@ -105,14 +106,35 @@ class ColumnReader:
         if style is None and not final:
             raise Undecided
         if style is None:
-            raise source.error(inference.ambiguity(self.name, profile, self.type))
+            raise source.error(" ".join(inference.ambiguity(self.name, profile, self.type)))
         percent = 0.01 if self.trained.scale == "fraction" else 1
         self.notations[source] = Notation(self.type, style, profile.unit, percent)
         if self.is_fixed and self.type in ("integer", "float"):
-            self.trained.check_scale(self.name, profile, source)
+            self._check_scale(profile, source)
         if profile.backdated and style != "year-first" and self.type in ("date", "datetime"):
             message = f"the year of {profile.backdated!r} is taken to be in the last century."
             source.tell(f"century {self.name}", f"in column {self.name!r}, {message}")
+
+    def _check_scale(self, profile: Profile, source: Source) -> None:
+        """Refuse numbers that are on another scale than in training, and tell of any in doubt."""
+        name, trained = self.name, self.trained
+        column = f"column {name!r}"
+        if trained.unit and profile.unit not in ("", trained.unit):
+            raise source.error(
+                f"{column} is in {profile.unit!r}, but was in {trained.unit!r} in training. "
+                "Convert it."
+            )
+        may_be_fractions = profile.is_within_one and bool(profile.with_fraction)
+        if trained.scale == "percent" and may_be_fractions and not profile.percent:
+            raise source.error(
+                f"{column} had percent signs in training, so its {profile.highest:g} may be a "
+                "fraction or a percentage. Write it with percent signs."
+            )
+        if profile.percent and trained.scale != "percent":
+            worth = 0.12 if trained.scale == "fraction" else 12
+            source.tell(f"percent {name}", f"in {column}, 12% is read as {worth}.")
+        elif profile.unit not in ("", trained.unit):
+            source.tell(f"unit {name}", f"the unit {profile.unit!r} in {column} is ignored.")
 
     def _style(self, source: Source, neighbours: Counter[str]) -> str | None:
         """By an option, else the column's cells, the file's other columns, and then training."""

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from priorly._runtime.arrays import Floats
-from priorly.data.files.cells import dates
-from priorly.data.files.cells.notation import (
+from priorly.data.cells import dates
+from priorly.data.cells.mixed import MIXED, split_mixed
+from priorly.data.cells.notation import (
     DATE_STYLES,
     NUMBER_STYLES,
     STYLES,
@@ -20,9 +21,8 @@ from priorly.data.files.cells.notation import (
     parse_style,
     tidied,
 )
-from priorly.data.files.cells.numbers import are_codes, shared_unit
-from priorly.data.files.cells.plain import Plain
-from priorly.data.files.rows import MIXED, split_mixed
+from priorly.data.cells.numbers import are_codes, shared_unit
+from priorly.data.cells.plain import Plain
 from priorly.data.schema import CellType
 
 _PROBE_CELLS = 200

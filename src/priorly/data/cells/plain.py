@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from priorly._runtime.arrays import Array, Floats
-from priorly.data.files.cells.notation import (
+from priorly.data.cells.notation import (
     DATE_STYLES,
     DTYPES,
     NUMBER_STYLES,
@@ -19,8 +19,8 @@ from priorly.data.files.cells.notation import (
     parse_style,
     tidied,
 )
-from priorly.data.files.cells.numbers import PADDED, WITH_UNIT, are_codes
-from priorly.data.files.cells.parsing import outgrows, parse_column
+from priorly.data.cells.numbers import PADDED, WITH_UNIT, are_codes
+from priorly.data.cells.parsing import outgrows, parse_column
 
 # Only a point before three last digits could be meant to group thousands.
 _GROUPED = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"

@@ -2,13 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-import polars as pl
-
-from priorly.data.files.cells.notation import NUMBER_STYLES, STYLES
-from priorly.data.files.cells.profile import Profile
+from priorly.data.cells.notation import NUMBER_STYLES, STYLES
+from priorly.data.cells.profile import Profile
 from priorly.data.schema import CellType
-from priorly.data.tables.targets import looks_continuous
-from priorly.errors import PriorlyError
 
 _NUMERIC_KINDS = ("gaussian", "poisson", "kernel", "binned")
 # With no more distinct numbers than this, a column may well be a list of levels: 0, 1, 2, 3+.
@@ -95,43 +91,17 @@ def choose_style(profile: Profile, cell_type: CellType | None, hints: Iterable[s
     return next((hint for hint in hints if hint in best), None)
 
 
-def ambiguity(name: str, profile: Profile, cell_type: CellType | None) -> str:
+def ambiguity(name: str, profile: Profile, cell_type: CellType | None) -> tuple[str, str]:
+    """What is ambiguous, and the options that settle it."""
     styles = profile.best_styles(cell_type)
     example = next(
         profile.examples[style] for style in STYLES[cell_type] if style in profile.examples
     )
     if STYLES[cell_type] == NUMBER_STYLES:
         return (
-            f"in column {name!r}, the mark in {example!r} may start decimals or group thousands. "
-            "Give --decimal . or --decimal , to name the decimal mark."
+            f"in column {name!r}, the mark in {example!r} may start decimals or group thousands.",
+            "Give --decimal . or --decimal , to name the decimal mark.",
         )
     parts = " or ".join("the " + style.removesuffix("-first") for style in styles)
     options = " or ".join(f"--dates {style}" for style in styles)
-    return f"in column {name!r}, {example!r} may have {parts} first. Give {options}."
-
-
-def is_measurement(profile: Profile) -> bool:
-    """Whether a target's cells are numbers that cannot be classes."""
-    if profile.codes or profile.readable["float"] < 0.9 * profile.filled:
-        return False
-    span = profile.highest - profile.lowest
-    return looks_continuous(profile.distinct, profile.filled, span, profile.has_fractions)
-
-
-def refuse_continuous(name: str, files: Sequence[Profile]) -> None:
-    for profile in filter(is_measurement, files):
-        raise PriorlyError(
-            f"The target {name!r} looks continuous: it holds at least {profile.distinct:,} numbers "
-            f"from {profile.lowest:g} to {profile.highest:g}. Choose a column of classes, "
-            f"or bin it. If each number is a class, give --kind '{name}=categorical'."
-        )
-
-
-def refuse_identifiers(name: str, labels: pl.Series) -> None:
-    distinct = labels.n_unique()
-    if distinct > max(5 * _FEW, 0.9 * len(labels)):
-        raise PriorlyError(
-            f"The target {name!r} looks continuous, or like an identifier: it has {distinct:,} "
-            f"values in {len(labels):,} rows. Choose a column of classes or, if each value is a "
-            f"class, give --kind '{name}=categorical'."
-        )
+    return f"in column {name!r}, {example!r} may have {parts} first.", f"Give {options}."

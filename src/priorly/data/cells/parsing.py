@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from priorly.data.files.cells.notation import (
+from priorly.data.cells.mixed import MIXED, as_written, split_mixed
+from priorly.data.cells.notation import (
     DTYPES,
     STYLES,
     Notation,
@@ -15,8 +16,7 @@ from priorly.data.files.cells.notation import (
     parse_written,
     tidied,
 )
-from priorly.data.files.cells.numbers import are_codes
-from priorly.data.files.rows import MIXED, as_written, split_mixed
+from priorly.data.cells.numbers import are_codes
 
 _NOWHERE = pl.Series(dtype=pl.UInt32)
 

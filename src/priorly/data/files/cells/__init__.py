@@ -1,1 +1,0 @@
-"""From what a cell says to its value: type inference, numbers, dates and levels."""
