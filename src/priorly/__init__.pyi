@@ -14,9 +14,11 @@ from .estimators.discrete import BernoulliNB as BernoulliNB
 from .estimators.discrete import CategoricalNB as CategoricalNB
 from .estimators.discrete import ComplementNB as ComplementNB
 from .estimators.discrete import MultinomialNB as MultinomialNB
-from .estimators.discriminant import LinearDiscriminantAnalysis as LinearDiscriminantAnalysis
-from .estimators.discriminant import QuadraticDiscriminantAnalysis as QuadraticDiscriminantAnalysis
-from .estimators.discriminant import (
+from .estimators.discriminant.linear import LinearDiscriminantAnalysis as LinearDiscriminantAnalysis
+from .estimators.discriminant.quadratic import (
+    QuadraticDiscriminantAnalysis as QuadraticDiscriminantAnalysis,
+)
+from .estimators.discriminant.quadratic import (
     RegularizedDiscriminantAnalysis as RegularizedDiscriminantAnalysis,
 )
 from .estimators.naive import GaussianNB as GaussianNB

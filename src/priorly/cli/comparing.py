@@ -9,8 +9,7 @@ from cyclopts import Parameter
 
 from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files, Json
 from priorly.cli.terminal import print_result, say
-from priorly.estimators.options import ComparisonOptions
-from priorly.training.recipes import Kinds
+from priorly.estimators.options import ComparisonOptions, KindsLike
 
 # The options whose flags are not their Python names.
 FLAGS = {"models": "model", "random_state": "seed"}
@@ -44,7 +43,7 @@ class ComparisonFlags(ComparisonOptions):
     group: str | None = None
     time: str | None = None
     positive: str | None = None
-    kinds: Annotated[Kinds, Parameter(parse=False)] = None
+    kinds: Annotated[KindsLike, Parameter(parse=False)] = None
     random_state: Annotated[int, Parameter(name=f"--{FLAGS['random_state']}")] = 0
 
 

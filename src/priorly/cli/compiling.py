@@ -71,10 +71,8 @@ def _run_estimators() -> None:
     from scipy.sparse import csr_array
 
     from priorly.estimators.discrete import BernoulliNB, CategoricalNB, MultinomialNB
-    from priorly.estimators.discriminant import (
-        LinearDiscriminantAnalysis,
-        QuadraticDiscriminantAnalysis,
-    )
+    from priorly.estimators.discriminant.linear import LinearDiscriminantAnalysis
+    from priorly.estimators.discriminant.quadratic import QuadraticDiscriminantAnalysis
     from priorly.estimators.naive import GaussianNB
 
     y = np.arange(_ROWS) % 3

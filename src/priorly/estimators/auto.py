@@ -1,12 +1,13 @@
 """The classifier that tunes itself."""
 
 import os
-from typing import Any
 
 from priorly.autobayes import AutoRecipe
 from priorly.autobayes.planning import Interactions
 from priorly.data.schema import Name
 from priorly.estimators.base import Estimator
+from priorly.estimators.options import KindsLike
+from priorly.model.priors import PriorsLike
 
 
 class AutoBayes(Estimator):
@@ -16,11 +17,11 @@ class AutoBayes(Estimator):
 
     The terms are single columns, pairs, Gaussian mixtures of the numbers, random partitions and
     words. Their weights are not negative and minimise the log-loss of held-out rows. The structure
-    and weights are chosen once, on at most about 100,000 rows, and then every row is counted;
-    `partial_fit` and `merge` only add counts, so give the first call a fair sample.
+    and weights are chosen on at most about 100,000 rows, and then every row is counted.
+    `partial_fit` revises them when the new rows call for it, and `merge` adds counts exactly.
 
-    A missing cell is evidence in a column that had gaps in training, and is otherwise left out.
-    An unseen level counts as missing.
+    A missing cell is evidence in a column that had missing cells in training, and is otherwise
+    left out. An unseen level counts as missing.
 
     Parameters
     ----------
@@ -31,6 +32,13 @@ class AutoBayes(Estimator):
         The class frequencies by default.
     random_state : int or None
         The same seed and rows give the same model.
+    group : str, optional
+        The column that says which rows belong together, such as a customer number. The model
+        remembers known groups and is calibrated for new ones. By default it looks for such a
+        column, and for rows that are near copies.
+    time : str, optional
+        The column of dates or numbers that orders the rows. The model learns from it only what
+        holds for later rows. By default it looks for a column of dates.
     interactions : {"all", "pairs", "none"}
         How many columns may act together. "pairs" and "none" give a glass box: the whole model
         is look-up tables, each of at most two columns or of one.
@@ -52,8 +60,8 @@ class AutoBayes(Estimator):
 
     def __init__(
         self,
-        kinds: Any = None,
-        priors: Any = None,
+        kinds: KindsLike = None,
+        priors: PriorsLike = None,
         random_state: int | None = 0,
         *,
         group: Name | None = None,

@@ -7,13 +7,15 @@ from importlib import import_module
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
-from priorly._runtime.arrays import Floats
+from priorly._runtime.arrays import Floats, TableLike
 from priorly._runtime.stored import same
 from priorly.data.schema import Kind, Name, Names
 from priorly.data.tables.labels import encode_labels
 from priorly.errors import PriorlyError, listing
+from priorly.estimators.options import ColumnOrValues
 from priorly.estimators.predictor import Predictor
 from priorly.estimators.routing import fit_any, summarise_any
 from priorly.model import storage
@@ -21,7 +23,7 @@ from priorly.model.classifier import Classifier, update
 from priorly.model.fitting import Recipe
 from priorly.model.forgetting import forget
 from priorly.model.model import Model
-from priorly.model.priors import plain_setting
+from priorly.model.priors import PriorsLike, plain_setting
 
 
 class Estimator(Predictor):
@@ -30,18 +32,57 @@ class Estimator(Predictor):
     recipe_type: ClassVar[type[Recipe]]
     classifier_: Classifier
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from rows. `y` holds the labels or names a column of `X`.
+    def fit(self, X: TableLike, y: ColumnOrValues, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from labelled rows. If anything is refused, the estimator stays as it was.
 
-        Weights count as frequencies. If anything is refused, the estimator stays as it was.
+        Parameters
+        ----------
+        X : table-like
+            An array, a sparse matrix, a pandas, Polars, Arrow or Dask table, a Polars lazy
+            query, a dict of columns, or a list of rows or of texts.
+        y : array-like or str
+            The labels, or the name of a column of `X`.
+        sample_weight : array-like of shape (rows,), optional
+            How many times each row counts.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> import priorly
+        >>> priorly.NaiveBayes().fit(priorly.datasets.penguins(), "species").classes_.tolist()
+        ['Adelie', 'Chinstrap', 'Gentoo']
         """
         self.classifier_ = fit_any(self.recipe(), X, y, sample_weight, None).warn_of_notices()
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Count more rows. The first call fixes the kinds and any tuned settings.
+    def partial_fit(
+        self,
+        X: TableLike,
+        y: ColumnOrValues,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from more rows, without the earlier ones.
 
-        If `classes` are declared, another label is an error; otherwise it adds a class.
+        The plain classifiers give the same model as one fit on all the rows, but keep the kinds
+        and tuned settings of the first call. AutoBayes also revises its terms.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The rows, their labels and their weights, as for `fit`.
+        classes : array-like, optional
+            All the labels. If they are declared, another label is an error; otherwise it adds a
+            class.
+
+        Returns
+        -------
+        self
+            The updated estimator.
         """
         declared = None if classes is None else encode_labels(classes)[0]
         if not self.__sklearn_is_fitted__():
@@ -56,8 +97,8 @@ class Estimator(Predictor):
         known = self.classifier_.summary.classes
         if declared is not None and not np.array_equal(declared, known):
             raise PriorlyError(
-                f"classes={listing(classes)} is not the same as on last call to partial_fit, "
-                f"which was {listing(known.tolist())}."
+                f"classes={listing(declared.tolist())} is not the same as on last call to "
+                f"partial_fit, which was {listing(known.tolist())}."
             )
         current = self.classifier_ if declared is None else self.classifier_.declaring(declared)
         self.classifier_ = update(
@@ -67,7 +108,9 @@ class Estimator(Predictor):
         )
         return self
 
-    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def forget(
+        self, X: TableLike, y: ColumnOrValues, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Take rows back out of the counts, as if they had never been counted.
 
         What was chosen from the rows stays, such as kinds, bins and AutoBayes's weights. A model
@@ -81,7 +124,8 @@ class Estimator(Predictor):
 
         Returns
         -------
-        The estimator. Words, levels and classes that have no rows left are gone from it.
+        self
+            The estimator. Words, levels and classes that have no rows left are gone from it.
 
         Examples
         --------
@@ -96,27 +140,81 @@ class Estimator(Predictor):
         self.classifier_ = forget(current, lambda: summarise_any(current.plan, X, y, sample_weight))
         return self
 
-    def fit_like(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A new estimator of these rows alone, with this one's structure, so that they merge."""
+    def fit_like(
+        self, X: TableLike, y: ColumnOrValues, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Fit a new estimator with this one's structure, so that the two can merge.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The rows, their labels and their weights, as for `fit`.
+
+        Returns
+        -------
+        estimator
+            A model of these rows alone. This one is unchanged.
+        """
         summary = summarise_any(self._fitted.plan, X, y, sample_weight)
         return self._twin(self._fitted.like(summary).warn_of_notices())
 
     def merge(self, other: Self) -> Self:
-        """A new estimator, equal to one fitted on both sets of rows."""
+        """Add up the statistics of two models that were fitted on different rows.
+
+        Parameters
+        ----------
+        other : estimator
+            A model with the same settings. If they were tuned, make it with `fit_like`.
+
+        Returns
+        -------
+        estimator
+            A new model of both sets of rows.
+
+        Examples
+        --------
+        >>> import priorly
+        >>> north = priorly.GaussianNB().fit([[1], [3]], ["a", "a"])
+        >>> north.merge(priorly.GaussianNB().fit([[5], [9]], ["a", "b"])).theta_.tolist()
+        [[3.0], [9.0]]
+        """
         if not isinstance(other, Estimator):
             raise PriorlyError(f"Only a priorly model can merge, not a {type(other).__name__}.")
         return self._twin(self._fitted.merge(other._fitted))
 
-    def with_priors(self, priors: Any) -> Self:
-        """A new estimator with other priors: a list, a dict by label, 'uniform' or None."""
+    def with_priors(self, priors: PriorsLike) -> Self:
+        """Change the priors without fitting again.
+
+        Parameters
+        ----------
+        priors : list, dict by label, "uniform" or None
+            A list follows `classes_`. None gives the class frequencies.
+
+        Returns
+        -------
+        estimator
+            A new model. This one is unchanged.
+        """
         return self._twin(self._fitted.with_priors(priors))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, which reveals the training levels and words. See `priorly.load`."""
+        """Write a model file, which `priorly.load` opens. It reveals the training levels and words.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write it.
+        """
         storage.save(self._fitted, path)
 
     def show(self) -> Classifier:
-        """The priors and per-class tables; print the result, or display it in a notebook."""
+        """Give the priors and each class's parameters as tables.
+
+        Returns
+        -------
+        Classifier
+            An object to print, or to display in a notebook.
+        """
         return self._fitted
 
     def recipe(self) -> Recipe:
@@ -182,13 +280,25 @@ class Estimator(Predictor):
         fitted = self.__sklearn_is_fitted__()
         return self.classifier_._repr_html_() if fitted else super()._repr_html_inner()
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Open a model file as the estimator that was saved. It can predict and go on learning.
+def load(path: str | os.PathLike[str]) -> Estimator | Any:
+    """Open a model file. It is data, so opening it runs no code.
 
+    Parameters
+    ----------
+    path : str or path
+        A file that `save` or `priorly fit` wrote.
+
+    Returns
+    -------
+    estimator
+        The estimator that was saved, which can predict and go on learning.
+
+    Examples
+    --------
     >>> import priorly, tempfile
     >>> model = priorly.NaiveBayes().fit(["win cash now", "see you at lunch"], ["spam", "ham"])
     >>> with tempfile.TemporaryDirectory() as folder:

@@ -1,24 +1,31 @@
 """Naive Bayes for bits, levels and counts."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from priorly._runtime.arrays import Array, Floats
 from priorly.data.tables.levels import sorted_places
 from priorly.estimators.base import Estimator
+from priorly.model.fitting import Recipe
+from priorly.model.priors import PriorsLike
 from priorly.model.statistics.class_tables import as_array
 from priorly.training import recipes
+
+# One pseudo-count, one for each column, or "auto".
+Alpha: TypeAlias = ArrayLike
 
 
 class _DiscreteNB(Estimator):
     def __init__(
         self,
         *,
-        alpha: Any = 1.0,
+        alpha: Alpha = 1.0,
         force_alpha: bool = True,
         fit_prior: bool = True,
-        class_prior: Any = None,
+        class_prior: PriorsLike = None,
     ) -> None:
         self.alpha = alpha
         self.force_alpha = force_alpha
@@ -26,7 +33,7 @@ class _DiscreteNB(Estimator):
         self.class_prior = class_prior
 
     @property
-    def alpha_(self) -> Any:
+    def alpha_(self) -> float | Floats:
         """The pseudo-count in use."""
         family = self._family
         one = np.ndim(family.alpha) == 0
@@ -48,7 +55,7 @@ class _DiscreteNB(Estimator):
     def _block(self) -> Any:
         return self.model_.likelihoods[0]
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # on the Gaussian blobs of scikit-learn's checks
         return tags
@@ -70,7 +77,8 @@ class BernoulliNB(_TotalsNB):
     Parameters
     ----------
     alpha : float, one float for each column, or "auto"
-        With 0, an impossible class gets exactly 0; if all are, the limit as alpha goes to 0.
+        The pseudo-count. With 0, an impossible class has probability 0, and if every class is
+        impossible the result is the limit as alpha goes to 0. "auto" chooses by leave-one-out loss.
     force_alpha : bool
         If False, alpha is raised to at least 1e-10.
     binarize : float or None
@@ -78,6 +86,7 @@ class BernoulliNB(_TotalsNB):
     fit_prior : bool
         If False, the priors are equal.
     class_prior : list or dict by label, optional
+        The class frequencies by default.
 
     Examples
     --------
@@ -90,11 +99,11 @@ class BernoulliNB(_TotalsNB):
     def __init__(
         self,
         *,
-        alpha: Any = 1.0,
+        alpha: Alpha = 1.0,
         force_alpha: bool = True,
         binarize: float | None = 0.0,
         fit_prior: bool = True,
-        class_prior: Any = None,
+        class_prior: PriorsLike = None,
     ) -> None:
         super().__init__(
             alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior
@@ -105,7 +114,12 @@ class BernoulliNB(_TotalsNB):
 class MultinomialNB(_TotalsNB):
     """Naive Bayes for counts: P(column | class) = (count + alpha) / (total + sum of alphas).
 
-    The parameters are those of `BernoulliNB`, without `binarize`. A missing count is 0.
+    A missing count is 0.
+
+    Parameters
+    ----------
+    alpha, force_alpha, fit_prior, class_prior
+        As for `BernoulliNB`.
 
     Examples
     --------
@@ -113,19 +127,26 @@ class MultinomialNB(_TotalsNB):
     array([[0.8, 0.2]])
     """
 
-    recipe_type: ClassVar[Any] = recipes.MultinomialRecipe
+    recipe_type: ClassVar[type[Recipe]] = recipes.MultinomialRecipe
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         return tags
 
 
 class ComplementNB(MultinomialNB):
-    """Scores a class by how badly the row fits all the other classes' counts.
+    """Score a class by how badly the row fits all the other classes' counts.
 
-    The prior enters only if `class_prior` is given. A score is no distribution, so there is no
-    `sample`. With `norm`, each class's weights are scaled to sum to 1.
+    The prior enters only if `class_prior` is given. A score is not a distribution, so the model
+    cannot `sample`.
+
+    Parameters
+    ----------
+    alpha, force_alpha, fit_prior, class_prior
+        As for `BernoulliNB`.
+    norm : bool, default False
+        Whether each class's weights are scaled to sum to 1.
 
     Examples
     --------
@@ -138,10 +159,10 @@ class ComplementNB(MultinomialNB):
     def __init__(
         self,
         *,
-        alpha: Any = 1.0,
+        alpha: Alpha = 1.0,
         force_alpha: bool = True,
         fit_prior: bool = True,
-        class_prior: Any = None,
+        class_prior: PriorsLike = None,
         norm: bool = False,
     ) -> None:
         super().__init__(
@@ -169,8 +190,14 @@ class ComplementNB(MultinomialNB):
 class CategoricalNB(_DiscreteNB):
     """Naive Bayes for levels: P(level | class) = (count + alpha) / (rows + alpha * levels).
 
-    Any values serve as levels, and an unseen one counts as missing. `min_categories` declares the
-    codes 0, 1, ... as levels in advance. The other parameters are those of `BernoulliNB`.
+    Any values serve as levels, and an unseen one counts as missing.
+
+    Parameters
+    ----------
+    alpha, force_alpha, fit_prior, class_prior
+        As for `BernoulliNB`.
+    min_categories : int or one int for each column, optional
+        Declare this many codes, from 0, as levels in advance.
 
     Examples
     --------
@@ -183,11 +210,11 @@ class CategoricalNB(_DiscreteNB):
     def __init__(
         self,
         *,
-        alpha: Any = 1.0,
+        alpha: Alpha = 1.0,
         force_alpha: bool = True,
         fit_prior: bool = True,
-        class_prior: Any = None,
-        min_categories: Any = None,
+        class_prior: PriorsLike = None,
+        min_categories: ArrayLike | None = None,
     ) -> None:
         super().__init__(
             alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior
@@ -218,7 +245,7 @@ class CategoricalNB(_DiscreteNB):
         logs = [logs.T for _, logs in self._block.sorted_columns()]
         return self._in_table_order(logs, self._family.columns)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.categorical = True
         return tags

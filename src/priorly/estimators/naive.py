@@ -1,10 +1,12 @@
 """Naive Bayes for mixed tables, and for Gaussian columns."""
 
-from typing import Any
-
 from priorly._runtime.arrays import Floats
 from priorly.estimators.base import Estimator
+from priorly.estimators.options import KindsLike
+from priorly.model.families.gaussian import GaussianFamily
 from priorly.model.forms.quadratic import DiagonalGaussian
+from priorly.model.priors import PriorsLike
+from priorly.model.statistics.moments import Moments
 from priorly.training.recipes import GaussianRecipe, NaiveBayesRecipe
 
 
@@ -43,9 +45,9 @@ class NaiveBayes(Estimator):
 
     def __init__(
         self,
-        kinds: Any = None,
+        kinds: KindsLike = None,
         alpha: float | str = 1.0,
-        priors: Any = None,
+        priors: PriorsLike = None,
         unbiased: bool = False,
         *,
         ngrams: int = 1,
@@ -70,14 +72,15 @@ class NaiveBayes(Estimator):
 class GaussianNB(Estimator):
     """Naive Bayes with a Gaussian for each class and column.
 
-    A constant column is left out. A class without spread in a column borrows one degree of
-    freedom from the pooled spread, so no floor on the variance is needed.
+    A constant column is left out. A class that does not vary in a column borrows one degree of
+    freedom from the pooled variance, so no floor on the variance is needed.
 
     Parameters
     ----------
     priors : list, dict by label or "uniform", optional
+        The class frequencies by default.
     var_smoothing : float
-        Adds this share of each column's own total variance to its class variances.
+        Add this fraction of each column's own total variance to its class variances.
     unbiased : bool
         Divide variances by n - 1 rather than n.
 
@@ -91,7 +94,7 @@ class GaussianNB(Estimator):
     recipe_type = GaussianRecipe
 
     def __init__(
-        self, *, priors: Any = None, var_smoothing: float = 0.0, unbiased: bool = False
+        self, *, priors: PriorsLike = None, var_smoothing: float = 0.0, unbiased: bool = False
     ) -> None:
         self.priors = priors
         self.var_smoothing = var_smoothing
@@ -99,17 +102,17 @@ class GaussianNB(Estimator):
 
     @property
     def theta_(self) -> Floats:
-        block: DiagonalGaussian = self.model_.likelihoods[0].form
-        return self._in_table_order(block.origin + block.offset, block.columns)
+        form: DiagonalGaussian = self.model_.likelihoods[0].form
+        return self._in_table_order(form.origin + form.offset, form.columns)
 
     @property
     def var_(self) -> Floats:
-        block: DiagonalGaussian = self.model_.likelihoods[0].form
-        return self._in_table_order(block.variance, block.columns)
+        form: DiagonalGaussian = self.model_.likelihoods[0].form
+        return self._in_table_order(form.variance, form.columns)
 
     @property
     def epsilon_(self) -> Floats:
         """What `var_smoothing` added to each column's variances."""
-        family: Any = self._fitted.plan.families[0]
-        moments: Any = self._fitted.summary.records[0]
+        family, moments = self._fitted.plan.families[0], self._fitted.summary.records[0]
+        assert isinstance(family, GaussianFamily) and isinstance(moments, Moments)
         return self._in_table_order(family.smoothing * moments.total_variance[0], family.columns)

@@ -1,17 +1,18 @@
-"""The options of a comparison, for `compare` and `report`, in Python and as commands."""
+"""What users may pass as options, and the options that `compare` and `report` share."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from priorly.data.schema import Name
 from priorly.errors import PriorlyError
-from priorly.training.recipes import Kinds
 
 # A model's name or an estimator; or several, in a list or in a dict by display name.
 Models: TypeAlias = Iterable[object] | Mapping[str, object] | object
+# Each named column's kind, such as "categorical".
+KindsLike: TypeAlias = Mapping[Any, str] | None
 # A column's name, or a value for each row.
 ColumnOrValues: TypeAlias = Name | ArrayLike
 
@@ -26,7 +27,7 @@ class ComparisonOptions:
     time: ColumnOrValues | None = None
     detect: bool = True
     positive: object = None
-    kinds: Kinds = None
+    kinds: KindsLike = None
     time_limit: float | None = 60
     random_state: int | None = 0
 

@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly.errors import PriorlyError, listing
 from priorly.evaluation.metrics.inputs import as_classes, find_class, find_positive
 
 ABSTAIN = -1
+# See `cost_matrix` for the forms.
+Costs: TypeAlias = Mapping[Any, Any] | ArrayLike
 
 
 @dataclass(frozen=True)

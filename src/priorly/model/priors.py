@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priorly._runtime.arrays import Floats
 from priorly.data.schema import Level, match_names
@@ -14,6 +15,8 @@ from priorly.model.families.base import Classes
 
 # None is the class frequencies. "none" leaves the prior out of the score.
 Priors: TypeAlias = Mapping[Level, float] | tuple[float, ...] | Literal["uniform", "none"] | None
+# As users give them.
+PriorsLike: TypeAlias = Mapping[Any, float] | ArrayLike | None
 
 
 def plain_setting(value: Any) -> Any:

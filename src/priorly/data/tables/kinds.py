@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def uniform_schema(examples: Examples, kind: Kind) -> Schema:
 
 def infer_schema(
     examples: Examples,
-    kinds: Mapping[Name, Kind] | None = None,
+    kinds: Mapping[Any, str] | None = None,
     *,
     bits: bool = True,
     ignore_empty: bool = False,
@@ -128,7 +128,7 @@ def _inferred(
     )
 
 
-def report_identifiers(schema: Schema, kinds: Mapping[Name, Kind] | None) -> tuple[str, ...]:
+def report_identifiers(schema: Schema, kinds: Mapping[Any, str] | None) -> tuple[str, ...]:
     """Notices of the columns that were ignored unasked, if any."""
     asked = set(match_columns(kinds or (), schema.names)) if kinds else set()
     ignored = [n for n in schema.of_kind("ignore") if schema.positions[n] not in asked]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +11,8 @@ from priorly._runtime.arrays import Array, Floats
 from priorly._runtime.display import Displayable, Section
 from priorly.data.tables import Labels
 from priorly.errors import PriorlyError, listing
-from priorly.estimators.baselines.encoding import Encoding, Numbers, SparseNumbers
+from priorly.estimators.baselines.encoding import Encoding, Matrix, Numbers, SparseNumbers
+from priorly.model.statistics.correlation import correlation
 
 
 @dataclass(frozen=True)
@@ -26,19 +26,17 @@ class Curvature:
     is_certain: bool
 
     @classmethod
-    def at(cls, log_probabilities: Floats, X: Any, labels: Labels) -> "Curvature":
+    def at(cls, log_probabilities: Floats, X: Matrix, labels: Labels) -> "Curvature":
+        """Fisher's information for classes a and b is X' diag(w p_a ([a = b] - p_b)) X."""
         ones, weights = np.ones((X.shape[0], 1)), labels.row_weights
         design = sparse.hstack([ones, X], "csr") if sparse.issparse(X) else np.hstack([ones, X])
         probabilities = np.exp(log_probabilities[:, 1:].T)
         information = np.zeros((len(probabilities), design.shape[1]) * 2)
         for a, b in combinations_with_replacement(range(len(probabilities)), 2):
-            block = design.T @ (
-                sparse.diags_array(weights * probabilities[a] * ((a == b) - probabilities[b]))
-                @ design
-            )
-            information[a, :, b] = information[b, :, a] = (
-                block.toarray() if sparse.issparse(block) else block
-            )
+            covariances = probabilities[a] * ((a == b) - probabilities[b])
+            block = design.T @ (sparse.diags_array(weights * covariances) @ design)
+            block = block.toarray() if sparse.issparse(block) else block
+            information[a, :, b] = information[b, :, a] = block
         own = log_probabilities[np.arange(len(weights)), labels.codes]
         null = xlogy(labels.class_weights, labels.class_weights / weights.sum()).sum()
         return cls(information, -2 * float(own @ weights), -2 * float(null), own.max() > -1e-10)
@@ -127,8 +125,8 @@ def _to_own_units(encoding: Encoding, size: int) -> Floats:
 
 def _inverse(information: Floats, terms: list[str]) -> Floats:
     matrix = information.reshape(len(information) * len(terms), -1)
-    scale = np.sqrt(np.maximum(matrix.diagonal(), np.finfo(float).tiny))
-    values, vectors = np.linalg.eigh(matrix / scale / scale[:, None])
+    correlations, scale = correlation(matrix)
+    values, vectors = np.linalg.eigh(correlations)
     if values[0] < 1e-12:
         involved = np.flatnonzero(np.abs(vectors[:, 0]) > 0.01) % len(terms)
         raise PriorlyError(

@@ -19,7 +19,7 @@ from priorly.errors import PriorlyError, notify
 from priorly.estimators.baselines.base import Baseline
 from priorly.estimators.baselines.coefficients import Coefficients, Curvature, coefficient_table
 from priorly.estimators.baselines.encoding import Matrix
-from priorly.training.recipes import Kinds
+from priorly.estimators.options import KindsLike
 from priorly.training.validation.folds import assign_folds, fold_splits
 from priorly.training.validation.loss import clipped_losses
 
@@ -39,15 +39,16 @@ class LogisticRegression(Baseline):
 
     Parameters
     ----------
-    C
+    C : float, "auto" or None, default "auto"
+        The inverse of the penalty's strength.
         "auto" chooses it by the log loss on folds of the training rows. None or infinity gives
         plain maximum likelihood, with each column's first level as its baseline, as R's `glm`.
-    kinds
+    kinds : dict, optional
         As for `NaiveBayes`.
 
     Attributes
     ----------
-    C_
+    C_ : float
         The value that was used.
 
     Examples
@@ -59,12 +60,18 @@ class LogisticRegression(Baseline):
     (['(intercept)', 'balance'], [-10.6513, 0.0055])
     """
 
-    def __init__(self, C: float | str | None = "auto", *, kinds: Kinds = None) -> None:
+    def __init__(self, C: float | str | None = "auto", *, kinds: KindsLike = None) -> None:
         self.C = C
         self.kinds = kinds
 
     def coefficients(self) -> Coefficients:
-        """Estimates in the columns' own units, with Wald errors. They need an unpenalised fit."""
+        """Give the table of an unpenalised fit, as R's `summary` does.
+
+        Returns
+        -------
+        Coefficients
+            The estimates in the columns' own units, with Wald standard errors and p-values.
+        """
         check_is_fitted(self, "classes_")
         if self.curvature_ is None:
             raise PriorlyError(

@@ -14,9 +14,14 @@ from priorly.estimators.comparison.problem import Problem
 from priorly.estimators.comparison.result import Comparison, Result
 from priorly.estimators.comparison.scoring import Judge
 from priorly.estimators.comparison.trial import run_trial
-from priorly.estimators.options import ColumnOrValues, ComparisonOptions, Models, one_group
+from priorly.estimators.options import (
+    ColumnOrValues,
+    ComparisonOptions,
+    KindsLike,
+    Models,
+    one_group,
+)
 from priorly.evaluation.decision import Decision
-from priorly.training.recipes import Kinds
 from priorly.training.validation.scheme import unseen_classes
 
 Progress = Callable[[str], object]
@@ -33,7 +38,7 @@ def compare(
     time: ColumnOrValues | None = None,
     detect: bool = True,
     positive: object = None,
-    kinds: Kinds = None,
+    kinds: KindsLike = None,
     sample_weight: ArrayLike | None = None,
     time_limit: float | None = 60,
     random_state: int | None = 0,

@@ -66,6 +66,13 @@ class Result:
         return not self.gap > 2 * self.gap_se
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the figures as plain values.
+
+        Returns
+        -------
+        dict
+            It can be written as strict JSON.
+        """
         names = ["name", *_COLUMNS, "accuracy", "gap", "gap_se", "seconds"]
         return json_ready({name: getattr(self, name) for name in names})
 
@@ -141,7 +148,13 @@ class Comparison(Displayable):
         return self.results[position]
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values for strict JSON."""
+        """Give the ranking, the verdict and the notes as plain values.
+
+        Returns
+        -------
+        dict
+            It can be written as strict JSON, and is what `priorly compare --json` prints.
+        """
         names = ["rows", "folds", "scheme", "classes", "positive", "guessing_error", "verdict"]
         names += ["grouping", "skipped", "failed", "giveaways", "notes"]
         found = {name: getattr(self, name) for name in names}

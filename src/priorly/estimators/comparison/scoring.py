@@ -12,6 +12,7 @@ from priorly.estimators.comparison.result import Result
 from priorly.estimators.comparison.trial import Trial
 from priorly.evaluation import Evaluator
 from priorly.evaluation.decision import Decision
+from priorly.model.statistics.base import sums_by
 from priorly.training.validation.loss import clipped_losses
 from priorly.training.validation.scheme import Scheme
 
@@ -70,7 +71,7 @@ class Judge:
         residuals: Floats = weights / weights.sum() * (values - mean)
         if self.scheme.groups is not None:
             groups = self.scheme.groups.codes[self.scheme.tested]
-            residuals = np.bincount(np.unique(groups, return_inverse=True)[1], residuals)
+            residuals = sums_by(np.unique(groups, return_inverse=True)[1], residuals)
         count = len(residuals)
         if count < 2:
             return mean, math.nan

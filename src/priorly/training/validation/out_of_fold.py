@@ -42,8 +42,8 @@ def out_of_fold(
         splits = fold_splits(np.arange(n_rows))
     else:
         return _leave_one_out(recipe, examples, log)
-    weights = examples.labels.weights
-    _require_two_folds(sum(weights is None or weights[split.test].any() for split in splits))
+    weights = examples.labels.row_weights
+    _require_two_folds(sum(bool(weights[split.test].any()) for split in splits))
     return predict_splits(recipe, examples, splits, log=log)
 
 
@@ -67,7 +67,7 @@ def predict_splits(
 
 
 def _leave_one_out(recipe: Recipe, examples: Examples, log: bool) -> Floats:
-    _require_two_folds(np.count_nonzero(examples.labels.row_weights))
+    _require_two_folds(int(np.count_nonzero(examples.labels.row_weights)))
     plan = recipe.plan(examples.counted())
     scores = leave_one_out(plan, examples.aligned(plan.schema))
     normalise(scores, np.zeros(scores.shape[1]), log)

@@ -1,4 +1,4 @@
-"""Fisher's projection: the directions that part the class means most, for the variance inside."""
+"""Fisher's projection: the directions that best separate the class means."""
 
 from dataclasses import dataclass
 
@@ -15,12 +15,16 @@ class Projection:
 
     centre: Floats
     axes: Floats
-    # The share of the variance between classes that lies along each axis.
-    shares: Floats
+    # The fraction of the variance between classes that lies along each axis.
+    variance_ratios: Floats
 
 
 def fisher_projection(gaussian: FullGaussian, priors: Floats) -> Projection:
-    """At most one axis fewer than there are classes, each with the first class below zero."""
+    """At most one axis fewer than there are classes, each with the first class below zero.
+
+    Whitening makes the covariance within classes the identity. The axes are then the principal
+    axes of the class means (Hastie, Tibshirani and Friedman, 2009, section 4.3.3).
+    """
     middle = priors @ gaussian.means
     whitened = (gaussian.means - middle) @ gaussian.whitening[0].T
     _, deviations, directions = np.linalg.svd(
@@ -28,5 +32,5 @@ def fisher_projection(gaussian: FullGaussian, priors: Floats) -> Projection:
     )
     directions = directions[: len(priors) - 1]
     directions *= np.where(directions @ whitened[0] > 0, -1, 1)[:, None]
-    shares = ratio(deviations**2, (deviations**2).sum())[: len(directions)]
-    return Projection(gaussian.centre + middle, gaussian.whitening[0].T @ directions.T, shares)
+    ratios = ratio(deviations**2, (deviations**2).sum())[: len(directions)]
+    return Projection(gaussian.centre + middle, gaussian.whitening[0].T @ directions.T, ratios)
