@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark figures reference
+.PHONY: demo test search lint benchmark figures reference
 
 demo: .venv/installed
 	$(BIN)/priorly compare src/priorly/data/datasets/penguins.csv --target species
@@ -9,6 +9,10 @@ demo: .venv/installed
 # Each worker has one core, on which BLAS threads would only wait for each other.
 test: .venv/installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+
+# The property tests, on ten times as many examples and on new ones each time.
+search: .venv/installed
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 -m hypothesis --hypothesis-profile search
 
 lint: .venv/installed
 	$(BIN)/ruff check .

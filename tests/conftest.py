@@ -15,6 +15,9 @@ settings.register_profile(
     database=None,
     suppress_health_check=list(HealthCheck),
 )
+settings.register_profile(
+    "search", settings.get_profile("quick"), max_examples=200, derandomize=False
+)
 settings.load_profile("quick")
 
 

@@ -1,4 +1,4 @@
-"""The properties that every family shares, on random tables with gaps and rare levels."""
+"""The properties that every family shares, on random tables with missing values and rare levels."""
 
 import pickle
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
 
 import priorly
+from priorly._runtime.compiling import Kernel
 from priorly._runtime.threads import thread_limit
 from priorly.data.tables.frames import FrameTable
 
@@ -46,13 +47,13 @@ FIXED = {
     "dummy lda": Case(priorly.LinearDiscriminantAnalysis(), NUMBERS + LEVELS),
     "shrunk lda": Case(priorly.LinearDiscriminantAnalysis(shrinkage="auto"), NUMBERS),
     "qda": Case(priorly.QuadraticDiscriminantAnalysis(), NUMBERS + LEVELS),
-    "blend": Case(priorly.RegularizedDiscriminantAnalysis(0.3, 0.2), NUMBERS),
+    "rda": Case(priorly.RegularizedDiscriminantAnalysis(0.3, 0.2), NUMBERS),
 }
 TUNED = {
     "binned": naive(NUMBERS, "binned"),
     "kernel": naive(NUMBERS, "kernel"),
     "tuned alpha": Case(priorly.NaiveBayes(alpha="auto"), NUMBERS + LEVELS),
-    "tuned blend": Case(priorly.RegularizedDiscriminantAnalysis(), NUMBERS + LEVELS),
+    "tuned rda": Case(priorly.RegularizedDiscriminantAnalysis(), NUMBERS + LEVELS),
 }
 
 
@@ -60,20 +61,38 @@ def each(cases):
     return pytest.mark.parametrize("case", cases.values(), ids=cases)
 
 
+@pytest.fixture(params=["compiled", "interpreted"])
+def kernels(request, monkeypatch):
+    if request.param == "interpreted":
+        monkeypatch.setattr(Kernel, "__call__", Kernel.interpret)
+    return request.param
+
+
+both_ways = pytest.mark.usefixtures("kernels")
+# As (rows, classes).
+SHAPES = st.tuples(st.integers(40, 70), st.integers(3, 5))
+
+
 def seeded(test):
-    return settings(max_examples=4)(given(seed=st.integers(0, 10**6), gaps=st.booleans())(test))
+    """On random tables with none, a tenth or three tenths of their cells missing.
+
+    `make search` tries many more of them, and new ones each time.
+    """
+    tables = given(seed=st.integers(0, 10**6), gaps=st.sampled_from([0, 1, 3]), shape=SHAPES)
+    return both_ways(settings(max_examples=settings().max_examples * 2 // 5)(tables(test)))
 
 
-def make_table(case, seed, gaps, n=45):
+def make_table(case, seed, gaps, n=45, n_classes=3):
+    """`gaps` is how many tenths of the cells are missing."""
     random = np.random.default_rng(seed)
-    y = random.permutation(np.arange(n) % 3)
+    y = random.permutation(np.arange(n) % n_classes)
     numbers = random.normal(size=(n, 3)) @ np.triu(np.ones((3, 3))) * (1 + y[:, None]) + y[:, None]
     words = np.array([f"w{number}" for number in range(60)])
     columns = {
         **dict(zip(NUMBERS, numbers.T, strict=True)),
         "few": random.poisson(0.5 + y),
         "many": random.poisson(6 - y),
-        "bit": random.binomial(1, 0.2 + y / 4),
+        "bit": random.binomial(1, 0.2 + y % 3 / 4),
         "colour": np.array(list("rgb"))[(y + random.integers(2, size=n)) % 3],
         "rare": np.array(list("uvwxyz"))[np.minimum(random.geometric(0.6, n) - 1, 5)],
         "note": [" ".join(words[(random.geometric(0.15, 6) + 3 * k) % 60]) for k in y],
@@ -84,7 +103,7 @@ def make_table(case, seed, gaps, n=45):
         pl.when(pl.Series(keep)).then(name)
         for name, keep in zip(table.columns, present, strict=True)
     )
-    return table, np.array(list("abc"))[y]
+    return table, np.array(list("abcde"))[y]
 
 
 def fitted(case, *rows):
@@ -101,13 +120,13 @@ COUNTED += ["poisson", "text", "word pairs", "unsmoothed"]
 
 @each({name: FIXED[name] for name in COUNTED})
 @seeded
-def test_forgetting_rows_equals_never_having_seen_them(case, seed, gaps):
-    table, y = make_table(case, seed, gaps)
+def test_forgetting_rows_equals_never_having_seen_them(case, seed, gaps, shape):
+    table, y = make_table(case, seed, gaps, *shape)
     weights = np.random.default_rng(seed).uniform(0.1, 3, len(y)) if seed % 2 else np.ones(len(y))
     gone = (y == "b") | (np.arange(len(y)) < 12)
     expected = fitted(case, table.filter(~gone), y[~gone], weights[~gone])
     model = fitted(case, table, y, weights).forget(table.filter(gone), y[gone], weights[gone])
-    assert model.classes_.tolist() == ["a", "c"]
+    assert model.classes_.tolist() == sorted(set(y) - {"b"})
     assert_same(model.predict_joint_log_proba(table), expected.predict_joint_log_proba(table))
 
 
@@ -120,8 +139,8 @@ def test_moments_are_never_subtracted(case):
 
 @each(FIXED)
 @seeded
-def test_merging_and_batches_equal_a_joint_fit(case, seed, gaps):
-    table, y = make_table(case, seed, gaps)
+def test_merging_and_batches_equal_a_joint_fit(case, seed, gaps, shape):
+    table, y = make_table(case, seed, gaps, *shape)
     order = np.argsort(y)  # so that the parts lack classes
     expected = fitted(case, table, y).predict_joint_log_proba(table)
     first = fitted(case, table[order[:20]], y[order[:20]])
@@ -133,6 +152,7 @@ def test_merging_and_batches_equal_a_joint_fit(case, seed, gaps):
 
 
 @each(TUNED)
+@both_ways
 def test_tuned_models_merge_when_they_share_a_structure(case):
     table, y = make_table(case, 0, True, 90)
     first = fitted(case, table[:45], y[:45])
@@ -153,8 +173,8 @@ def test_models_of_different_structure_refuse_to_merge():
 
 @each(FIXED | TUNED)
 @seeded
-def test_column_order_row_order_and_units_do_not_matter(case, seed, gaps):
-    table, y = make_table(case, seed, gaps)
+def test_column_order_row_order_and_units_do_not_matter(case, seed, gaps, shape):
+    table, y = make_table(case, seed, gaps, *shape)
     units = {"height": 1e9, "width": 1e-7}
     other = table.select(pl.col(n) * units[n] if n in units else n for n in reversed(table.columns))
     assert_same(
@@ -165,8 +185,8 @@ def test_column_order_row_order_and_units_do_not_matter(case, seed, gaps):
 
 @each(FIXED | TUNED)
 @seeded
-def test_whole_weights_equal_repeated_rows(case, seed, gaps):
-    table, y = make_table(case, seed, gaps)
+def test_whole_weights_equal_repeated_rows(case, seed, gaps, shape):
+    table, y = make_table(case, seed, gaps, *shape)
     weights = np.random.default_rng(seed).integers(4, size=len(y))
     rows = np.repeat(np.arange(len(y)), weights)
     weighted, repeated = fitted(case, table, y, weights), fitted(case, table[rows], y[rows])
@@ -174,6 +194,7 @@ def test_whole_weights_equal_repeated_rows(case, seed, gaps):
 
 
 @each(FIXED | TUNED)
+@both_ways
 def test_threads_change_no_bit_and_batch_size_only_rounding(case, monkeypatch):
     table, y = make_table(case, 1, True, 600)
     whole = fitted(case, table, y).predict_proba(table)
@@ -189,23 +210,23 @@ def test_threads_change_no_bit_and_batch_size_only_rounding(case, monkeypatch):
 @each(FIXED | TUNED)
 @pytest.mark.parametrize("cv", [4, "loo"])
 @pytest.mark.parametrize(("gaps", "weighted"), [(False, False), (False, True), (True, True)])
-def test_validation_equals_refitting(case, cv, gaps, weighted):
-    table, y = make_table(case, 2, gaps, 30)
-    weights = np.random.default_rng(0).integers(4, size=30) / 2 if weighted else np.ones(30)
-    tests = (
-        np.arange(30)[:, None] if cv == "loo" else [t for _, t in StratifiedKFold(4).split(y, y)]
-    )
+def test_validation_equals_refitting(case, cv, gaps, weighted, kernels):
+    is_slow = cv == "loo" and (kernels == "interpreted" or case is TUNED["tuned rda"])
+    n = 12 if is_slow else 30
+    table, y = make_table(case, 2, gaps, n)
+    weights = np.random.default_rng(0).integers(4, size=n) / 2 if weighted else np.ones(n)
+    tests = np.arange(n)[:, None] if cv == "loo" else [t for _, t in StratifiedKFold(4).split(y, y)]
     found = priorly.cross_val_predict(case.model, table, y, cv, sample_weight=weights)
     for test in tests:
-        train = np.delete(np.arange(30), test)
+        train = np.delete(np.arange(n), test)
         model = fitted(case, table[train], y[train], weights[train])
         assert_same(found[test], model.predict_proba(table[test]))
 
 
 @each(FIXED | TUNED)
 @seeded
-def test_contributions_add_up_to_the_prediction(case, seed, gaps):
-    model = fitted(case, *make_table(case, seed, gaps))
+def test_contributions_add_up_to_the_prediction(case, seed, gaps, shape):
+    model = fitted(case, *make_table(case, seed, gaps, *shape))
     table, _ = make_table(case, seed + 1, gaps)
     explanation = model.explain(table)
     assert explanation.columns == case.columns
@@ -217,6 +238,7 @@ def test_contributions_add_up_to_the_prediction(case, seed, gaps):
 
 
 @each(FIXED | TUNED)
+@both_ways
 def test_saving_and_pickling_keep_predictions_and_learning(case, tmp_path):
     table, y = make_table(case, 3, True)
     model = fitted(case, table, y)
@@ -250,6 +272,7 @@ def test_samples_match_the_density(case):
 
 
 @each(FIXED | TUNED)
+@both_ways
 def test_every_model_ranks_its_columns(case):
     ranking = fitted(case, *make_table(case, 5, True)).top_columns()
     bits = [bits for _, bits in ranking]
