@@ -225,11 +225,11 @@ def fit_on_workers(files: list[Path], workers: int) -> tuple[float, int, int]:
     import dask.dataframe as dd
     from distributed import Client, LocalCluster
 
-    from priorly.training.dask import fit_dask
     from priorly.training.recipes import NaiveBayesRecipe
+    from priorly.training.routes import lazy_rows
 
     def fit(some: list[Path]) -> int:
-        fitted = fit_dask(NaiveBayesRecipe(), dd.read_parquet(some), "label")
+        fitted = lazy_rows(dd.read_parquet(some), "label").fit(NaiveBayesRecipe())
         return len(pickle.dumps((fitted.plan, fitted.summary)))
 
     # Arrow and Polars would otherwise give a lone worker every core.

@@ -13,7 +13,8 @@ import priorly
 from priorly import AutoBayes, datasets
 
 
-def test_a_small_table_is_fitted_alike_without_numba_or_scikit_learn(tmp_path):
+def test_a_small_table_is_fitted_alike_without_numba_or_scikit_learn(tmp_path, monkeypatch):
+    monkeypatch.delenv("PRIORLY_COMPILE")
     script = """if True:
         import atexit, sys
         atexit.register(lambda: print({"numba", "scipy", "sklearn"} & set(sys.modules)))

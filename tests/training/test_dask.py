@@ -13,16 +13,23 @@ from priorly.data.tables import as_examples
 from priorly.model import storage
 from priorly.model.classifier import fit
 from priorly.training.recipes import LinearRecipe, NaiveBayesRecipe, RegularizedRecipe
+from priorly.training.routes import lazy_rows
 from priorly.training.validation.out_of_fold import out_of_fold
 
 distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
 
-from priorly.training.dask import count_dask, files, fit_dask, map_dask, out_of_fold_dask  # noqa: E402
+from priorly.training.dask import files  # noqa: E402
+from priorly.training.dask.partitions import map_partitions  # noqa: E402
+from priorly.training.dask.validation import out_of_fold_dask  # noqa: E402
 
 N = 240
 NO_ROWS = np.empty((0, 3))
+
+
+def fit_dask(recipe, *rows):
+    return lazy_rows(*rows).fit(recipe)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -62,11 +69,13 @@ def test_frames(frame):
         assert_allclose(fitted.model.predict_proba(X), whole.model.predict_proba(X), atol=1e-10)
     weighted = fit_dask(recipe, lazy.drop(columns="label"), y.to_numpy(), weights).model
     expected = fit(recipe, as_examples(X, y, weights)).model.predict_proba(X)
-    assert_allclose(map_dask(weighted.predict_proba, lazy, NO_ROWS).compute(), expected, atol=1e-10)
+    assert_allclose(
+        map_partitions(weighted.predict_proba, lazy, NO_ROWS).compute(), expected, atol=1e-10
+    )
     some = lazy[lazy["label"] != "a"]
-    assert count_dask(whole.plan, some, "label").weights.tolist() == [80, 80]
+    assert lazy_rows(some, "label").count(whole.plan).weights.tolist() == [80, 80]
     assert (
-        map_dask(whole.model.predict, some, whole.model.classes[:0]).compute().tolist()
+        map_partitions(whole.model.predict, some, whole.model.classes[:0]).compute().tolist()
         == whole.model.predict(X[80:]).tolist()
     )
 
@@ -76,7 +85,7 @@ def test_arrays(frame, recipe):
     X, y = frame[["x", "z"]].to_numpy(), frame["label"].to_numpy(str)
     lazy = da.from_array(X, chunks=(70, 1))
     fitted = fit_dask(recipe, lazy, da.from_array(y, chunks=100))
-    found = map_dask(fitted.model.predict_proba, lazy, NO_ROWS)
+    found = map_partitions(fitted.model.predict_proba, lazy, NO_ROWS)
     assert found.shape == (N, 3)
     assert_allclose(found.compute(), fit(recipe, as_examples(X, y)).model.predict_proba(X))
     expected = out_of_fold(recipe, as_examples(X, y), 3)
@@ -147,3 +156,26 @@ def test_integer_categories_stay_categorical(frame):
     expected = priorly.NaiveBayes().fit(coded.astype({"shop": "category"}), "label")
     assert model.kinds_["shop"] == "categorical"
     assert_allclose(model.predict_proba(coded), expected.predict_proba(coded), atol=1e-10)
+
+
+def test_validation_keeps_groups_and_copies_in_one_fold():
+    """Each customer has a class by chance, so only a leak can predict it."""
+    random = np.random.default_rng(0)
+    customer = random.permutation(1200) % 300
+    label, height = random.integers(2, size=300)[customer], random.normal(size=300)[customer]
+    rows = pd.DataFrame({"customer": customer.astype(str), "height": height, "label": label})
+    rows["customer"] = "c" + rows["customer"]
+    visits = rows.assign(spent=random.normal(size=1200))
+    model = priorly.NaiveBayes()
+
+    def auc(frame, **options):
+        lazy = dd.from_pandas(frame, npartitions=3)
+        scores = priorly.cross_val_predict(model, lazy, "label", **options).compute()
+        return priorly.metrics.roc_auc(label, scores[:, 1])
+
+    assert auc(visits, cv=3) > 0.95
+    assert auc(visits, cv=3, groups="Customer") < 0.6
+    with pytest.warns(priorly.Notice, match="1,200 rows make 300 groups"):
+        assert auc(visits) < 0.6
+    with pytest.warns(priorly.Notice, match="kept in one fold"):
+        assert auc(rows) < 0.6

@@ -19,14 +19,19 @@ from priorly.training.recipes import (
     QuadraticRecipe,
     RegularizedRecipe,
 )
+from priorly.training.routes import lazy_rows
 from priorly.training.streaming import fitting
 from priorly.training.streaming.batch import TrainingBatch
 from priorly.training.streaming.files import fit_files
-from priorly.training.streaming.fitting import fit_batches
-from priorly.training.streaming.lazy import count_lazy, fit_lazy, map_lazy
-from priorly.training.streaming.passes import first_pass
+from priorly.training.streaming.fitting import Stream
+from priorly.training.streaming.lazy import map_lazy
+from priorly.training.streaming.passes import PlanningPass
 
 N = 900
+
+
+def fit_lazy(recipe, *rows):
+    return lazy_rows(*rows).fit(recipe)
 
 
 @pytest.fixture(autouse=True)
@@ -72,7 +77,7 @@ def test_lazy_frames_with_labels_and_weights_beside_them(table):
     X, y, weights = table.drop("label"), table["label"].to_numpy(), np.arange(N) // 200
     whole = fit(NaiveBayesRecipe(), as_examples(X, y, weights))
     assert_same_model(fit_lazy(NaiveBayesRecipe(), X.lazy(), y, weights), whole, X)
-    assert_allclose(count_lazy(whole.plan, X.lazy(), y).weights, [300, 300, 300])
+    assert_allclose(lazy_rows(X.lazy(), y).count(whole.plan).weights, [300, 300, 300])
     assert_allclose(map_lazy(whole.model.predict_proba, X.lazy()), whole.model.predict_proba(X))
     with pytest.raises(PriorlyError, match="900 rows, but there are 899"):
         fit_lazy(NaiveBayesRecipe(), X.lazy(), y[1:])
@@ -97,7 +102,7 @@ def test_a_second_pass_only_when_needed(table, recipe, columns, passes):
             TrainingBatch.of(rows, "label") for rows in table[[*columns, "label"]].iter_slices(100)
         )
 
-    assert fit_batches(recipe, batches).summary.weights.tolist() == [300, 300, 300]
+    assert Stream(batches).fit(recipe).summary.weights.tolist() == [300, 300, 300]
     assert len(calls) == passes
 
 
@@ -106,13 +111,13 @@ def test_the_sample_is_the_lowest_keys_whatever_the_batches():
     expected = {0, 4999, *np.argsort(np.random.default_rng(0).random(5000))[:120]}
     for step in 70, 1000:
         batches = (TrainingBatch.of(X[i : i + step], y[i : i + step]) for i in range(0, 5000, step))
-        drawn = first_pass(NaiveBayesRecipe(), None, batches).sample.shrunk(120).batches[0]
+        drawn = PlanningPass(NaiveBayesRecipe()).read(batches)[0].shrunk(120).batches[0]
         assert (drawn.X[:, 0] - 2).tolist() == sorted(expected)
 
 
 def sampled(recipe, table, step):
     batches = (TrainingBatch.of(rows, "label") for rows in table.iter_slices(step))
-    sample = first_pass(recipe, None, batches).sample
+    sample, _ = PlanningPass(recipe).read(batches)
     return sample.shrunk(sample.size).batches[0]
 
 

@@ -83,7 +83,11 @@ def kernel(*, cost: float = 1, reorder: bool = True) -> Callable[[Function], Fun
     `reorder=False` keeps floating-point operations in the written order, at the price of
     unvectorised sums.
     """
-    return lambda source: cast(Function, Kernel(source, cost, reorder))
+
+    def decorate(source: Function) -> Function:
+        return cast(Function, Kernel(source, cost, reorder))
+
+    return decorate
 
 
 def inlined(function: Function) -> Function:

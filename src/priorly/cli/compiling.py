@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from priorly._runtime.arrays import TableLike
 from priorly.cli import main
 from priorly.cli.terminal import say
 from priorly.errors import PriorlyError, quietly
@@ -70,6 +71,7 @@ def _run(*arguments: str) -> None:
 def _run_estimators() -> None:
     from scipy.sparse import csr_array
 
+    from priorly.estimators.base import Estimator
     from priorly.estimators.discrete import BernoulliNB, CategoricalNB, MultinomialNB
     from priorly.estimators.discriminant.linear import LinearDiscriminantAnalysis
     from priorly.estimators.discriminant.quadratic import QuadraticDiscriminantAnalysis
@@ -79,7 +81,7 @@ def _run_estimators() -> None:
     counts = np.random.default_rng(0).poisson(1, size=(_ROWS, 10))
     dense = [counts.astype(np.float64), counts.astype(np.float32)]
     sparse = [csr_array(counts), csr_array(dense[0])]
-    inputs = {
+    inputs: dict[type[Estimator], list[TableLike]] = {
         GaussianNB: dense,
         LinearDiscriminantAnalysis: dense,
         QuadraticDiscriminantAnalysis: dense,

@@ -205,20 +205,20 @@ def _fit(recipe: Recipe, reader: Reader, scheduler: str | None) -> Classifier:
     if scheduler is None:
         with progress("Fitting", reader.progress):
             return fit_files(recipe, reader)
-    from priorly.training.dask import files
+    from priorly.training.dask.files import ClusterFiles, connected
 
-    with files.connected(scheduler):
-        return files.fit_files(recipe, reader)
+    with connected(scheduler):
+        return fit_files(recipe, reader, ClusterFiles)
 
 
 def _count(classifier: Classifier, reader: Reader, scheduler: str | None) -> Summary:
     if scheduler is None:
         with progress("Counting", reader.progress):
             return count_files(classifier, reader)
-    from priorly.training.dask import files
+    from priorly.training.dask.files import ClusterFiles, connected
 
-    with files.connected(scheduler):
-        return files.count_files(classifier, reader)
+    with connected(scheduler):
+        return count_files(classifier, reader, ClusterFiles)
 
 
 def _save(classifier: Classifier, out: str, *, made_from: list[str]) -> None:

@@ -59,7 +59,7 @@ def cross_val_predict(
         The labels, or the name of a column of `X`.
     cv : int, "loo", a scikit-learn splitter or (train, test) pairs, optional
         A number gives stratified folds in row order, as in scikit-learn. The default is 10 folds;
-        for priorly's classifiers in memory, these keep together any groups and copies they find.
+        for priorly's classifiers, these keep together any groups and copies they find.
     groups : str or array-like, optional
         A column, or a value for each row. Rows of one group stay in one fold. The default is the
         model's own `group`, if it has one.
@@ -83,11 +83,13 @@ def cross_val_predict(
     if groups is None and isinstance(cv, Integral | str | None):
         groups = getattr(model, "group", None)
     if route_of(X) == "dask" and isinstance(model, Estimator):
-        from priorly.training.dask import out_of_fold_dask
+        from priorly.training.dask.validation import out_of_fold_dask
 
-        if groups is not None or sample_weight is not None:
-            raise PriorlyError("On Dask, cross_val_predict takes neither groups nor weights.")
-        return out_of_fold_dask(model.recipe(), X, y, _USUAL_FOLDS if cv is None else cv, log=log)
+        if sample_weight is not None:
+            raise PriorlyError("On Dask, cross_val_predict takes no weights.")
+        folds = _USUAL_FOLDS if cv is None else cv
+        recipe, detect = model.recipe(), cv is None
+        return out_of_fold_dask(recipe, X, y, folds, groups=groups, detect=detect, log=log)
 
     X, y, sample_weight = labelled_in_memory(X, y, sample_weight)
     if isinstance(groups, str) and not _is_own_group(model, groups):

@@ -9,21 +9,13 @@ from priorly._runtime.arrays import Array
 from priorly.data.tables import as_examples
 from priorly.model.classifier import Classifier, fit
 from priorly.model.fitting import Plan, Recipe, Summary, summarise
-from priorly.training.routes import route_of
+from priorly.training.routes import lazy_rows, route_of
 
 
 def fit_any(recipe: Recipe, X: Any, y: Any, weights: Any, classes: Array | None) -> Classifier:
-    route = route_of(X)
-    if route == "memory":
+    if route_of(X) == "memory":
         return fit(recipe, as_examples(X, _flat(y), weights), classes)
-    if route == "dask":
-        from priorly.training.dask import fit_dask
-
-        fitted = fit_dask(recipe, X, y, weights)
-    else:
-        from priorly.training.streaming.lazy import fit_lazy
-
-        fitted = fit_lazy(recipe, X, y, weights)
+    fitted = lazy_rows(X, y, weights).fit(recipe)
     return fitted if classes is None else fitted.declaring(classes)
 
 
@@ -31,17 +23,10 @@ def summarise_any(
     plan: Plan, X: Any, y: Any, weights: Any, classes: Array | None = None
 ) -> Summary:
     """Knowing the `classes` so far saves widening the records afterwards."""
-    route = route_of(X)
-    if route == "memory":
-        examples = as_examples(X, _flat(y), weights)
-        return summarise(plan, examples if classes is None else examples.including(classes))
-    if route == "dask":
-        from priorly.training.dask import count_dask
-
-        return count_dask(plan, X, y, weights)
-    from priorly.training.streaming.lazy import count_lazy
-
-    return count_lazy(plan, X, y, weights)
+    if route_of(X) != "memory":
+        return lazy_rows(X, y, weights).count(plan)
+    examples = as_examples(X, _flat(y), weights)
+    return summarise(plan, examples if classes is None else examples.including(classes))
 
 
 def _flat(y: Any) -> Any:

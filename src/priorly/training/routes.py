@@ -10,8 +10,9 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats
 from priorly.data.tables import Labels
 from priorly.data.tables.labels import concatenate_labels
-from priorly.errors import PriorlyError
 from priorly.training.streaming.batch import TrainingBatch
+from priorly.training.streaming.fitting import Rows, Stream
+from priorly.training.streaming.passes import MappingPass
 
 Route = Literal["memory", "lazy", "dask"]
 
@@ -20,6 +21,18 @@ def route_of(X: Any) -> Route:
     if hasattr(type(X), "__dask_graph__"):
         return "dask"
     return "lazy" if type(X).__name__ == "LazyFrame" else "memory"
+
+
+def lazy_rows(X: Any, y: Any, sample_weight: Any = None) -> Rows:
+    """The labelled rows of a Polars lazy query, or of a Dask array or frame."""
+    if route_of(X) == "dask":
+        from priorly.training.dask.batches import lazy_batches
+        from priorly.training.dask.partitions import Partitions
+
+        return Partitions(lazy_batches(X, y, sample_weight))
+    from priorly.training.streaming.lazy import query_batches
+
+    return Stream(lambda: query_batches(X, y, sample_weight))
 
 
 def in_memory(X: Any) -> Any:
@@ -34,7 +47,9 @@ def labelled_in_memory(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, An
     """Training input in memory, with each label and weight still beside its row."""
     if route_of(X) == "memory" or (isinstance(y, str | Integral) and sample_weight is None):
         return in_memory(X), in_memory(y), in_memory(sample_weight)
-    batch = TrainingBatch.joined(_map_batches(lambda batch: batch, X, y, sample_weight))
+    batch = TrainingBatch.joined(
+        lazy_rows(X, y, sample_weight).run(MappingPass(lambda batch: batch))
+    )
     return batch.X, batch.labels.classes[batch.labels.codes], batch.labels.weights
 
 
@@ -42,9 +57,9 @@ def map_rows(function: Callable[[Any], Array], X: Any, *, like: Array) -> Any:
     """A function's result for each row; on Dask it is lazy. `like` is its result for no rows."""
     route = route_of(X)
     if route == "dask":
-        from priorly.training.dask import map_dask
+        from priorly.training.dask.partitions import map_partitions
 
-        return map_dask(function, X, like)
+        return map_partitions(function, X, like)
     if route == "lazy":
         from priorly.training.streaming.lazy import map_lazy
 
@@ -56,7 +71,7 @@ def map_labelled(
     function: Callable[[Any], Array], X: Any, y: Any, sample_weight: Any
 ) -> tuple[Array, Array, Floats | None]:
     """A function's results on lazy rows, with their labels and weights, from one pass."""
-    pairs = _map_batches(partial(_result_and_labels, function), X, y, sample_weight)
+    pairs = lazy_rows(X, y, sample_weight).run(MappingPass(partial(_result_and_labels, function)))
     labels = concatenate_labels([labels for _, labels in pairs])
     results = np.concatenate([result for result, _ in pairs])
     return results, labels.classes[labels.codes], labels.weights
@@ -66,19 +81,3 @@ def _result_and_labels(
     function: Callable[[Any], Array], batch: TrainingBatch
 ) -> tuple[Array, Labels]:
     return function(batch.X), batch.labels
-
-
-def _map_batches(
-    function: Callable[[TrainingBatch], Any], X: Any, y: Any, sample_weight: Any
-) -> list[Any]:
-    if route_of(X) == "dask":
-        from priorly.training.dask import map_dask_batches
-
-        results = map_dask_batches(function, X, y, sample_weight)
-    else:
-        from priorly.training.streaming.lazy import query_batches
-
-        results = list(map(function, filter(None, query_batches(X, y, sample_weight))))
-    if not results:
-        raise PriorlyError("There are 0 rows. Give at least one.")
-    return results

@@ -48,7 +48,7 @@ class Ranges(Stored, tag="ranges"):
         return counts
 
     def describe(self, name: Name) -> str:
-        j = self.columns.index(name)
+        j = list(self.columns).index(name)
         return f"{name!r} (trained on {self.low[j]:,.10g} to {self.high[j]:,.10g})"
 
     def check(self, schema: Schema) -> None:

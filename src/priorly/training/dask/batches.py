@@ -9,14 +9,14 @@ import numpy as np
 
 from priorly.data.tables.columns import library_of
 from priorly.errors import PriorlyError
-from priorly.training.dask.tree import task
+from priorly.training.dask.tasks import Lazy, shared, task
 from priorly.training.streaming.batch import TrainingBatch
 
 _LABEL, _WEIGHT = "\0label", "\0weight"
 _REMEDY = "Keep the labels in the frame and name their column, as in fit(frame, 'label')."
 
 
-def row_blocks(X: Any) -> tuple[list[Any], list[float]]:
+def row_blocks(X: Any) -> tuple[list[Lazy], list[float]]:
     """Lazy blocks of whole rows, and their lengths: NaN where Dask does not know."""
     if isinstance(X, da.Array):
         X = X.rechunk({1: -1}) if X.ndim == 2 else X
@@ -25,7 +25,8 @@ def row_blocks(X: Any) -> tuple[list[Any], list[float]]:
     return blocks, [np.nan] * len(blocks)
 
 
-def lazy_batches(X: Any, y: Any, sample_weight: Any) -> list[Any]:
+def lazy_batches(X: Any, y: Any, sample_weight: Any) -> list[Lazy]:
+    """`y` names a column of a frame, or holds a label for each row, in Dask or in memory."""
     if y is None:
         raise PriorlyError("A classifier requires y to be passed, but the target y is None.")
     if isinstance(X, da.Array):
@@ -33,7 +34,7 @@ def lazy_batches(X: Any, y: Any, sample_weight: Any) -> list[Any]:
     return _frame_batches(X.to_frame() if X.ndim == 1 else X, y, sample_weight)
 
 
-def _array_batches(X: Any, y: Any, sample_weight: Any) -> list[Any]:
+def _array_batches(X: Any, y: Any, sample_weight: Any) -> list[Lazy]:
     if np.isscalar(y):
         raise PriorlyError("A Dask array has no column names. Give y a label for each row.")
     blocks = row_blocks(X)[0]
@@ -41,7 +42,7 @@ def _array_batches(X: Any, y: Any, sample_weight: Any) -> list[Any]:
     return [task(TrainingBatch.of, *each) for each in zip(blocks, labels, weights, strict=True)]
 
 
-def _beside_array(X: Any, cells: Any) -> list[Any]:
+def _beside_array(X: Any, cells: Any) -> list[Lazy]:
     """Labels or weights, cut like the rows of an array."""
     count = X.numblocks[0]
     if cells is None or np.isscalar(cells):
@@ -55,7 +56,7 @@ def _beside_array(X: Any, cells: Any) -> list[Any]:
     return _cut(cells, X.copy().compute_chunk_sizes().chunks[0])
 
 
-def _frame_batches(X: Any, y: Any, sample_weight: Any) -> list[Any]:
+def _frame_batches(X: Any, y: Any, sample_weight: Any) -> list[Lazy]:
     name = y.name if type(y).__name__ == "Series" else None
     # As columns of one frame, Dask's own series are matched by index and partitioned alike.
     if _is_dask_frame(y):
@@ -67,7 +68,7 @@ def _frame_batches(X: Any, y: Any, sample_weight: Any) -> list[Any]:
     return [task(_frame_batch, *each, name) for each in zip(blocks, labels, weights, strict=True)]
 
 
-def _beside_frame(X: Any, blocks: list[Any], cells: Any) -> list[Any]:
+def _beside_frame(X: Any, blocks: list[Lazy], cells: Any) -> list[Lazy]:
     """Labels or weights from outside a frame, in the order of its rows and cut like them."""
     if cells is None or np.isscalar(cells):
         return [cells] * len(blocks)
@@ -76,8 +77,8 @@ def _beside_frame(X: Any, blocks: list[Any], cells: Any) -> list[Any]:
         index = indexes[0].append(list(indexes[1:]))
         if cells.index.is_unique and index.is_unique and index.isin(cells.index).all():
             # Dask may shuffle anew on each run, so each partition looks its own labels up.
-            shared = dask.delayed(cells, traverse=False)
-            return [task(_by_index, shared, block) for block in blocks]
+            indexed = shared(cells)
+            return [task(_by_index, indexed, block) for block in blocks]
         if not (index.equals(cells.index) or _is_plain_count(cells.index)):
             raise PriorlyError(
                 f"The index of the labels or weights does not identify the frame's rows. {_REMEDY}"
@@ -116,7 +117,7 @@ def _is_dask_frame(cells: Any) -> bool:
     return hasattr(type(cells), "to_dask_array")
 
 
-def _cut(cells: Any, lengths: tuple[int, ...]) -> list[Any]:
+def _cut(cells: Any, lengths: tuple[int, ...]) -> list[Lazy]:
     cells = cells if isinstance(cells, da.Array) else np.asarray(cells)
     if np.isnan(cells.shape[0]):
         cells = cells.copy().compute_chunk_sizes()

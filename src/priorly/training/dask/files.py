@@ -1,10 +1,10 @@
 """Files read by the workers of a cluster: a task for each file, or each stretch of Parquet."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dask
@@ -15,11 +15,10 @@ from priorly.data.files.formats.parquet import is_parquet, parquet_height
 from priorly.data.files.reader import Retyped
 from priorly.data.files.sources import Source
 from priorly.errors import PriorlyError, notify
-from priorly.model.classifier import Classifier
-from priorly.model.fitting import Recipe, Summary
-from priorly.training.dask.tree import Runner, Work, count_pieces, fit_pieces, task
-from priorly.training.streaming.files import adapt, labelled_batches, with_file_formats
-from priorly.training.streaming.passes import guess_plan
+from priorly.training.dask.tasks import finished, shared, task
+from priorly.training.streaming.files import labelled_batches
+from priorly.training.streaming.fitting import Rows
+from priorly.training.streaming.passes import Pass, Result
 
 PIECE_ROWS = 1_000_000
 _CONNECT_SECONDS = 10
@@ -27,6 +26,7 @@ _CONNECT_SECONDS = 10
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
+    """Compute on the scheduler at this address, and report its failures as ours."""
     try:
         client = Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
@@ -41,59 +41,62 @@ def connected(address: str) -> Iterator[None]:
             ) from None
 
 
-def fit_files(recipe: Recipe, reader: Reader) -> Classifier:
-    def work() -> Classifier:
-        adapted, dropped = adapt(recipe, reader)
-        guess = guess_plan(adapted, next(labelled_batches(reader, dropped), None))
-        return fit_pieces(adapted, dask.delayed(guess, traverse=False), _runner(reader, dropped))
+@dataclass(frozen=True)
+class ClusterFiles(Rows):
+    """A reader's files. Workers decide nothing alone: what one finds out is settled here."""
 
-    return with_file_formats(_settled(reader, work), reader)
+    reader: Reader
+    dropped: tuple[str, ...] = ()
 
+    def run(self, work: Pass[Any, Result]) -> Result:
+        # Reading the first batch here also settles the names and notations for every worker.
+        first = next(labelled_batches(self.reader, self.dropped), None)
+        prepared = shared(work.prepared(first) if work.needs_first_batch else work)
+        pieces = [piece for source in self.reader.sources for piece in _pieces(source)]
+        while True:
+            files = shared(self)
+            reads = [
+                task(ClusterFiles._read, files, prepared, shared(piece), number, len(pieces))
+                for number, piece in enumerate(pieces)
+            ]
+            total = finished(prepared, [read[0] for read in reads])
+            try:
+                result, findings = dask.compute(total, [read[1] for read in reads])
+            except Retyped:
+                self.reader.survey()
+                raise
+            # If one worker met "Spam" first and another "spam", they made two classes: run again.
+            if self._adopt(findings):
+                return result
 
-def count_files(classifier: Classifier, reader: Reader) -> Summary:
-    next(reader.batches())  # the first batch settles the names and notations
-    return _settled(reader, lambda: count_pieces(classifier.plan, _runner(reader, ())))
+    def _read(
+        self, work: Pass[Any, Any], piece: Source, number: int, n_pieces: int
+    ) -> tuple[Any, "_Findings"]:
+        reader, piece = copy.deepcopy((self.reader, piece))
+        reader.sources, reader.may_survey = [piece], False
+        partial = work.read(labelled_batches(reader, self.dropped), number, n_pieces)
+        spellings = [column.spellings for column in reader.columns]
+        notices = [*piece.told.values(), *(n for each in spellings for n in each.told.values())]
+        return partial, _Findings(notices, [each.by_key for each in spellings])
 
-
-def _settled(reader: Reader, work: Callable[[], Any]) -> Any:
-    """Workers see only their own rows, so it falls to the caller to choose the types anew."""
-    try:
-        return work()
-    except Retyped:
-        reader.survey()
-        return work()
-
-
-def _runner(reader: Reader, dropped: tuple[str, ...]) -> Runner:
-    pieces = [piece for source in reader.sources for piece in _pieces(source)]
-
-    def run(work: Work, plan: Any, finish: Callable[[list[Any]], Any]) -> Any:
-        shared = dask.delayed(reader, traverse=False)
-        reads = [
-            task(
-                _read,
-                work,
-                plan,
-                shared,
-                dask.delayed(piece, traverse=False),
-                dropped,
-                n,
-                len(pieces),
-            )
-            for n, piece in enumerate(pieces)
-        ]
-        result, findings = dask.compute(finish([read[0] for read in reads]), [r[1] for r in reads])
-        for notice in dict.fromkeys(notice for notices, _ in findings for notice in notices):
+    def _adopt(self, findings: list["_Findings"]) -> bool:
+        """Learn the workers' spellings of levels. False if they differ, so a pass must repeat."""
+        for notice in dict.fromkeys(notice for found in findings for notice in found.notices):
             notify(notice)
         agreements = [
             column.spellings.adopt(chosen)
-            for _, spellings in findings
-            for column, chosen in zip(reader.columns, spellings, strict=True)
+            for found in findings
+            for column, chosen in zip(self.reader.columns, found.spellings, strict=True)
         ]
-        # If one worker met "Spam" first and another "spam", they would make two classes.
-        return result if all(agreements) else run(work, plan, finish)
+        return all(agreements)
 
-    return run
+
+@dataclass(frozen=True)
+class _Findings:
+    """What a worker has to report, and for each column how it spelled the levels."""
+
+    notices: list[str]
+    spellings: list[dict[str, str]]
 
 
 def _pieces(source: Source) -> list[Source]:
@@ -103,14 +106,3 @@ def _pieces(source: Source) -> list[Source]:
         return [source]
     starts = range(0, max(1, parquet_height(source)), PIECE_ROWS)
     return [replace(source, part=(start, PIECE_ROWS)) for start in starts]
-
-
-def _read(
-    work: Work, plan: Any, reader: Reader, piece: Source, dropped: Any, number: int, count: int
-) -> tuple[Any, Any]:
-    reader, piece = copy.deepcopy((reader, piece))
-    reader.sources, reader.may_survey = [piece], False
-    result = work(plan, labelled_batches(reader, tuple(dropped)), number, count)
-    spellings = [column.spellings for column in reader.columns]
-    notices = [*piece.told.values(), *(n for column in spellings for n in column.told.values())]
-    return result, (notices, [column.by_key for column in spellings])

@@ -1,8 +1,9 @@
 """Models learned from files, and files read as a model expects them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeAlias
 
 import polars as pl
 
@@ -14,7 +15,7 @@ from priorly.errors import PriorlyError, listing, notify
 from priorly.model.classifier import Classifier
 from priorly.model.fitting import Recipe, Summary, with_formats
 from priorly.training.streaming.batch import TrainingBatch
-from priorly.training.streaming.fitting import count_batches, fit_batches
+from priorly.training.streaming.fitting import Rows, Stream
 
 
 def reader_for(
@@ -40,19 +41,27 @@ def reader_for(
     return Reader(paths, options, wanted)
 
 
-def fit_files(recipe: Recipe, reader: Reader) -> Classifier:
+def stream_of(reader: Reader, dropped: tuple[str, ...]) -> Rows:
+    return Stream(lambda: labelled_batches(reader, dropped))
+
+
+# Says where a reader's rows are read, without some columns: here, or on a cluster.
+RowsOf: TypeAlias = Callable[[Reader, tuple[str, ...]], Rows]
+
+
+def fit_files(recipe: Recipe, reader: Reader, rows_of: RowsOf = stream_of) -> Classifier:
     """Fit on the rows of a reader that has a target, with the kinds that it was given."""
 
     def work() -> Classifier:
         adapted, dropped = adapt(recipe, reader)
-        return fit_batches(adapted, lambda: labelled_batches(reader, dropped))
+        return rows_of(reader, dropped).fit(adapted)
 
     return with_file_formats(reader.settled(work), reader)
 
 
-def count_files(classifier: Classifier, reader: Reader) -> Summary:
+def count_files(classifier: Classifier, reader: Reader, rows_of: RowsOf = stream_of) -> Summary:
     """The summary of a `reader_for` the classifier, under the classifier's structure."""
-    return reader.settled(lambda: count_batches(classifier.plan, labelled_batches(reader)))
+    return reader.settled(lambda: rows_of(reader, ()).count(classifier.plan))
 
 
 def labelled_batches(reader: Reader, dropped: tuple[str, ...] = ()) -> Iterator[TrainingBatch]:

@@ -13,7 +13,6 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats
 from priorly.data.schema import Name, match_columns
 from priorly.data.tables import Table
-from priorly.model.fitting import Recipe
 
 _ROWS_INSPECTED = 2000
 # A value in more rows of a batch than this would swamp the sample if it entered as a whole.
@@ -21,10 +20,9 @@ _LARGEST_GROUP = 100
 _MOST_COLUMNS = 8
 
 
-def draw_keys(table: Table, recipe: Recipe, random: np.random.Generator) -> Floats:
-    """For each row a number that is uniform from 0 to 1."""
-    settings = recipe.field_values()
-    columns = _possible_groups(table, settings["group"]) if "group" in settings else []
+def draw_group_keys(table: Table, group: object, random: np.random.Generator) -> Floats:
+    """For each row a number that is uniform from 0 to 1. `group` names a column, or is None."""
+    columns = _possible_groups(table, group)
     if not columns:
         return random.random(table.n_rows)
     least = np.minimum.reduce([_column_keys(table, name, random) for name in columns])

@@ -10,22 +10,10 @@ import polars as pl
 from priorly._runtime.arrays import Array
 from priorly.data.files.formats.parquet import frame_batches
 from priorly.errors import PriorlyError, notify
-from priorly.model.classifier import Classifier
-from priorly.model.fitting import Plan, Recipe, Summary
 from priorly.training.streaming.batch import TrainingBatch
-from priorly.training.streaming.fitting import count_batches, fit_batches
 
 # The steps of a query plan that may give their rows in another order on every run.
 _UNORDERED_STEP = re.compile(r"maintain_order: false| JOIN\b|\.(shuffle|sample|unique)\(")
-
-
-def fit_lazy(recipe: Recipe, X: pl.LazyFrame, y: Any, sample_weight: Any = None) -> Classifier:
-    """`y` names a column of `X`, or holds a label for each row. The query may run twice."""
-    return fit_batches(recipe, lambda: query_batches(X, y, sample_weight))
-
-
-def count_lazy(plan: Plan, X: pl.LazyFrame, y: Any, sample_weight: Any = None) -> Summary:
-    return count_batches(plan, query_batches(X, y, sample_weight))
 
 
 def map_lazy(function: Callable[[pl.DataFrame], Array], X: pl.LazyFrame) -> Array:
@@ -39,6 +27,7 @@ def map_lazy(function: Callable[[pl.DataFrame], Array], X: pl.LazyFrame) -> Arra
 
 
 def query_batches(X: pl.LazyFrame, y: Any, sample_weight: Any) -> Iterator[TrainingBatch | None]:
+    """Run the query. `y` names one of its columns, or holds a label for each row."""
     if y is None:
         raise PriorlyError("A classifier requires y to be passed, but the target y is None.")
     if any(map(_is_by_row, (y, sample_weight))):

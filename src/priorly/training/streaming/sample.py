@@ -6,19 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from priorly._runtime.arrays import Flags, Floats, Integers
-from priorly.data.tables import Labels, Table
+from priorly.data.tables import Examples, Labels, Table
 from priorly.data.tables.labels import rows_by_code
-from priorly.data.tables.targets import refuse_measurements
-from priorly.model.fitting import Plan, Recipe
+from priorly.model.fitting import Recipe
 from priorly.training.streaming.batch import TrainingBatch
-from priorly.training.streaming.keys import draw_keys
 
 # A class keeps at least this fraction of a full sample, or else all its rows.
 _RARE_CLASS_FRACTION = 0.01
 
 
 @dataclass(frozen=True)
-class RowSample:
+class PlanningSample:
     """Each row draws a uniform key, and those under `cutoff` are the sample, in the input's order.
 
     The sample is stratified: a rare class keeps its rows of lowest key, wherever the cutoff is.
@@ -40,25 +38,24 @@ class RowSample:
     def of(
         cls,
         batch: TrainingBatch,
+        keys: Floats,
         recipe: Recipe,
-        random: np.random.Generator,
         cutoff: float = 1,
         fraction: float = 1,
-    ) -> "RowSample":
+    ) -> "PlanningSample":
         """`cutoff` spares rows that a merge would drop; at most `fraction` of `size` is kept."""
         table = batch.examples.table
         rows_that_fit = recipe.planning_bytes * len(batch) // max(1, batch.bytes)
         size = max(1, min(recipe.planning_rows, rows_that_fit))
-        keys = draw_keys(table, recipe, random)
         whole = cls((batch,), (keys,), cutoff, size, _witnesses(table))
         return whole.shrunk(min(size, int(size * fraction) + 1))
 
     def __len__(self) -> int:
         return sum(map(len, self.keys))
 
-    def merge(self, later: "RowSample") -> "RowSample":
+    def merge(self, later: "PlanningSample") -> "PlanningSample":
         moved = {fact: row + len(self) for fact, row in later.witnesses.items()}
-        merged = RowSample(
+        merged = PlanningSample(
             self.batches + later.batches,
             self.keys + later.keys,
             min(self.cutoff, later.cutoff),
@@ -68,7 +65,7 @@ class RowSample:
         # Shrinking copies every row, so it waits until it frees many.
         return merged.shrunk(merged.size) if len(merged) > 1.5 * merged.size else merged
 
-    def shrunk(self, size: int) -> "RowSample":
+    def shrunk(self, size: int) -> "PlanningSample":
         """As one batch of the `size` lowest keys, the rare classes and the witnesses."""
         batch, keys = TrainingBatch.joined(self.batches), np.concatenate(self.keys)
         cutoff = self.cutoff
@@ -82,12 +79,11 @@ class RowSample:
         rows = np.flatnonzero(keep)
         places = np.searchsorted(rows, list(self.witnesses.values())).tolist()
         witnesses = dict(zip(self.witnesses, places, strict=True))
-        return RowSample((batch.take(rows),), (keys[rows],), cutoff, self.size, witnesses)
+        return PlanningSample((batch.take(rows),), (keys[rows],), cutoff, self.size, witnesses)
 
-    def plan(self, recipe: Recipe) -> Plan:
-        examples = self.shrunk(self.size).batches[0].examples
-        refuse_measurements(examples.labels)
-        return recipe.plan(examples)
+    @property
+    def examples(self) -> Examples:
+        return self.shrunk(self.size).batches[0].examples
 
     def _keep_rare_classes(self, labels: Labels, keys: Floats, keep: Flags) -> None:
         n_classes = len(labels.classes)
