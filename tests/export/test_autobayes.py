@@ -23,7 +23,11 @@ def every_term(monkeypatch):
         return [own + 0.05 for own in weights], offsets
 
     monkeypatch.setattr(recipe, "fit_weights", raised)
-    monkeypatch.setattr(recipe, "fit_added_weights", lambda *each: fit_added_weights(*each) + 0.05)
+
+    def raised_added(*arguments):
+        return [weights + 0.05 for weights in fit_added_weights(*arguments)]
+
+    monkeypatch.setattr(recipe, "fit_added_weights", raised_added)
 
 
 def new_rows():

@@ -110,6 +110,12 @@ def rates(counts: Floats, totals: Floats) -> Floats:
     return np.where(totals > 0, found, overall)
 
 
+def shrunken_log_ratios(counts: Floats, expected: Floats, pseudo_rows: tuple[float, ...]) -> Floats:
+    """log((count / expected + a) / (total + a)), as (amounts a, groups, classes)."""
+    amounts, totals = np.array(pseudo_rows)[:, None, None], counts.sum(axis=1, keepdims=True)
+    return np.log((ratio(counts, expected) + amounts) / (totals + amounts))
+
+
 def rate_without(count: Floats, total: Floats, held: Floats | float) -> Floats:
     """A class's rate once some of its weight has left the cell."""
     return np.maximum(count - held, 0) / np.maximum(total - held, 1e-6 * held)

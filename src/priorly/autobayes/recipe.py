@@ -19,6 +19,7 @@ from priorly.autobayes.terms import (
     discriminant,
     histograms,
     known_groups,
+    level_pairs,
     levels,
     mixtures,
     pairs,
@@ -49,6 +50,7 @@ _PROPOSERS = {
     discriminant.propose: "all",
     mixtures.propose: "all",
     pairs.propose: "pairs",
+    level_pairs.propose: "pairs",
     trees.propose: "all",
     boosted_trees.propose: "all",
     words.propose: "none",
@@ -162,8 +164,10 @@ def add_terms(sample: PlanningSample, settled: Settled) -> Settled:
     """With the terms that correct what is settled."""
     labels = sample.held_out.labels
     for propose_more in _ADDED_PROPOSERS if len(labels.codes) else ():
-        for candidates in propose_more(sample, settled):
-            own = fit_added_weights(candidates, settled.scores, labels, sample.row_weight)
+        if not (proposals := list(propose_more(sample, settled))):
+            continue
+        weights = fit_added_weights(proposals, settled.scores, labels, sample.row_weight)
+        for candidates, own in zip(proposals, weights, strict=True):
             if term := candidates.weighted(own):
                 scores = settled.scores + np.tensordot(own, candidates.scores, 1)
                 settled = Settled((*settled.terms, term), scores)

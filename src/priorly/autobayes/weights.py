@@ -147,25 +147,28 @@ def fit_weights(
 
 
 def fit_added_weights(
-    proposal: Candidates, base: Floats, labels: Labels, row_weight: float
-) -> Floats:
-    """The weights of candidates that come on top of settled (classes, rows) log scores."""
-    none = np.zeros(len(proposal.scores))
-    if np.count_nonzero(labels.class_weights) < 2:
-        return none
-    problem = _Problem(
-        proposal.scores,
-        Labels(
-            labels.classes, labels.codes, labels.row_weights / (proposal.row_weight or row_weight)
-        ),
-        centre=none,
-        ridge=none + _RIDGE_ADDED,
-        lasso=none + np.log(proposal.rivals + 1.0),
-        base=base,
-    )
-    weights, _ = problem.solve(none, np.ones(len(none), bool))
-    gain = problem.loss(none)[0] - problem.loss(weights)[0]
-    return weights if gain > _GAIN_TO_BE_ADDED else none
+    proposals: Sequence[Candidates], base: Floats, labels: Labels, row_weight: float
+) -> list[Floats]:
+    """The weights of proposals that come on top of settled (classes, rows) log scores.
+
+    They are judged on the same kind of row, so the first speaks for all on a row's weight.
+    """
+    sizes = [len(proposal.scores) for proposal in proposals]
+    weights = none = np.zeros(sum(sizes))
+    if np.count_nonzero(labels.class_weights) > 1:
+        row_weights = labels.row_weights / (proposals[0].row_weight or row_weight)
+        problem = _Problem(
+            np.concatenate([proposal.scores for proposal in proposals]),
+            Labels(labels.classes, labels.codes, row_weights),
+            centre=none,
+            ridge=none + _RIDGE_ADDED,
+            lasso=np.log([proposal.rivals + 1.0 for proposal in proposals]).repeat(sizes),
+            base=base,
+        )
+        best, _ = problem.solve(none, np.ones(len(none), bool))
+        if problem.loss(none)[0] - problem.loss(best)[0] > _GAIN_TO_BE_ADDED:
+            weights = best
+    return np.split(weights, np.cumsum(sizes)[:-1])
 
 
 def log_priors(labels: Labels) -> Floats:

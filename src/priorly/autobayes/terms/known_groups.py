@@ -14,8 +14,10 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.stored import expect, expect_array
 from priorly.autobayes.held_out import fitted_scores
+from priorly.autobayes.naive import shrunken_log_ratios
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.signatures import index_of_groups
+from priorly.autobayes.terms import level_pairs
 from priorly.autobayes.terms.base import Candidates, Settled, Term, WeightedScore, class_places
 from priorly.autobayes.terms.levels import count_levels, inherited_levels
 from priorly.data.schema import Level, Name
@@ -57,7 +59,7 @@ class _GroupTerm(Term[Record]):
         places = class_places(classes.labels, self.classes)
         known = np.ix_(planned >= 0, places >= 0)
         expected[known] = self.expected[np.ix_(planned[planned >= 0], places[places >= 0])]
-        logs = _log_ratios(counts / self.row_weight, expected, self.pseudo_rows)
+        logs = shrunken_log_ratios(counts / self.row_weight, expected, self.pseudo_rows)
         return centred(np.tensordot(self.weights, logs, 1))
 
     def check(self, statistics: Record, n_classes: int) -> None:
@@ -165,14 +167,9 @@ def propose(sample: PlanningSample, settled: Settled) -> Iterator[Candidates]:
 
     rows, held_out = sample.held_out
     expected = _mean_probabilities(settled.scores, cells[rows], held_out, n_groups)[cells[rows]]
-    logs = _log_ratios(_counts_of_other_rows(sample, cells) / unit, expected, _PSEUDO_ROWS)
+    logs = shrunken_log_ratios(_counts_of_other_rows(sample, cells) / unit, expected, _PSEUDO_ROWS)
     yield Candidates(logs.swapaxes(1, 2), weighted, [False] * len(logs), row_weight=unit)
-
-
-def _log_ratios(counts: Floats, expected: Floats, pseudo_rows: tuple[float, ...]) -> Floats:
-    """log((count / expected + a) / (total + a)), as (amounts a, groups, classes)."""
-    amounts, totals = np.array(pseudo_rows)[:, None, None], counts.sum(axis=1, keepdims=True)
-    return np.log((ratio(counts, expected) + amounts) / (totals + amounts))
+    yield from level_pairs.propose_with_key(sample, unit)
 
 
 def _mean_probabilities(scores: Floats, cells: Integers, labels: Labels, n_groups: int) -> Floats:

@@ -22,7 +22,7 @@ from priorly.model.forms.lookup import Lookup
 from priorly.model.statistics.base import centred, ratio
 from priorly.model.statistics.totals import Totals
 
-_MOST_GROUPS = 16
+MOST_GROUPS = 16
 _ROWS_SEARCHED = 20_000
 # Rows counted plus cells judged, over all the pairs that are tried.
 _SEARCH_STEPS = 40_000_000
@@ -127,13 +127,13 @@ def _affordable_pairs(sample: PlanningSample) -> PairIndex:
     grid, rows = sample.grid, sample.labels.class_weights.sum() / sample.row_weight
     counts, (_, gains) = code_counts(sample), bandwidths_and_gains(sample)
     per_class = rows / sample.n_classes
-    n_groups = 4 if per_class < 400 else 8 if per_class < 5000 else _MOST_GROUPS
+    n_groups = 4 if per_class < 400 else 8 if per_class < 5000 else MOST_GROUPS
     groups = np.zeros((len(counts), CODES), np.int64)
     for j, size in enumerate(grid.sizes.tolist()):
         if j < grid.n_ordered:
             groups[j, :size] = equal_weight_bins(counts[j, :size].sum(axis=1), n_groups)
         else:
-            groups[j, :size] = np.minimum(np.arange(size), _MOST_GROUPS - 1)
+            groups[j, :size] = np.minimum(np.arange(size), MOST_GROUPS - 1)
     side = int(groups[:, :BINS].max()) + 3
     groups[:, MISSING], groups[:, UNKNOWN] = side - 2, side - 1
     steps = min(sample.table.n_rows, _ROWS_SEARCHED) + 10 * side**2 * sample.n_classes
