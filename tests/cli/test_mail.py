@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from mailbag import typical, write_folders
+from mailbag import message, typical, write_folders
 from polars.testing import assert_frame_equal
 
 from priorly.cli import main
@@ -84,3 +84,14 @@ def test_a_label_stands_for_the_column_of_any_table(run, content):
     run("fit colours.csv --target y --model naive-bayes --out colours.model")
     run("update colours.model more.csv --label 1")
     assert class_rows("colours.model") == {0: 1, 1: 3}
+
+
+def test_a_filter_can_forget_though_lengths_and_gaps_tell_the_class(run):
+    """Only spam has links and attachments here, which a Gaussian term would take up."""
+    for number in range(30):
+        spam = message("Look", f"See http://example.org/{'x' * number}" * (number % 3))
+        spam.add_attachment(b"1", "image", "gif", filename="a.gif")
+        Path(f"mail/spam/{number}.eml").write_bytes(bytes(spam))
+    run("fit mail/ --target folder --out spam.model")
+    run("forget spam.model mail/spam/3.eml")
+    assert class_rows("spam.model") == {"ham": 15, "spam": 29}

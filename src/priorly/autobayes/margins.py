@@ -21,8 +21,8 @@ FOLDS = 5
 MACHINES_FOR_EACH_CLASS = FOLDS + 1
 _LANES, _LANE_STEP = 32, 8
 _PASSES = 5
-# In units in which a typical row has length 1. The ridge is 1 / (2 C).
-_RIDGE, _INTERCEPT_VARIANCE = 0.5, 0.1
+# In units in which a typical row has length 1. The ridge is 1 / (2 C), for one text.
+RIDGE, _INTERCEPT_VARIANCE = 0.5, 0.1
 # variance = (|log ratio of use| + floor) ** 1.5, with this pseudo-count in the ratio.
 _RATIO_FLOOR, _PSEUDO_COUNT = 0.25, 0.25
 # A smaller slope moves no margin enough to be worth keeping.
@@ -43,6 +43,7 @@ class Machines:
     folds: Integers
     # The order in which each pass visits the rows, as (passes, rows).
     orders: Integers
+    ridge: float = RIDGE
 
     @staticmethod
     def draw_orders(n_rows: int, random: np.random.Generator) -> Integers:
@@ -115,7 +116,7 @@ class Machines:
             variances[:, own] = self._variances_for(label).T
 
         kernels.add_products(starts, columns, self._squares[0], variances, norms)
-        ridges, order = _RIDGE / self.labels.row_weights, self.orders.ravel()
+        ridges, order = self.ridge / self.labels.row_weights, self.orders.ravel()
         penalties = ridges, variances, _INTERCEPT_VARIANCE
         work = np.zeros((3, lanes), np.float32)
         kernels.descend(*self.rows, signs, *penalties, norms, order, duals, work, slopes)

@@ -56,7 +56,7 @@ _PROPOSERS = {
     words.propose: "none",
     word_weights.propose: "none",
     levels.propose: "none",
-    sentences.propose: "all",
+    sentences.propose: "none",
 }
 # These come one after another, each on top of the held-out scores of all before it.
 _ADDED_PROPOSERS = (dates.propose, known_groups.propose)
@@ -142,7 +142,9 @@ def _size_up(examples: Examples) -> None:
 def weigh_terms(sample: PlanningSample) -> Settled:
     """The terms that are weighed together, and last the offsets."""
     labels, grid = sample.held_out.labels, sample.grid
-    allowed = _INTERACTIONS[: _INTERACTIONS.index(sample.interactions) + 1]
+    # Between texts, joint terms would see nothing but their lengths.
+    interactions = "none" if len(sample.texts) == len(sample.columns) else sample.interactions
+    allowed = _INTERACTIONS[: _INTERACTIONS.index(interactions) + 1]
     proposers = [propose for propose, needed in _PROPOSERS.items() if needed in allowed]
     proposals = [candidates for propose in proposers for candidates in propose(sample)]
     weights, offsets = fit_weights(proposals, labels, sample.row_weight)

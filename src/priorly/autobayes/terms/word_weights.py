@@ -115,13 +115,14 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
     if not parts or n_machines * sum(len(part.readings.columns) for part in parts) > _MOST_WORK:
         return
     firsts = np.cumsum([0, *(len(part.chosen) for part in parts)])
-    labels = sample.labels
+    labels, columns = sample.labels, tuple(dict.fromkeys(part.column for part in parts))
     slopes, scores = Machines(
         _side_by_side([part.readings for part in parts], firsts),
         np.concatenate([part.variances for part in parts]),
         Labels(labels.classes, labels.codes, labels.row_weights / sample.row_weight),
         sample.folds % margins.FOLDS,
         Machines.draw_orders(sample.table.n_rows, sample.random),
+        margins.RIDGE / len(columns),
     ).fit(sample.held_out.rows)
 
     def weighted(weights: Floats) -> WordWeightTerm | None:
@@ -134,7 +135,7 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
                 part.with_slopes(own._replace(rows=own.rows - firsts[j]), sample.n_classes)
             )
         return WordWeightTerm(
-            tuple(dict.fromkeys(part.column for part in parts)),
+            columns,
             row_weight=sample.row_weight,
             parts=tuple(fitted),
             classes=labels.classes,
@@ -146,8 +147,8 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
 
 def _features_of(sample: PlanningSample, column: Name) -> Iterator[_Features]:
     texts, weights = sample.table.shared_texts(column), sample.labels.row_weights
-    is_long = np.average(list(map(len, texts)), weights=weights) > _LONG_TEXT
-    fragments = _STEMS if is_long else _FRAGMENTS
+    length = np.average(list(map(len, texts)), weights=weights)
+    fragments = _STEMS if length > _LONG_TEXT else _FRAGMENTS
     for tokeniser, counted in (
         (_WORDS, counted_terms(sample, column)),
         (fragments, fragments.count_unspelled(texts)),
@@ -155,10 +156,11 @@ def _features_of(sample: PlanningSample, column: Name) -> Iterator[_Features]:
         frequencies = np.bincount(counted.counts.columns, minlength=len(counted.keys))
         if len(chosen := _frequent(frequencies)):
             readings, typical = _readings(counted.counts, chosen, len(frequencies))
-            # The inverse document frequency, scaled so that every part's texts are equally long.
+            # The inverse document frequency, scaled so that a part counts as much as its column is
+            # long. Else each word of a subject would outweigh a hundred of the body.
             variances = 1 + np.log(len(texts) / frequencies[chosen])
             squares = sums_by(readings.columns, readings.values**2, len(chosen))
-            variances *= np.count_nonzero(np.diff(readings.starts)) / (variances @ squares)
+            variances *= length / (variances @ squares)
             yield _Features(column, tokeniser, counted, chosen, readings, variances, typical)
 
 
