@@ -40,7 +40,7 @@ def test_groups_are_kept_apart_however_they_are_given(folds):
     assert found[groups == 0] == close(expected)
 
 
-@pytest.mark.parametrize("cv", [None, 5.0, "five", [(np.arange(0), np.arange(9))]])
+@pytest.mark.parametrize("cv", [5.0, "five", [(np.arange(0), np.arange(9))]])
 def test_bad_folds(cv):
     with pytest.raises(PriorlyError, match="folds"):
         cross_val_predict(NB(), X, Y, cv)

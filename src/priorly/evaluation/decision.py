@@ -23,15 +23,18 @@ class Decision:
 
     Parameters
     ----------
-    threshold
+    threshold : float, optional
         Choose the positive class when its probability is above this, and otherwise the most
         probable other class. At 0 it is always chosen, and at 1 never.
-    positive
-        Of two classes the second, unless chosen. With more, a threshold needs it.
-        A threshold from `choose_threshold` brings the class that it was chosen for.
-    costs
-        Choose the class of least expected cost. See `cost_matrix` for the forms.
-    abstain
+    positive : label, optional
+        Of two classes it is the second. With more, a threshold needs it. A threshold from
+        `choose_threshold` brings the class that it was chosen for.
+    costs : dict or array-like, optional
+        Choose the class of least expected cost. Give a matrix with actual classes down and
+        predicted ones across, or a dict in one of three forms: `{actual: cost}`, `{(actual,
+        predicted): cost}` or `{actual: {predicted: cost}}`. Unless named, a mistake costs 1
+        and a right answer 0.
+    abstain : float, optional
         Give no answer when no class has at least this probability.
 
     Examples
@@ -45,12 +48,12 @@ class Decision:
 
     threshold: float | None = None
     positive: Any = None
-    costs: Any = None
+    costs: Costs | None = None
     abstain: float | None = None
 
     def __post_init__(self) -> None:
-        require_share(self.threshold, "threshold")
-        require_share(self.abstain, "abstain")
+        require_probability(self.threshold, "threshold")
+        require_probability(self.abstain, "abstain")
         if self.positive is None:
             object.__setattr__(self, "positive", getattr(self.threshold, "positive", None))
         if self.threshold is not None and self.costs is not None:
@@ -62,7 +65,20 @@ class Decision:
         return self.threshold is None and self.costs is None and self.abstain is None
 
     def choose(self, log_probabilities: Floats, classes: Any) -> Integers:
-        """Each row's position in `classes`, or `ABSTAIN`. Ties go to the first class."""
+        """Choose a class for each row, by its position. A tie goes to the first class.
+
+        Parameters
+        ----------
+        log_probabilities : array-like of shape (rows, classes)
+            As from `predict_log_proba`.
+        classes : array-like
+            The class of each column.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Positions in `classes`, with -1 for no answer.
+        """
         logs, labels = np.asarray(log_probabilities), as_classes(classes)
         if logs.shape[1:] != (len(labels),):
             raise PriorlyError(
@@ -80,7 +96,20 @@ class Decision:
         return choices
 
     def predict(self, log_probabilities: Floats, classes: Any) -> Array:
-        """Each row's label. A rule that may abstain returns objects, with None for no answer."""
+        """Choose a label for each row.
+
+        Parameters
+        ----------
+        log_probabilities : array-like of shape (rows, classes)
+            As from `predict_log_proba`.
+        classes : array-like
+            The class of each column.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The labels. A rule that may abstain gives objects, with None for no answer.
+        """
         choices = self.choose(log_probabilities, classes)
         if self.abstain is None:
             return np.asarray(classes).take(choices)
@@ -113,7 +142,7 @@ def cost_matrix(costs: Any, classes: Sequence[Any]) -> Floats:
     return _checked(matrix, len(classes))
 
 
-def require_share(value: object, name: str) -> None:
+def require_probability(value: object, name: str) -> None:
     """Refuse anything but None or a number from 0 to 1."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if value is not None and not (is_number and 0 <= value <= 1):  # type: ignore[operator]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priorly import limits
 from priorly._runtime.arrays import Floats, Integers
@@ -27,9 +28,16 @@ from priorly.evaluation.result import Evaluation
 
 
 class Evaluator:
-    """Running totals over batches of log probabilities, whose columns follow `classes`.
+    """Evaluate predictions one batch at a time.
 
-    Memory is constant, but for the scores that the AUC keeps: see `RunningAuc`.
+    It keeps running totals and, for the AUC, one score for each row.
+
+    Parameters
+    ----------
+    classes : array-like
+        The class of each column of the log probabilities.
+    decision : Decision, optional
+        The rule that chooses a class. The default is the most probable one.
 
     Examples
     --------
@@ -54,11 +62,27 @@ class Evaluator:
         self.weighted = False
 
     def add(
-        self, log_probabilities: Floats, y: Any, sample_weight: Any = None, predicted: Any = None
+        self,
+        log_probabilities: Floats,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        predicted: ArrayLike | None = None,
     ) -> None:
-        """Count a batch. `predicted` gives labels to use in place of the rule's choices."""
+        """Count a batch.
+
+        Parameters
+        ----------
+        log_probabilities : array-like of shape (rows, classes)
+            As from `predict_log_proba`.
+        y : array-like of shape (rows,)
+            The true labels.
+        sample_weight : array-like of shape (rows,), optional
+            How many times each row counts.
+        predicted : array-like of shape (rows,), optional
+            Labels to use in place of the rule's choices.
+        """
         logs = np.asarray(log_probabilities, np.float64)
-        if not len(logs) and not len(y):
+        if not len(logs) and not np.size(y):
             return
         truth = replace(as_truth(y, sample_weight, self.labels), known=len(self.classes))
         require_rows(len(logs), len(truth.codes), "rows")
@@ -70,7 +94,13 @@ class Evaluator:
         self._count(truth, choices)
 
     def result(self) -> Evaluation:
-        """The evaluation of the rows so far."""
+        """Give the evaluation of the rows so far.
+
+        Returns
+        -------
+        Evaluation
+            The confusion matrix, accuracy, cross entropy, Brier score, ROC AUC and rates.
+        """
         if not self.rows:
             raise PriorlyError("There are no rows to evaluate.")
         unseen = self.labels[len(self.classes) :]
@@ -92,7 +122,7 @@ class Evaluator:
             self.decision.threshold,
         )
 
-    def _choose(self, logs: Floats, predicted: Any) -> Integers:
+    def _choose(self, logs: Floats, predicted: ArrayLike | None) -> Integers:
         choices = self.decision.choose(logs, self.classes)
         if predicted is None:
             return choices
@@ -108,7 +138,7 @@ class Evaluator:
 
     def _count(self, truth: Truth, choices: Integers) -> None:
         if added := len(truth.classes) - len(self.labels):
-            self.labels, self.counts = truth.classes, np.pad(self.counts, (0, added))
+            self.labels, self.counts = truth.classes.tolist(), np.pad(self.counts, (0, added))
         self.rows += len(choices)
         self.weight += truth.total
         self.weighted |= truth.weights is not None

@@ -8,12 +8,13 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from priorly._runtime.arrays import Floats
+from priorly._runtime.arrays import Floats, TableLike
 from priorly.data.schema import Name
 from priorly.data.tables import as_examples
 from priorly.errors import PriorlyError
-from priorly.evaluation.decision import Decision
+from priorly.evaluation.decision import Costs, Decision
 from priorly.evaluation.evaluator import Evaluator
 from priorly.evaluation.metrics.inputs import as_truth
 from priorly.evaluation.metrics.measure import Measure
@@ -23,13 +24,13 @@ from priorly.training.routes import in_memory, labelled_in_memory, map_labelled,
 
 def evaluate(
     model: Any,
-    X: Any,
-    y: Any,
+    X: TableLike,
+    y: ArrayLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     positive: object = None,
     threshold: float | None = None,
-    costs: Any = None,
+    costs: Costs | None = None,
     abstain: float | None = None,
 ) -> Evaluation:
     """Measure a fitted model on labelled rows, from its log probabilities.
@@ -39,12 +40,22 @@ def evaluate(
 
     Parameters
     ----------
-    model
-        A priorly estimator, or any scikit-learn classifier or pipeline.
-    y
-        Labels, or the name of a column of `X`.
+    model : estimator
+        A fitted priorly estimator, or any scikit-learn classifier or pipeline.
+    X : table-like
+        Rows that the model was not fitted on.
+    y : array-like or str
+        The labels, or the name of a column of `X`.
+    sample_weight : array-like of shape (rows,), optional
+        How many times each row counts.
     positive, threshold, costs, abstain
-        How a class is chosen: see `Decision`. By default it is the model's own prediction.
+        How a class is chosen, as for `Decision`. By default it is the model's own
+        prediction.
+
+    Returns
+    -------
+    Evaluation
+        The confusion matrix, accuracy, cross entropy, Brier score, ROC AUC and rates.
 
     Examples
     --------
@@ -78,7 +89,7 @@ def evaluate(
     return replace(result, cross_entropy=Measure(math.nan, reason=reason), brier_score=math.nan)
 
 
-def log_probabilities_of(model: Any, X: Any) -> Floats:
+def log_probabilities_of(model: Any, X: TableLike) -> Floats:
     """Rows by `model.classes_`, as exactly as the model can give them.
 
     For a model without probabilities they are a stand-in that only ranks the rows.
@@ -104,13 +115,13 @@ def log_probabilities_of(model: Any, X: Any) -> Floats:
     return logs
 
 
-def _from_margins(margins: Any) -> Floats:
+def _from_margins(margins: ArrayLike) -> Floats:
     scores = np.asarray(margins, np.float64)
     scores = np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
     return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
 
 
-def without_columns(X: Any, names: list[Name]) -> Any:
+def without_columns(X: TableLike, names: list[Name]) -> Any:
     """`X` less some columns, still in its own container for a foreign model's sake."""
     import narwhals as nw
 
@@ -122,7 +133,7 @@ def without_columns(X: Any, names: list[Name]) -> Any:
     return np.delete(X, list[Any](names), axis=1) if names and isinstance(X, np.ndarray) else X
 
 
-def split_column(X: Any, name: Any) -> tuple[Any, Any]:
+def split_column(X: TableLike, name: Any) -> tuple[Any, Any]:
     """`X` without a column of labels, and those labels."""
     X = in_memory(X)
     examples = as_examples(X, name)

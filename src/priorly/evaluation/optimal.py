@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.arrays import Array, Floats, Integers, Seed
 from priorly._runtime.threads import spans
 from priorly.errors import PriorlyError
 from priorly.evaluation.metrics.measure import Measure
@@ -40,7 +40,7 @@ class Population:
             raise PriorlyError("Boundaries need continuous distributions in one dimension.")
         return self._regions[0]
 
-    def error(self, draws: int, random_state: Any) -> Measure:
+    def error(self, draws: int, random_state: Seed) -> Measure:
         """1 - E[max posterior]: exact where a formula or a finite sum gives it, else simulated."""
         if not isinstance(draws, Integral) or draws < 2:
             raise PriorlyError(f"The number of draws is {draws!r}. Give a whole number above 1.")
@@ -154,14 +154,17 @@ class Population:
             # Even a rare class gets draws enough to say how much it varies.
             count = max(round(draws * prior), draws // (10 * len(self.priors)), 2)
             batches = spans(count, 2**20 // (distribution.dimensions + len(self.priors)))
-            doubts = np.concatenate(
-                [self._doubts(distribution.sample(b.stop - b.start, random)) for b in batches]
+            error_probabilities = np.concatenate(
+                [
+                    self._error_probabilities(distribution.sample(b.stop - b.start, random))
+                    for b in batches
+                ]
             )
-            error += prior * doubts.mean()
-            variance += prior**2 * doubts.var(ddof=1) / count
+            error += prior * error_probabilities.mean()
+            variance += prior**2 * error_probabilities.var(ddof=1) / count
         return Measure(error, standard_error=math.sqrt(variance))
 
-    def _doubts(self, points: Array) -> Floats:
+    def _error_probabilities(self, points: Array) -> Floats:
         joint = self._joint(points)
         rest = np.exp(joint - joint.max(axis=1, keepdims=True)).sum(axis=1) - 1
         return rest / (1 + rest)
@@ -178,11 +181,11 @@ def _in_scipy(distribution: Any) -> Any:
 
 def _roots(first: Gaussian, prior: float, second: Gaussian, other_prior: float) -> list[float]:
     """Where two weighted densities are equal: a z^2 - 2 b z + c = 0, in the first one's units."""
-    spread, ratio = math.sqrt(first.covariance), first.covariance / second.covariance
-    gap = (second.mean - first.mean) / spread
-    a, b = ratio - 1, ratio * gap
+    deviation, ratio = math.sqrt(first.covariance), first.covariance / second.covariance
+    distance = (second.mean - first.mean) / deviation
+    a, b = ratio - 1, ratio * distance
     offset = 2 * math.log(prior / other_prior) - math.log(ratio)
-    c, discriminant = b * gap + offset, b * gap - a * offset
+    c, discriminant = b * distance + offset, b * distance - a * offset
     if abs(a) < 1e-12:
         roots = [c / (2 * b)] if b else []
     elif discriminant > 0:
@@ -190,4 +193,4 @@ def _roots(first: Gaussian, prior: float, second: Gaussian, other_prior: float) 
         roots = [far / a, c / far]
     else:
         roots = []
-    return [first.mean + spread * z for z in roots]
+    return [first.mean + deviation * z for z in roots]

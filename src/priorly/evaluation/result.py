@@ -22,7 +22,7 @@ class Evaluation(Displayable):
     roc_auc_interval
         DeLong's 95% interval, when there is a positive class.
     coverage
-        The share of rows answered, if the rule could abstain.
+        The proportion of rows answered, if the rule could abstain.
     cost
         The mean cost of an answered row, if costs were given.
     """
@@ -83,7 +83,14 @@ class Evaluation(Displayable):
         return notes
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values for strict JSON. A figure that is not finite is None: see "notes"."""
+        """Give the figures as plain values.
+
+        Returns
+        -------
+        dict
+            It can be written as strict JSON. A figure that is not finite is None, and "notes"
+            says why.
+        """
         extras = ["roc_auc_interval", "abstained", "positive", "classes", "confusion", "notes"]
         return json_ready({name: getattr(self, name) for name in [*_FIGURES, *extras]})
 
@@ -108,7 +115,7 @@ class Evaluation(Displayable):
 _FIGURES = {
     "rows": "rows",
     "threshold": "threshold",
-    "coverage": "share answered",
+    "coverage": "proportion answered",
     "accuracy": "accuracy",
     "error_rate": "error rate",
     "cost": "mean cost",

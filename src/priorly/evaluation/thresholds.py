@@ -3,16 +3,17 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priorly._runtime.arrays import Floats
 from priorly._runtime.display import Section
 from priorly.errors import PriorlyError
-from priorly.evaluation.decision import cost_matrix, require_share
+from priorly.evaluation.decision import Costs, cost_matrix, require_probability
 from priorly.evaluation.metrics.curves import two_sided
 from priorly.evaluation.metrics.inputs import Scored, as_scored
 from priorly.evaluation.metrics.measure import Measure, json_ready
 
-# A share such as 7/10 must count as reaching 0.7, however either was rounded.
+# A proportion such as 7/10 must count as reaching 0.7, however either was rounded.
 _SLACK = 1e-12
 
 
@@ -33,6 +34,13 @@ class Threshold(Measure):
     cost: float | None
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the threshold and its rates as plain values.
+
+        Returns
+        -------
+        dict
+            It can be written as strict JSON.
+        """
         names = ["positive", "recall", "precision", "specificity", "cost"]
         return json_ready({"threshold": self} | {name: getattr(self, name) for name in names})
 
@@ -42,15 +50,15 @@ class Threshold(Measure):
 
 
 def choose_threshold(
-    y: Any,
-    score: Any,
+    y: ArrayLike,
+    score: ArrayLike,
     *,
-    costs: Any = None,
+    costs: Costs | None = None,
     recall: float | None = None,
     precision: float | None = None,
     positive: object = None,
-    classes: Any = None,
-    sample_weight: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Threshold:
     """The best threshold for one goal, halfway between two adjacent scores.
 
@@ -59,14 +67,27 @@ def choose_threshold(
 
     Parameters
     ----------
-    score
-        Out-of-fold probabilities, as from `cross_val_predict`, or any vector of scores.
-    costs
-        The least total cost, for two classes. The forms are those of `Decision`.
-    recall
-        The highest threshold that finds at least this share of the positive rows.
-    precision
-        The most recall with at least this precision; an error if no threshold reaches it.
+    y : array-like of shape (rows,)
+        The true labels.
+    score : array-like of shape (rows,) or (rows, classes)
+        A model's probabilities for rows that it was not fitted on, or any other scores. For
+        training rows, take them from `cross_val_predict`.
+    costs : dict or array-like, optional
+        Choose the least total cost, for two classes. The forms are those of `Decision`.
+    recall : float, optional
+        Choose the highest threshold that finds at least this proportion of the positive
+        rows.
+    precision : float, optional
+        Choose the most recall with at least this precision. It is an error if no threshold
+        reaches it.
+    positive, classes, sample_weight
+        As for `metrics.roc_auc`.
+
+    Returns
+    -------
+    Threshold
+        A float to pass as `threshold=`, with the recall, precision and specificity that it
+        gave.
 
     Examples
     --------
@@ -76,8 +97,8 @@ def choose_threshold(
     """
     if sum(goal is not None for goal in (costs, recall, precision)) > 1:
         raise PriorlyError("Give one goal: costs, recall or precision.")
-    require_share(recall, "recall")
-    require_share(precision, "precision")
+    require_probability(recall, "recall")
+    require_probability(precision, "precision")
     scored = as_scored(y, score, positive, classes, sample_weight)
     scores, false, true = two_sided(scored).sweep()
     totals = None if costs is None else _total_costs(costs, scored, false, true)
@@ -98,7 +119,7 @@ def choose_threshold(
 
 
 def _total_costs(costs: Any, scored: Scored, false: Floats, true: Floats) -> Floats:
-    classes, positive = scored.truth.classes, scored.one_class()[1]
+    classes, positive = scored.truth.classes.tolist(), scored.one_class()[1]
     if len(classes) != 2:
         raise PriorlyError(
             f"One threshold cannot weigh the costs of {len(classes)} classes. "

@@ -14,6 +14,16 @@ _FILES = ("penguins", "default", "smarket")
 def path(name: str) -> Path:
     """The CSV file of `penguins`, `default` or `smarket`.
 
+    Parameters
+    ----------
+    name : {"penguins", "default", "smarket"}
+        The table.
+
+    Returns
+    -------
+    pathlib.Path
+        Its place inside the installed package.
+
     Examples
     --------
     >>> path("penguins").name
@@ -25,9 +35,14 @@ def path(name: str) -> Path:
 
 
 def penguins() -> pl.DataFrame:
-    """Measurements of Antarctic penguins, with a few gaps. The target is `species`.
+    """Measurements of Antarctic penguins, with a few missing values. The target is `species`.
 
     Collected by Kristen Gorman and Palmer Station LTER; Horst, Hill and Gorman (2020). CC0.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each of 344 penguins.
 
     Examples
     --------
@@ -41,6 +56,11 @@ def default() -> pl.DataFrame:
     """Simulated credit card customers, of whom 3.33% fail to pay. The target is `default`.
 
     From *An Introduction to Statistical Learning* (James and others). BSD 3-clause.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each of 10,000 customers.
 
     Examples
     --------
@@ -56,6 +76,11 @@ def smarket() -> pl.DataFrame:
     `Direction` is the sign of `Today`, so drop that column before fitting.
     From *An Introduction to Statistical Learning* (James and others). BSD 3-clause.
 
+    Returns
+    -------
+    polars.DataFrame
+        A row for each of 1,250 days.
+
     Examples
     --------
     >>> smarket().shape
@@ -68,6 +93,11 @@ def scottish() -> pl.DataFrame:
     """Five yes-or-no habits of thirteen people. The target is `nationality`.
 
     David Barber's example, as given in Andreas Kapourani's lab on naive Bayes and Gaussians.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each of 13 people.
 
     Examples
     --------
@@ -87,6 +117,11 @@ def diabetes() -> pl.DataFrame:
     """Three measurements of ten patients. The target is `Risk`.
 
     From Termeh Shafie's lecture on classification.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each of 10 patients.
 
     Examples
     --------

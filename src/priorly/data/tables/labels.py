@@ -1,9 +1,9 @@
 """Class labels and row weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,9 +41,9 @@ class Labels:
         weigh_codes(self.codes, self.kernel_weights, totals)
         return totals
 
-    def rows(self, selection: Selection) -> "Labels":
+    def rows(self, selection: Selection) -> Self:
         weights = None if self.weights is None else self.weights[selection]
-        return Labels(self.classes, self.codes[selection], weights)
+        return replace(self, codes=self.codes[selection], weights=weights)
 
     def with_classes(self, classes: Array) -> "Labels":
         """The same labels coded into a wider, sorted list of classes."""
@@ -184,9 +184,9 @@ def _check_one_type(labels: list[Any]) -> None:
 
 def _check_classes(classes: Array, used: Integers, codes: Integers) -> None:
     if classes.dtype.kind in "OfMm":
-        gaps = [is_missing(label) for label in classes.tolist()]
-        if any(gaps):
-            raise _missing_label(np.isin(codes, used[gaps]))
+        missing = [is_missing(label) for label in classes.tolist()]
+        if any(missing):
+            raise _missing_label(np.isin(codes, used[missing]))
     if classes.dtype.kind == "f":
         odd = classes[np.isinf(classes) | (classes != np.floor(classes))]
         if len(odd):
@@ -197,8 +197,8 @@ def _check_classes(classes: Array, used: Integers, codes: Integers) -> None:
             )
 
 
-def _missing_label(gaps: Array) -> PriorlyError:
+def _missing_label(missing: Array) -> PriorlyError:
     return PriorlyError(
-        f"The label is missing (None or NaN) in {gaps.sum():,} of {len(gaps):,} rows, first in "
-        f"row {gaps.argmax()}, counting from 0. Fill those labels in or drop the rows."
+        f"The label is missing (None or NaN) in {missing.sum():,} of {len(missing):,} rows, first in "
+        f"row {missing.argmax()}, counting from 0. Fill those labels in or drop the rows."
     )

@@ -1,17 +1,18 @@
-"""Whether things given a probability of 80% happen 80% of the time."""
+"""Whether events given a probability of 80% happen 80% of the time."""
 
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priorly._runtime.arrays import Flags, Floats
 from priorly._runtime.display import Displayable, Section
 from priorly._runtime.kernels.metrics import sum_bins
 from priorly.errors import PriorlyError
 from priorly.evaluation.metrics.inputs import Scored, as_scored
-from priorly.evaluation.metrics.losses import checked_vector, judged
+from priorly.evaluation.metrics.losses import checked_rows, checked_vector
 
 _MOST_BINS = 1_000_000
 
@@ -39,25 +40,33 @@ class Calibration(Displayable):
 
 
 def calibration_curve(
-    y: Any,
-    probabilities: Any,
+    y: ArrayLike,
+    probabilities: ArrayLike,
     *,
     bins: int = 10,
     strategy: Literal["uniform", "quantile"] = "uniform",
     positive: object = None,
-    classes: Any = None,
-    sample_weight: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Calibration:
     """Group rows by probability, and set each group's mean beside how often the class occurred.
 
     With more than two classes and no positive one, each row is judged on its most probable
-    class. The other arguments are those of `cross_entropy`.
+    class.
 
     Parameters
     ----------
-    bins, strategy
-        How many bins, of equal width ("uniform") or holding equally many rows ("quantile").
-        A bin includes its upper edge.
+    y, probabilities, positive, classes, sample_weight
+        As for `cross_entropy`.
+    bins : int, default 10
+        The number of bins. A bin includes its upper edge.
+    strategy : {"uniform", "quantile"}, default "uniform"
+        Whether the bins have equal widths or hold equally many rows.
+
+    Returns
+    -------
+    Calibration
+        The mean probability, the observed frequency and the rows of each bin that has any.
 
     Examples
     --------
@@ -77,7 +86,7 @@ def calibration_curve(
 
 def _forecasts(scored: Scored) -> tuple[Floats, Flags]:
     if scored.scores.ndim == 2 and scored.positive is None:
-        judged(scored.scores, scored.truth)
+        checked_rows(scored.scores, scored.truth)
         top = scored.scores.argmax(axis=1)
         return scored.scores[np.arange(len(top)), top], top == scored.truth.codes
     probabilities, positive = checked_vector(scored)
@@ -85,9 +94,9 @@ def _forecasts(scored: Scored) -> tuple[Floats, Flags]:
 
 
 def _edges(probabilities: Floats, weights: Floats | None, bins: int, strategy: str) -> Floats:
-    shares = np.arange(bins + 1) / bins
+    fractions = np.arange(bins + 1) / bins
     if strategy == "uniform":
-        return shares
+        return fractions
     if strategy != "quantile":
         raise PriorlyError(f"strategy is {strategy!r}. Use 'uniform' or 'quantile'.")
-    return np.quantile(probabilities, shares, weights=weights, method="inverted_cdf")
+    return np.quantile(probabilities, fractions, weights=weights, method="inverted_cdf")

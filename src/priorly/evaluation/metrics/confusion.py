@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeGuard
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priorly._runtime.arrays import Array, Floats
 from priorly._runtime.display import Displayable, Section
@@ -59,6 +60,13 @@ class Confusion(Displayable):
         return self.counts[index]
 
     def tolist(self) -> list[list[float]]:
+        """Give the counts as nested lists.
+
+        Returns
+        -------
+        list of lists
+            One list for each actual class.
+        """
         return self.counts.tolist()
 
     @property
@@ -88,12 +96,36 @@ class Confusion(Displayable):
         return self.rate("f1")
 
     def by_class(self, rate: Rate) -> Floats:
-        """The rate of each class against the rest; NaN where it is 0/0."""
+        """Give a rate for each class against the rest.
+
+        Parameters
+        ----------
+        rate : {"sensitivity", "specificity", "precision", "f1"}
+            Which rate.
+
+        Returns
+        -------
+        ndarray of shape (classes,)
+            It is NaN where the rate is 0/0.
+        """
         part, whole = self._fraction(rate)
         return np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)
 
     def rate(self, rate: Rate, average: Average | None = None) -> Measure:
-        """The positive class's rate, or an average over the classes."""
+        """Give the positive class's rate, or an average over the classes.
+
+        Parameters
+        ----------
+        rate : {"sensitivity", "specificity", "precision", "f1"}
+            Which rate.
+        average : {"macro", "weighted", "micro"}, optional
+            As for `sensitivity`.
+
+        Returns
+        -------
+        Measure
+            A float from 0 to 1 that names its positive class.
+        """
         if average is not None or self.positive is None:
             return Measure(self._average(rate, average or "macro"))
         value = self.by_class(rate)[find_class(self.positive, self.classes)]
@@ -151,26 +183,31 @@ class Confusion(Displayable):
 
 
 def confusion_matrix(
-    y: Any,
-    predicted: Any,
+    y: ArrayLike,
+    predicted: ArrayLike,
     *,
     positive: object = None,
-    classes: Any = None,
-    sample_weight: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Confusion:
     """Count rows by actual and predicted class.
 
     Parameters
     ----------
-    y, predicted
-        Labels of any type, in any one-dimensional container.
-    positive
-        The class that the rates are about. Of two classes it is the second, unless chosen.
-    classes
-        The order of rows and columns; sorted by default. A class without rows is kept, and a
-        label that is not listed is added at the end: no row is ever left out.
-    sample_weight
+    y, predicted : array-like of shape (rows,)
+        The true and the predicted labels, of any type.
+    positive : label, optional
+        The class that counts as positive. Of two classes it is the second.
+    classes : array-like, optional
+        The order of the rows and columns, which is sorted by default. A class without rows
+        is kept, and a label that is not listed is added at the end.
+    sample_weight : array-like of shape (rows,), optional
         How many times each row counts.
+
+    Returns
+    -------
+    Confusion
+        The counts, with actual classes down and predicted ones across, and their rates.
 
     Examples
     --------
@@ -191,21 +228,23 @@ def confusion_matrix(
     return Confusion(labels, counts, None if chosen is None else labels[chosen])
 
 
-def _any_labels(y: Any, predicted: Any, sample_weight: Any) -> _Table:
+def _any_labels(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None) -> _Table:
     truth, (guesses, codes) = as_truth(y, sample_weight), encode_labels(predicted)
     require_rows(len(codes), len(truth.codes), "predictions")
     table = _tally(truth.codes, codes, truth.weights, (truth.known, len(guesses)))
     assert table is not None
-    return truth.classes, guesses.tolist(), table
+    return truth.known_classes, guesses.tolist(), table
 
 
-def _small_numbers(y: Any, predicted: Any, sample_weight: Any) -> _Table | None:
+def _are_codes(labels: object) -> TypeGuard[Array]:
+    return type(labels) is np.ndarray and labels.ndim == 1 and labels.dtype in _CODE_TYPES
+
+
+def _small_numbers(y: object, predicted: object, sample_weight: object) -> _Table | None:
     """Arrays of small whole numbers are their own codes, and need only one read."""
-    plain = all(
-        type(side) is np.ndarray and side.ndim == 1 and side.dtype in _CODE_TYPES
-        for side in (y, predicted)
-    )
-    if not plain or sample_weight is not None or not 0 < len(y) == len(predicted):
+    if not (_are_codes(y) and _are_codes(predicted)):
+        return None
+    if sample_weight is not None or not 0 < len(y) == len(predicted):
         return None
     if (table := _tally(y, predicted, None, (32, 32))) is None:
         return None

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priorly._runtime.arrays import Floats
 from priorly._runtime.threads import parallel_map
 from priorly.errors import PriorlyError, listing
 from priorly.evaluation.metrics.inputs import BATCH_ROWS, Scored, as_scored
 from priorly.evaluation.metrics.measure import Measure
-from priorly.evaluation.metrics.ranking import Ranking, rank, rank_positive
+from priorly.evaluation.metrics.ranking import SortedScores, rank, rank_positive
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,22 +45,38 @@ class PrecisionRecallCurve:
 
 
 def roc_auc(
-    y: Any, score: Any, *, positive: object = None, classes: Any = None, sample_weight: Any = None
+    y: ArrayLike,
+    score: ArrayLike,
+    *,
+    positive: object = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Measure:
-    """The chance that a positive row outscores a negative one. Ties count half.
+    """The probability that a positive row outscores a negative one. Ties count half.
 
     A higher score always means "more positive": the direction is never guessed. Infinite scores
     are ranked and NaN is an error. With one class present the result is NaN, with a notice.
 
     Parameters
     ----------
-    score
-        A vector for the positive class, or rows by classes.
-    positive
-        Of two classes the second, unless chosen. With more classes and none chosen, the result
-        is the mean over the classes of each against the rest.
-    classes
-        The class of each column. By default a frame's column names, or the sorted labels.
+    y : array-like of shape (rows,)
+        The true labels.
+    score : array-like of shape (rows,) or (rows, classes)
+        Scores for the positive class, or for every class.
+    positive : label, optional
+        The class that counts as positive. Of two classes it is the second. With more
+        classes and none chosen, the result is the mean over the classes of each against the
+        rest.
+    classes : array-like, optional
+        The class of each column. The default is a frame's column names, or else the sorted
+        labels.
+    sample_weight : array-like of shape (rows,), optional
+        How many times each row counts.
+
+    Returns
+    -------
+    Measure
+        A float from 0 to 1 that names its positive class.
 
     Examples
     --------
@@ -67,15 +84,30 @@ def roc_auc(
     0.875 (positive class 'yes')
     """
     scored = as_scored(y, score, positive, classes, sample_weight)
-    return _area("ROC AUC", Ranking.auc, scored).announced()
+    return _area("ROC AUC", SortedScores.auc, scored).with_notice()
 
 
 def average_precision(
-    y: Any, score: Any, *, positive: object = None, classes: Any = None, sample_weight: Any = None
+    y: ArrayLike,
+    score: ArrayLike,
+    *,
+    positive: object = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Measure:
-    """The mean over positive rows of the precision at their score. See `roc_auc` for arguments.
+    """The mean, over the positive rows, of the precision at their score.
 
     This is the area under the precision-recall curve taken in steps, without interpolation.
+
+    Parameters
+    ----------
+    y, score, positive, classes, sample_weight
+        As for `roc_auc`.
+
+    Returns
+    -------
+    Measure
+        A float from 0 to 1 that names its positive class.
 
     Examples
     --------
@@ -83,15 +115,31 @@ def average_precision(
     0.75 (positive class 1)
     """
     scored = as_scored(y, score, positive, classes, sample_weight)
-    return _area("Average precision", _average_precision, scored).announced()
+    return _area("Average precision", _average_precision, scored).with_notice()
 
 
 def roc_curve(
-    y: Any, score: Any, *, positive: object = None, classes: Any = None, sample_weight: Any = None
+    y: ArrayLike,
+    score: ArrayLike,
+    *,
+    positive: object = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> RocCurve:
-    """One point for each distinct score, downwards, after (0, 0). See `roc_auc` for arguments.
+    """Trace the ROC curve: (0, 0), then one point for each distinct score from the highest down.
 
-    Both sides must have rows. With more than two classes, choose the positive one.
+    There must be positive and negative rows. With more than two classes, choose the positive one.
+
+    Parameters
+    ----------
+    y, score, positive, classes, sample_weight
+        As for `roc_auc`.
+
+    Returns
+    -------
+    RocCurve
+        It unpacks into the false positive rates, the true positive rates and the
+        thresholds.
 
     Examples
     --------
@@ -108,9 +156,26 @@ def roc_curve(
 
 
 def precision_recall_curve(
-    y: Any, score: Any, *, positive: object = None, classes: Any = None, sample_weight: Any = None
+    y: ArrayLike,
+    score: ArrayLike,
+    *,
+    positive: object = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> PrecisionRecallCurve:
-    """One point for each distinct score, downwards. See `roc_curve` for arguments.
+    """Trace precision and recall, with one point for each distinct score from the highest down.
+
+    There must be positive and negative rows. With more than two classes, choose the positive one.
+
+    Parameters
+    ----------
+    y, score, positive, classes, sample_weight
+        As for `roc_auc`.
+
+    Returns
+    -------
+    PrecisionRecallCurve
+        It unpacks into the precisions, the recalls and the thresholds.
 
     Examples
     --------
@@ -122,7 +187,7 @@ def precision_recall_curve(
     return _precision_recall(two_sided(scored), scored.positive_label)
 
 
-def two_sided(scored: Scored) -> Ranking:
+def two_sided(scored: Scored) -> SortedScores:
     """The positive class's ranking, for results that mean nothing without both sides."""
     ranking = rank_positive(scored)
     if not ranking.has_both_sides:
@@ -144,7 +209,7 @@ def mean_over_classes(name: str, areas: Sequence[float], classes: Sequence[Any])
     return Measure(math.fsum(defined) / len(defined), reason=reason)
 
 
-def _area(name: str, area: Callable[[Ranking], float], scored: Scored) -> Measure:
+def _area(name: str, area: Callable[[SortedScores], float], scored: Scored) -> Measure:
     truth, scores = scored.truth, scored.scores
     if scores.ndim == 1 or scored.positive is not None:
         value = area(rank_positive(scored))
@@ -155,14 +220,14 @@ def _area(name: str, area: Callable[[Ranking], float], scored: Scored) -> Measur
         range(truth.known),
         None if scores.size > BATCH_ROWS else 1,
     )
-    return mean_over_classes(name, list(areas), truth.classes[: truth.known])
+    return mean_over_classes(name, list(areas), truth.known_classes)
 
 
-def _average_precision(ranking: Ranking) -> float:
+def _average_precision(ranking: SortedScores) -> float:
     return _precision_recall(ranking, None).area if ranking.has_both_sides else math.nan
 
 
-def _precision_recall(ranking: Ranking, positive: Any) -> PrecisionRecallCurve:
+def _precision_recall(ranking: SortedScores, positive: Any) -> PrecisionRecallCurve:
     thresholds, false, true = ranking.sweep()
     false += true
     precision = np.divide(true[1:], false[1:], out=false[1:])

@@ -6,12 +6,13 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priorly._runtime.arrays import Floats
 from priorly.errors import PriorlyError, notify
 from priorly.evaluation.metrics.curves import one_sided_reason
 from priorly.evaluation.metrics.inputs import Scored, as_scored
-from priorly.evaluation.metrics.ranking import Ranking, rank_positive
+from priorly.evaluation.metrics.ranking import SortedScores, rank_positive
 
 
 @dataclass(frozen=True)
@@ -43,17 +44,28 @@ class AucTest:
 
 
 def auc_interval(
-    y: Any,
-    score: Any,
+    y: ArrayLike,
+    score: ArrayLike,
     *,
     level: float = 0.95,
     positive: object = None,
-    classes: Any = None,
-    sample_weight: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> AucInterval:
-    """AUC plus and minus a normal quantile times DeLong's standard error, cut to [0, 1].
+    """Give the AUC plus and minus a normal quantile times DeLong's standard error.
 
-    The other arguments are those of `roc_auc`. The error is NaN unless each side has two rows.
+    Parameters
+    ----------
+    y, score, positive, classes, sample_weight
+        As for `roc_auc`.
+    level : float, default 0.95
+        The confidence level of the interval.
+
+    Returns
+    -------
+    AucInterval
+        The interval is cut to [0, 1]. It is NaN unless there are two positive and two
+        negative rows.
 
     Examples
     --------
@@ -71,18 +83,32 @@ def auc_interval(
 
 
 def auc_test(
-    y: Any,
-    first: Any,
-    second: Any,
+    y: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
     *,
     level: float = 0.95,
     positive: object = None,
-    classes: Any = None,
-    sample_weight: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> AucTest:
     """DeLong's paired test of two scores for the same rows: z = difference / standard error.
 
     Two scores that order the rows alike give z = 0 and a p-value of 1.
+
+    Parameters
+    ----------
+    y, positive, classes, sample_weight
+        As for `roc_auc`.
+    first, second : array-like
+        The two scores.
+    level : float, default 0.95
+        The confidence level of the interval.
+
+    Returns
+    -------
+    AucTest
+        The difference of the AUCs, with its interval and a two-sided p-value.
 
     Examples
     --------
@@ -101,13 +127,16 @@ def auc_test(
     error = math.sqrt(ranking.variance(*(change[side.rows] for side in sides)))
     areas = ranking.auc(), other_ranking.auc()
     difference = ranking.positives.mean(change[ranking.positives.rows])
-    z = difference / error if error else math.copysign(math.inf, difference) if difference else 0.0
-    reach = _quantile(level) * error
-    low, high, p_value = difference - reach, difference + reach, math.erfc(abs(z) / math.sqrt(2))
+    z = 0.0
+    if difference:
+        z = difference / error if error else math.copysign(math.inf, difference)
+    margin = _quantile(level) * error
+    low, high = difference - margin, difference + margin
+    p_value = math.erfc(abs(z) / math.sqrt(2))
     return AucTest(*areas, difference, error, low, high, z, p_value, level, label)
 
 
-def interval_of(ranking: Ranking, positive: Any, level: float = 0.95) -> AucInterval:
+def interval_of(ranking: SortedScores, positive: Any, level: float = 0.95) -> AucInterval:
     auc = error = math.nan
     if ranking.has_both_sides:
         auc, error = ranking.auc(), math.sqrt(ranking.variance(*ranking.placements()))
@@ -115,7 +144,7 @@ def interval_of(ranking: Ranking, positive: Any, level: float = 0.95) -> AucInte
     return AucInterval(auc, error, low, high, level, positive)
 
 
-def _placed_rows(scored: Scored) -> tuple[Ranking, Floats]:
+def _placed_rows(scored: Scored) -> tuple[SortedScores, Floats]:
     ranking = rank_positive(scored, keep_rows=True)
     if min(ranking.negatives.total, ranking.positives.total) <= 1:
         raise PriorlyError("The test needs two rows on each side. Weights count as rows.")
@@ -126,5 +155,5 @@ def _placed_rows(scored: Scored) -> tuple[Ranking, Floats]:
 
 def _quantile(level: float) -> float:
     if not 0 < level < 1:
-        raise PriorlyError(f"level is {level}. Give a share between 0 and 1, such as 0.95.")
+        raise PriorlyError(f"level is {level}. Give a number between 0 and 1, such as 0.95.")
     return NormalDist().inv_cdf((1 + level) / 2)

@@ -1,35 +1,37 @@
 """Lining up true labels, classes, scores and weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly.data.schema import match_names
-from priorly.data.tables.labels import as_weights, encode_labels
+from priorly.data.tables.labels import Labels, as_weights, encode_labels
 from priorly.errors import PriorlyError, listing
 
 BATCH_ROWS = 1 << 17
 
 
-@dataclass(frozen=True)
-class Truth:
-    """True labels as positions in `classes`, of which the first `known` are the model's."""
+@dataclass(frozen=True, eq=False)
+class Truth(Labels):
+    """Labels whose first `known` classes are a model's, in its order. The others it never saw."""
 
-    classes: list[Any]
-    known: int
-    codes: Integers
-    weights: Floats | None
+    known: int = field(kw_only=True)
+
+    @classmethod
+    def of(cls, classes: list[Any], known: int, codes: Integers, weights: Floats | None) -> "Truth":
+        return cls(np.fromiter(classes, object, len(classes)), codes, weights, known=known)
+
+    @property
+    def known_classes(self) -> list[Any]:
+        return self.classes[: self.known].tolist()
 
     @property
     def total(self) -> float:
         return len(self.codes) if self.weights is None else float(self.weights.sum())
-
-    def rows(self, rows: slice | Array) -> "Truth":
-        weights = None if self.weights is None else self.weights[rows]
-        return Truth(self.classes, self.known, self.codes[rows], weights)
 
     def sum_of(self, values: Array) -> float:
         """The weighted sum. A row of weight 0 adds nothing, even if its value is infinite."""
@@ -40,27 +42,29 @@ class Truth:
     def against(self, classes: Any) -> "Truth":
         """Recoded to a model's classes. Labels that it lacks come after them."""
         known = as_classes(classes)
-        extended, positions = unite(known, self.classes)
+        extended, positions = unite(known, self.classes.tolist())
         unchanged = positions == list(range(len(positions)))
         codes = self.codes if unchanged else np.array(positions, np.int32).take(self.codes)
-        return Truth(extended, len(known), codes, self.weights)
+        return Truth.of(extended, len(known), codes, self.weights)
 
 
-def as_truth(y: Any, sample_weight: Any = None, classes: Any = None) -> Truth:
+def as_truth(
+    y: ArrayLike, sample_weight: ArrayLike | None = None, classes: ArrayLike | None = None
+) -> Truth:
     labels, codes = _zeros_and_ones(y) or encode_labels(y)
     if not len(codes):
         raise PriorlyError("There are no rows to score.")
-    truth = Truth(labels.tolist(), len(labels), codes, as_weights(sample_weight, len(codes)))
+    truth = Truth.of(labels.tolist(), len(labels), codes, as_weights(sample_weight, len(codes)))
     return truth if classes is None else truth.against(classes)
 
 
-def _zeros_and_ones(y: Any) -> tuple[Array, Integers] | None:
+def _zeros_and_ones(y: object) -> tuple[Array, Integers] | None:
     """A long array of 0 and 1 is its own codes. Recoding it would cost as much as most metrics."""
-    is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype == np.int64 and len(y) > BATCH_ROWS
+    if type(y) is not np.ndarray or y.ndim != 1 or y.dtype != np.int64 or len(y) <= BATCH_ROWS:
+        return None
     # Any other value, negative ones too, would set another bit.
-    if is_plain and np.bitwise_or.reduce(y) == 1 and not y[:BATCH_ROWS].all():
-        return np.arange(2), y
-    return None
+    is_binary = np.bitwise_or.reduce(y) == 1 and not y[:BATCH_ROWS].all()
+    return (np.arange(2), y) if is_binary else None
 
 
 def as_classes(classes: Any) -> list[Any]:
@@ -128,36 +132,38 @@ class Scored:
         if self.positive is None:
             raise PriorlyError(
                 f"Say which class is positive, with positive=. "
-                f"The labels are {listing(self.truth.classes)}."
+                f"The labels are {listing(self.truth.classes.tolist())}."
             )
         vector = self.scores if self.scores.ndim == 1 else self.scores[:, self.positive]
         return vector, self.positive
 
 
-def as_scored(y: Any, score: Any, positive: object, classes: Any, sample_weight: Any) -> Scored:
+def as_scored(
+    y: ArrayLike, score: ArrayLike, positive: object, classes: Any, sample_weight: ArrayLike | None
+) -> Scored:
     truth, scores = as_truth(y, sample_weight, classes), as_scores(score)
     require_rows(len(scores), len(truth.codes), "scores")
-    named = _column_classes(score, truth.classes[: truth.known]) if scores.ndim == 2 else None
+    named = _column_classes(score, truth.known_classes) if scores.ndim == 2 else None
     if named:
         # A frame's column order must not decide which class is positive.
         if positive is None and len(named) == truth.known == 2:
             positive = truth.classes[1]
         truth = truth.against(classes := named)
     elif scores.ndim == 1 and positive is None:
-        positive = _class_in_name(score, truth.classes)
+        positive = _class_in_name(score, truth.classes.tolist())
     width = scores.shape[1] if scores.ndim == 2 else None
     if classes is None and width in (None, 2) and truth.known == 1:
         truth = _with_partner(truth, positive, ordered=width == 2)
     if width not in (None, truth.known):
         raise PriorlyError(
             f"The scores have {width} columns, but the classes are "
-            f"{listing(truth.classes[: truth.known])}. "
+            f"{listing(truth.known_classes)}. "
             "Name the columns' classes in order, as in classes=model.classes_."
         )
-    return Scored(truth, scores, find_positive(positive, truth.classes[: truth.known]))
+    return Scored(truth, scores, find_positive(positive, truth.known_classes))
 
 
-def as_scores(score: Any) -> Floats:
+def as_scores(score: ArrayLike) -> Floats:
     """A vector or a matrix of floats. Single precision is kept, to spare a copy."""
     try:
         scores = np.asarray(score)
@@ -169,7 +175,7 @@ def as_scores(score: Any) -> Floats:
     return scores[:, 0] if scores.shape[1:] == (1,) else scores
 
 
-def _column_classes(score: Any, labels: list[Any]) -> list[Any] | None:
+def _column_classes(score: ArrayLike, labels: list[Any]) -> list[Any] | None:
     """The classes that a frame's columns are named after, plainly or as in `p_spam`."""
     names = list(getattr(score, "column_names", getattr(score, "columns", ())))
     bare = [name.removeprefix("p_") if isinstance(name, str) else name for name in names]
@@ -181,7 +187,7 @@ def _column_classes(score: Any, labels: list[Any]) -> list[Any] | None:
     return None
 
 
-def _class_in_name(score: Any, labels: list[Any]) -> Any:
+def _class_in_name(score: ArrayLike, labels: list[Any]) -> Any:
     """The class of a lone column named as in `p_spam`, or None."""
     names = list(getattr(score, "columns", [getattr(score, "name", None)]))
     if not (isinstance(names[0], str) and names[0].startswith("p_")):
@@ -192,5 +198,5 @@ def _class_in_name(score: Any, labels: list[Any]) -> Any:
 
 def _with_partner(truth: Truth, positive: object, ordered: bool) -> Truth:
     # Only 0 and 1 say which of two columns is whose; a named positive class does not.
-    classes = paired(truth.classes, None if ordered else positive)
+    classes = paired(truth.classes.tolist(), None if ordered else positive)
     return truth.against(classes)

@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from priorly._runtime.arrays import Floats
+from priorly._runtime.arrays import Floats, TableLike
 from priorly._runtime.kernels.metrics import judge_rows
 from priorly._runtime.threads import parallel_map, spans
 from priorly.errors import PriorlyError, listing
@@ -16,12 +17,12 @@ from priorly.evaluation.metrics.measure import Measure
 
 
 def cross_entropy(
-    y: Any,
-    probabilities: Any,
+    y: ArrayLike,
+    probabilities: ArrayLike,
     *,
     positive: object = None,
-    classes: Any = None,
-    sample_weight: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     clip: float | None = None,
     log: bool = False,
 ) -> Measure:
@@ -31,14 +32,26 @@ def cross_entropy(
 
     Parameters
     ----------
-    probabilities
-        Rows by classes, or a vector of the positive class's probabilities.
-    classes
-        The class of each column. By default the sorted labels. A frame's column names come first.
-    clip
+    y : array-like of shape (rows,)
+        The true labels.
+    probabilities : array-like of shape (rows, classes) or (rows,)
+        The probabilities of every class, or of the positive one.
+    positive : label, optional
+        The class that counts as positive. Of two classes it is the second.
+    classes : array-like, optional
+        The class of each column. The default is a frame's column names, or else the sorted
+        labels.
+    sample_weight : array-like of shape (rows,), optional
+        How many times each row counts.
+    clip : float, optional
         The least probability that a true class is credited with, such as 1e-15.
-    log
+    log : bool, default False
         Whether `probabilities` holds logarithms, which do not round to 0 in the far tails.
+
+    Returns
+    -------
+    Measure
+        A float in nats. Lower is better.
 
     Examples
     --------
@@ -50,22 +63,32 @@ def cross_entropy(
         raise PriorlyError(f"clip is {clip}. Give a small probability, such as 1e-15.")
     scored = as_scored(y, probabilities, positive, classes, sample_weight)
     value = _mean(partial(_loss_from_logs if log else _loss, least=clip or 0.0), scored)
-    reason = infinite_loss_reason(scored.truth.classes[scored.truth.known :])
-    return _measure(value, scored, reason if math.isinf(value) else "").announced()
+    reason = infinite_loss_reason(scored.truth.classes[scored.truth.known :].tolist())
+    return _measure(value, scored, reason if math.isinf(value) else "").with_notice()
 
 
 def brier_score(
-    y: Any,
-    probabilities: Any,
+    y: ArrayLike,
+    probabilities: ArrayLike,
     *,
     positive: object = None,
-    classes: Any = None,
-    sample_weight: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Measure:
-    """The mean squared error of the probabilities. The arguments are `cross_entropy`'s.
+    """The mean squared error of the probabilities.
 
     With two classes it is the mean of (p - [y is positive])^2, from 0 to 1. With more and
     no `positive`, the squared errors are summed over the classes, from 0 to 2.
+
+    Parameters
+    ----------
+    y, probabilities, positive, classes, sample_weight
+        As for `cross_entropy`.
+
+    Returns
+    -------
+    Measure
+        A float. Lower is better.
 
     Examples
     --------
@@ -78,11 +101,21 @@ def brier_score(
     return _measure(_mean(lambda batch: batch.truth.sum_of(squared_errors(batch)), scored), scored)
 
 
-def log_odds(log_probabilities: Any) -> Floats:
+def log_odds(log_probabilities: TableLike) -> Floats:
     """ln(p / (1 - p)) of each class, from rows of log probabilities.
 
     These keep their order where the probabilities have all rounded to 0 or 1, so they are the
     better score for ROC and precision-recall curves.
+
+    Parameters
+    ----------
+    log_probabilities : array-like of shape (rows, classes)
+        As from `predict_log_proba`.
+
+    Returns
+    -------
+    ndarray of shape (rows, classes)
+        A frame gives a frame with the same column names.
 
     Examples
     --------
@@ -100,18 +133,20 @@ def log_odds(log_probabilities: Any) -> Floats:
         raise PriorlyError(f"Log probabilities must be rows by classes, not {logs.shape}.")
     if logs.shape[1] < 3:
         return logs - logs[:, ::-1] if logs.shape[1] == 2 else np.full_like(logs, np.inf)
+    # ln p_k - ln(sum of the other p). The sums are scaled by the second largest p, so that the
+    # top class's odds do not underflow.
     top = np.arange(len(logs)), logs.argmax(axis=1)
     others = logs.copy()
     others[top] = -np.inf
     second = others[top[0], others.argmax(axis=1)]
     shift = np.where(np.isfinite(second), second, 0)
-    shares = np.exp(others - shift[:, None], out=others)
-    rest = shares @ np.ones(logs.shape[1])
+    powers = np.exp(others - shift[:, None], out=others)
+    rest = powers @ np.ones(logs.shape[1])
     with np.errstate(divide="ignore"):
         top_odds = logs[top] - shift - np.log(rest)
     # Any other class faces the top one and the rest but itself; nothing large cancels.
     scale = np.exp(second - logs[top])[:, None]
-    odds = logs - logs[top][:, None] - np.log(1 + (rest[:, None] - shares) * scale)
+    odds = logs - logs[top][:, None] - np.log(1 + (rest[:, None] - powers) * scale)
     odds[top] = top_odds
     return odds
 
@@ -121,7 +156,7 @@ def squared_errors(scored: Scored) -> Floats:
     if scored.scores.ndim == 1:
         probabilities, positive = checked_vector(scored)
         return np.square(np.subtract(probabilities, scored.truth.codes == positive, dtype=float))
-    errors = judged(scored.scores, scored.truth, squared=True)
+    errors = checked_rows(scored.scores, scored.truth, squared=True)
     return errors / 2 if scored.truth.known == 2 else errors
 
 
@@ -138,7 +173,7 @@ def infinite_loss_reason(unseen: list[Any]) -> str:
     return "Cross entropy is infinite: a row's true class was given probability 0."
 
 
-def judged(probabilities: Floats, truth: Truth, squared: bool = False) -> Floats:
+def checked_rows(probabilities: Floats, truth: Truth, squared: bool = False) -> Floats:
     """Check rows of probabilities, and give each one's true-class entry or squared error."""
     out = np.empty(len(probabilities))
     row = judge_rows(probabilities, truth.codes, squared, out)
@@ -162,33 +197,37 @@ def checked_vector(scored: Scored) -> tuple[Floats, int]:
 def _loss(scored: Scored, least: float) -> float:
     truth = scored.truth
     if scored.scores.ndim == 2:
-        hits = judged(scored.scores, truth)
+        of_true_class = checked_rows(scored.scores, truth)
     else:
         probabilities, positive = checked_vector(scored)
-        hits = np.subtract(truth.codes != positive, probabilities, dtype=float)
-        hits = np.abs(hits, out=hits)
-        hits[truth.codes >= truth.known] = 0
+        of_true_class = np.subtract(truth.codes != positive, probabilities, dtype=float)
+        of_true_class = np.abs(of_true_class, out=of_true_class)
+        of_true_class[truth.codes >= truth.known] = 0
     if least:
-        np.maximum(hits, least, out=hits)
-    if truth.weights is None and len(hits) > 1000 and hits.min() > 1e-19:
+        np.maximum(of_true_class, least, out=of_true_class)
+    if truth.weights is None and len(of_true_class) > 1000 and of_true_class.min() > 1e-19:
         # One logarithm serves sixteen rows, whose product cannot underflow.
-        spare = len(hits) % 16
-        hits = np.append(hits[:spare], hits[spare:].reshape(16, -1).prod(axis=0))
+        spare = len(of_true_class) % 16
+        of_true_class = np.append(
+            of_true_class[:spare], of_true_class[spare:].reshape(16, -1).prod(axis=0)
+        )
     with np.errstate(divide="ignore"):
-        return -truth.sum_of(np.log(hits, out=hits))
+        return -truth.sum_of(np.log(of_true_class, out=of_true_class))
 
 
 @np.errstate(over="ignore", divide="ignore")
 def _loss_from_logs(scored: Scored, least: float) -> float:
     logs, truth = scored.scores, scored.truth
     if logs.ndim == 2:
-        judged(np.exp(logs), truth)
-        hits = true_class_logs(logs, truth)
+        checked_rows(np.exp(logs), truth)
+        of_true_class = true_class_logs(logs, truth)
     else:
         positive = checked_vector(Scored(truth, np.exp(logs), scored.positive))[1]
-        hits = np.where(truth.codes == positive, logs, np.log(-np.expm1(logs))).astype(float)
-        hits[truth.codes >= truth.known] = -np.inf
-    return -truth.sum_of(np.maximum(hits, np.log(least)))
+        of_true_class = np.where(truth.codes == positive, logs, np.log(-np.expm1(logs))).astype(
+            float
+        )
+        of_true_class[truth.codes >= truth.known] = -np.inf
+    return -truth.sum_of(np.maximum(of_true_class, np.log(least)))
 
 
 def _mean(total: Callable[[Scored], float], scored: Scored) -> float:

@@ -51,7 +51,7 @@ class Measure(float):
         remarks += [self.reason] if self.reason else []
         return f"{self} ({'; '.join(remarks)})" if remarks else str(self)
 
-    def announced(self) -> Self:
+    def with_notice(self) -> Self:
         """The same number, after a notice of its reason if it has one."""
         if self.reason:
             notify(self.reason)

@@ -34,7 +34,7 @@ class Side:
             return math.nan
         return self.mean(np.square(values - self.mean(values))) / (self.total - 1)
 
-    def places_among(self, other: "Side") -> Floats:
+    def weight_below(self, other: "Side") -> Floats:
         """For each score, the other side's weight below it. Ties count half."""
         out = np.empty(len(self.scores))
         place_among(self.scores, other.scores, other.weights, out)
@@ -42,7 +42,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Ranking:
+class SortedScores:
     """One class against the rest."""
 
     negatives: Side
@@ -55,15 +55,15 @@ class Ranking:
     def auc(self) -> float:
         if not self.has_both_sides:
             return math.nan
-        below = self.positives.mean(self.positives.places_among(self.negatives))
+        below = self.positives.mean(self.positives.weight_below(self.negatives))
         return min(1.0, below / self.negatives.total)
 
     def placements(self) -> tuple[Floats, Floats]:
-        """For each negative and each positive row, the share of the other side below it."""
+        """For each negative and each positive row, the fraction of the other side below it."""
         negatives, positives = self.negatives, self.positives
         return (
-            negatives.places_among(positives) / positives.total,
-            positives.places_among(negatives) / negatives.total,
+            negatives.weight_below(positives) / positives.total,
+            positives.weight_below(negatives) / negatives.total,
         )
 
     def variance(self, of_negatives: Floats, of_positives: Floats) -> float:
@@ -85,17 +85,17 @@ class Ranking:
         return out[0, :steps], out[1, :steps], out[2, :steps]
 
 
-def rank(truth: Truth, scores: Floats, positive: int, keep_rows: bool = False) -> Ranking:
+def rank(truth: Truth, scores: Floats, positive: int, keep_rows: bool = False) -> SortedScores:
     """Rank one class's scores. Rows of weight 0 take no part."""
     plain = truth.weights is None and not keep_rows
     sides = (_sorted_sides if plain else _ordered_sides)(truth, scores, positive)
     # Sorting has put any NaN last.
     if any(len(side.scores) and math.isnan(side.scores[-1]) for side in sides):
         raise PriorlyError("A score is NaN, so it cannot be ranked. Drop or rescore that row.")
-    return Ranking(*sides)
+    return SortedScores(*sides)
 
 
-def rank_positive(scored: Scored, keep_rows: bool = False) -> Ranking:
+def rank_positive(scored: Scored, keep_rows: bool = False) -> SortedScores:
     """Rank the positive class. A lone label needs no choosing: one side is empty either way."""
     if scored.positive is None and len(scored.truth.classes) == 1:
         return rank(scored.truth, scored.scores, 0, keep_rows)

@@ -1,14 +1,28 @@
-"""Shares of right and wrong predictions. The arguments are those of `confusion_matrix`."""
+"""Proportions of right and wrong predictions."""
 
-from typing import Any
+from numpy.typing import ArrayLike
 
 from priorly.errors import PriorlyError
 from priorly.evaluation.metrics.confusion import Average, Rate, confusion_matrix
 from priorly.evaluation.metrics.measure import Measure
 
 
-def accuracy(y: Any, predicted: Any, *, sample_weight: Any = None) -> float:
-    """The share of rows that are predicted rightly.
+def accuracy(
+    y: ArrayLike, predicted: ArrayLike, *, sample_weight: ArrayLike | None = None
+) -> float:
+    """Give the proportion of rows that are predicted rightly.
+
+    Parameters
+    ----------
+    y, predicted : array-like of shape (rows,)
+        The true and the predicted labels, of any type.
+    sample_weight : array-like of shape (rows,), optional
+        How many times each row counts.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
 
     Examples
     --------
@@ -18,8 +32,22 @@ def accuracy(y: Any, predicted: Any, *, sample_weight: Any = None) -> float:
     return confusion_matrix(y, predicted, sample_weight=sample_weight).accuracy
 
 
-def error_rate(y: Any, predicted: Any, *, sample_weight: Any = None) -> float:
-    """The share of rows that are predicted wrongly.
+def error_rate(
+    y: ArrayLike, predicted: ArrayLike, *, sample_weight: ArrayLike | None = None
+) -> float:
+    """Give the proportion of rows that are predicted wrongly.
+
+    Parameters
+    ----------
+    y, predicted : array-like of shape (rows,)
+        The true and the predicted labels, of any type.
+    sample_weight : array-like of shape (rows,), optional
+        How many times each row counts.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
 
     Examples
     --------
@@ -30,23 +58,33 @@ def error_rate(y: Any, predicted: Any, *, sample_weight: Any = None) -> float:
 
 
 def sensitivity(
-    y: Any,
-    predicted: Any,
+    y: ArrayLike,
+    predicted: ArrayLike,
     *,
     positive: object = None,
     average: Average | None = None,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Measure:
-    """TP / (TP + FN): the share of positive rows that are found. Also called recall.
+    """Give TP / (TP + FN), the proportion of positive rows that are found. Also called recall.
 
     Parameters
     ----------
-    positive
-        Of two classes the second in sorted order, unless chosen. If the rate is 0/0 for this
-        class, the result is NaN and a notice gives the reason.
-    average
-        Over all classes, each against the rest: "macro" (equally; the default for more than two
-        classes), "weighted" (by their rows) or "micro" (pooling the counts). Here 0/0 is 0.
+    y, predicted : array-like of shape (rows,)
+        The true and the predicted labels, of any type.
+    positive : label, optional
+        The class that counts as positive. Of two classes it is the second. If the rate is
+        0/0 for this class, the result is NaN and a notice gives the reason.
+    average : {"macro", "weighted", "micro"}, optional
+        Average over all classes, each against the rest: equally, by their rows, or by
+        pooling the counts. Here 0/0 is 0. With more than two classes the default is
+        "macro".
+    sample_weight : array-like of shape (rows,), optional
+        How many times each row counts.
+
+    Returns
+    -------
+    Measure
+        A float from 0 to 1 that names its positive class.
 
     Examples
     --------
@@ -57,14 +95,24 @@ def sensitivity(
 
 
 def specificity(
-    y: Any,
-    predicted: Any,
+    y: ArrayLike,
+    predicted: ArrayLike,
     *,
     positive: object = None,
     average: Average | None = None,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Measure:
-    """TN / (TN + FP): the share of negative rows that are cleared. See `sensitivity`.
+    """Give TN / (TN + FP), the proportion of negative rows that are predicted as negative.
+
+    Parameters
+    ----------
+    y, predicted, positive, average, sample_weight
+        As for `sensitivity`.
+
+    Returns
+    -------
+    Measure
+        A float from 0 to 1 that names its positive class.
 
     Examples
     --------
@@ -75,14 +123,24 @@ def specificity(
 
 
 def precision(
-    y: Any,
-    predicted: Any,
+    y: ArrayLike,
+    predicted: ArrayLike,
     *,
     positive: object = None,
     average: Average | None = None,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Measure:
-    """TP / (TP + FP): the share of predicted positives that are right. See `sensitivity`.
+    """Give TP / (TP + FP), the proportion of predicted positives that are right.
+
+    Parameters
+    ----------
+    y, predicted, positive, average, sample_weight
+        As for `sensitivity`.
+
+    Returns
+    -------
+    Measure
+        A float from 0 to 1 that names its positive class.
 
     Examples
     --------
@@ -93,14 +151,24 @@ def precision(
 
 
 def f1(
-    y: Any,
-    predicted: Any,
+    y: ArrayLike,
+    predicted: ArrayLike,
     *,
     positive: object = None,
     average: Average | None = None,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Measure:
-    """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall. See `sensitivity`.
+    """Give 2 TP / (2 TP + FP + FN), the harmonic mean of precision and recall.
+
+    Parameters
+    ----------
+    y, predicted, positive, average, sample_weight
+        As for `sensitivity`.
+
+    Returns
+    -------
+    Measure
+        A float from 0 to 1 that names its positive class.
 
     Examples
     --------
@@ -114,9 +182,14 @@ recall = sensitivity
 
 
 def _rate(
-    rate: Rate, y: Any, predicted: Any, positive: object, average: Average | None, weights: Any
+    rate: Rate,
+    y: ArrayLike,
+    predicted: ArrayLike,
+    positive: object,
+    average: Average | None,
+    weights: ArrayLike | None,
 ) -> Measure:
     if positive is not None and average is not None:
         raise PriorlyError("Give either a positive class or an average over classes, not both.")
     confusion = confusion_matrix(y, predicted, positive=positive, sample_weight=weights)
-    return confusion.rate(rate, average).announced()
+    return confusion.rate(rate, average).with_notice()

@@ -13,7 +13,7 @@ from priorly.evaluation.metrics.delong import interval_of
 from priorly.evaluation.metrics.inputs import Truth
 from priorly.evaluation.metrics.losses import log_odds
 from priorly.evaluation.metrics.measure import Measure
-from priorly.evaluation.metrics.ranking import Ranking, Side, rank
+from priorly.evaluation.metrics.ranking import Side, SortedScores, rank
 
 # With a score for every class of every row, this many are kept (128 MB) before binning starts.
 EXACT_CELLS = 1 << 24
@@ -68,24 +68,20 @@ class RunningAuc:
         note = f"ROC AUC is approximate: the scores were grouped in {self.bins.shape[2]:,} bins."
         return Measure(auc, reason=f"{auc.reason} {note}".strip())
 
-    def _rankings(self) -> Iterator[Ranking]:
+    def _rankings(self) -> Iterator[SortedScores]:
         if self.bins is None:
             truth, odds = self._joined()
             return (rank(truth, odds[:, column], column) for column in range(len(self.classes)))
-        return (Ranking(*map(_binned_side, sides)) for sides in self.bins)
+        return (SortedScores(*map(_binned_side, sides)) for sides in self.bins)
 
     def _joined(self) -> tuple[Truth, Floats]:
         if len(self.kept) > 1:
             truths, odds = zip(*self.kept, strict=True)
             codes, weights = np.concatenate([truth.codes for truth in truths]), None
             if any(truth.weights is not None for truth in truths):
-                weights = np.concatenate([_weights(truth) for truth in truths])
+                weights = np.concatenate([truth.row_weights for truth in truths])
             self.kept = [(replace(truths[-1], codes=codes, weights=weights), np.concatenate(odds))]
         return self.kept[0]
-
-
-def _weights(truth: Truth) -> Floats:
-    return np.ones(len(truth.codes)) if truth.weights is None else truth.weights
 
 
 def _add_to_bins(truth: Truth, odds: Floats, bins: Floats) -> None:
@@ -93,7 +89,7 @@ def _add_to_bins(truth: Truth, odds: Floats, bins: Floats) -> None:
     places = np.clip((np.arcsinh(odds) / _REACH + 1) * (count / 2), 0, count - 1).astype(np.intp)
     columns = np.arange(classes)
     places += count * (2 * columns + (truth.codes[:, None] == columns))
-    np.add.at(bins.reshape(-1), places.ravel(), np.repeat(_weights(truth), classes))
+    np.add.at(bins.reshape(-1), places.ravel(), np.repeat(truth.row_weights, classes))
 
 
 def _binned_side(weights: Floats) -> Side:

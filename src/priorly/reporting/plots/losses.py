@@ -51,7 +51,7 @@ def cost_curve(
     best = choose_threshold(y, probabilities, costs=costs, **options)
     scored = as_scored(y, probabilities, **options)
     (probabilities, yes), truth = checked_vector(scored), scored.truth
-    matrix = cost_matrix(costs, truth.classes)
+    matrix = cost_matrix(costs, truth.classes.tolist())
     thresholds = np.union1d(np.linspace(0, 1, 501), [best])
     # A row turns from positive to negative at the first threshold that it does not exceed.
     # At 0 every row is positive, as in `Decision`.

@@ -129,7 +129,7 @@ def _rows(model: Any, X: Any, y: Any) -> tuple[Table, Integers, list[Any]]:
     else:
         examples = as_examples(X, y)
         truth = as_truth(examples.labels.classes[examples.labels.codes], classes=model.classes_)
-        table, codes, classes = examples.table, truth.codes, truth.classes
+        table, codes, classes = examples.table, truth.codes, truth.classes.tolist()
     return model.model_.table(table) if _is_ours(model) else table, codes, classes
 
 
