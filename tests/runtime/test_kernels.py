@@ -3,12 +3,12 @@
 import numpy as np
 
 from priorly._runtime.kernels.softmax import normalise
-from priorly.model.families.counts import log_shares
+from priorly.model.families.counts import log_proportions
 
 
 def test_logs_over_the_whole_range():
     values = np.r_[np.geomspace(5e-324, 1e200, 50_000), np.linspace(0.5, 2, 50_001)][:, None]
-    logs, _ = log_shares(values, np.zeros((1, 1)), np.ones(1))
+    logs, _ = log_proportions(values, np.zeros((1, 1)), np.ones(1))
     np.testing.assert_allclose(logs, np.log(values), rtol=1e-15, atol=0)
 
 

@@ -10,13 +10,11 @@ from priorly._runtime.stored import expect
 from priorly.autobayes.planning import PlanningSample, once_for_each_sample
 from priorly.autobayes.terms.base import Term
 from priorly.autobayes.terms.histograms import code_counts, normal_scores
-from priorly.data.tables import Labels
 from priorly.model.families.base import Record
 from priorly.model.features.grid import Grid
 from priorly.model.features.standardiser import Standardiser
 from priorly.model.statistics.base import ratio
 from priorly.model.statistics.cross_products import CrossProducts
-from priorly.model.statistics.moments import Moments
 
 _MOST_AXES, _MOST_DUMMIES = 64, 48
 _ROWS_FOR_DUMMY = 5
@@ -63,11 +61,6 @@ class GaussianTerm(Term[Record]):
         expect(self.columns == self.standardiser.grid.columns and self.weight >= 0, "settings")
         smallest = min(self.diagonal_rows, self.added_variance, self.ridge, self.floor)
         expect(smallest > 0 and self.doubted_rows > 0, "settings")
-
-
-def cross_products(rows: Floats, labels: Labels, *, pooled: bool) -> CrossProducts:
-    moments = Moments.of(rows, labels.codes, labels.kernel_weights, len(labels.classes))
-    return CrossProducts.of(rows, labels, moments, pooled=pooled)
 
 
 @once_for_each_sample

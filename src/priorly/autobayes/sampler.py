@@ -26,7 +26,7 @@ from priorly.data.tables import Labels, Table
 from priorly.data.tables.labels import rows_by_code
 from priorly.errors import PriorlyError
 from priorly.model.families.base import Classes, draw_by_class
-from priorly.model.families.counts import share_evidence
+from priorly.model.families.counts import information_terms
 from priorly.model.features.grid import Grid
 from priorly.model.features.indexes import CodeIndex, PairIndex
 from priorly.model.forms.lookup import Lookup
@@ -188,7 +188,7 @@ class Sampler(WeightedScore[Lookup]):
         """Each column's mutual information with the class, less its bias (Miller, 1955)."""
         counts = self.code_counts[:, :UNKNOWN]
         shares = ratio(counts, counts.sum(axis=1, keepdims=True))
-        nats = np.array([share_evidence(feature, priors).sum() for feature in shares])
+        nats = np.array([information_terms(feature, priors).sum() for feature in shares])
         cells = np.count_nonzero(counts, axis=(1, 2))
         codes, classes = counts.any(axis=2).sum(axis=1), counts.any(axis=1).sum(axis=1)
         degrees_of_freedom = np.maximum(cells - codes - classes + 1, 0)

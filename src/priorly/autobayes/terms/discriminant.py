@@ -7,7 +7,7 @@ import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.stored import expect
-from priorly.autobayes.gaussians import GaussianTerm, choose_standardiser, cross_products
+from priorly.autobayes.gaussians import GaussianTerm, choose_standardiser
 from priorly.autobayes.held_out import whole_model
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.terms.base import Candidates, WeightedScore
@@ -28,7 +28,7 @@ class DiscriminantTerm(GaussianTerm[CrossProducts], tag="discriminant-term"):
 
     def summarise(self, batch: Table, labels: Labels) -> CrossProducts:
         rows = np.ascontiguousarray(self.standardiser.points(batch).coordinates.T)
-        return cross_products(rows, labels, pooled=True)
+        return CrossProducts.of_rows(rows, labels, pooled=True)
 
     def estimate(
         self, statistics: CrossProducts, classes: Classes

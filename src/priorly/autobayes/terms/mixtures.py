@@ -13,7 +13,7 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.kernels.mixtures import nearest_centres
 from priorly._runtime.stored import Stored, expect, expect_array, expect_positions
-from priorly.autobayes.gaussians import GaussianTerm, choose_standardiser, cross_products
+from priorly.autobayes.gaussians import GaussianTerm, choose_standardiser
 from priorly.autobayes.held_out import whole_model
 from priorly.autobayes.planning import PlanningSample, once_for_each_sample
 from priorly.autobayes.terms.base import Candidates, WeightedScore, class_places
@@ -86,7 +86,9 @@ class MixtureTerm(GaussianTerm[Components], tag="mixture-term"):
     def summarise(self, batch: Table, labels: Labels) -> Components:
         def count() -> Components:
             rows = self.standardiser.numeric_rows(batch)
-            record = cross_products(rows, self.clusters.components(rows, labels), pooled=False)
+            record = CrossProducts.of_rows(
+                rows, self.clusters.components(rows, labels), pooled=False
+            )
             return Components(record, self.clusters.slots)
 
         # The sampler may hold the same mixture.

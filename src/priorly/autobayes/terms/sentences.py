@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from priorly._runtime.stored import expect
-from priorly.autobayes.gaussians import cross_products
 from priorly.autobayes.held_out import whole_model
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.terms.base import Candidates, Term, WeightedScore
@@ -42,7 +41,7 @@ class SentenceTerm(Term[CrossProducts], tag="sentence-term"):
 
     def summarise(self, batch: Table, labels: Labels) -> CrossProducts:
         rows, vectors = self.encoder.vectors(batch, self.columns[0])
-        return cross_products(vectors.astype(float), labels.rows(rows), pooled=True)
+        return CrossProducts.of_rows(vectors.astype(float), labels.rows(rows), pooled=True)
 
     def estimate(
         self, statistics: CrossProducts, classes: Classes

@@ -20,8 +20,8 @@ from priorly.data.tables import Labels, Table
 from priorly.data.tables.phrases import plain_name
 from priorly.data.tables.text import CountedTerms, Tokeniser
 from priorly.model.families.base import Classes, by_class_section
-from priorly.model.families.counts import share_evidence
-from priorly.model.families.text import TextFamily, WordShares
+from priorly.model.families.counts import information_terms
+from priorly.model.families.text import TextFamily, WordProbabilities
 from priorly.model.features.words import WordCounter
 from priorly.model.forms.base import Form
 from priorly.model.forms.words import LinearInWords, add_product, total_word_slopes
@@ -157,7 +157,7 @@ class Words(WeightedScore[LinearInWords]):
     classes: Classes
 
     @cached_property
-    def multinomial(self) -> WordShares:
+    def multinomial(self) -> WordProbabilities:
         return self.term.multinomial.estimate(self.statistics, self.classes)
 
     def information(self, priors: Floats) -> Floats:
@@ -187,7 +187,7 @@ class Words(WeightedScore[LinearInWords]):
 
     def sections(self, labels: Array) -> Sequence[Section]:
         terms, probabilities = self._use_of_terms
-        evidence = share_evidence(probabilities, np.full(len(labels), 1 / len(labels)))
+        evidence = information_terms(probabilities, np.full(len(labels), 1 / len(labels)))
         order = np.argsort(-evidence.sum(axis=1), kind="stable")
         names = self._named([terms[j] for j in order])
         title = f"Text column {self.columns[0]}: fraction of the class's texts that have each word"

@@ -142,7 +142,7 @@ def report_identifiers(schema: Schema, kinds: Mapping[Any, str] | None) -> tuple
     return tuple(notices)
 
 
-def _check_kinds(table: Table, kinds: Mapping[Name, Kind]) -> dict[Name, Kind]:
+def _check_kinds(table: Table, kinds: Mapping[Any, Any]) -> dict[Name, Kind]:
     if not isinstance(kinds, Mapping):
         raise PriorlyError(f"kinds is {kinds!r}, but must be a dict from column to kind.")
     positions = match_columns(kinds, table.names) if kinds else []

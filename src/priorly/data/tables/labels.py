@@ -199,6 +199,6 @@ def _check_classes(classes: Array, used: Integers, codes: Integers) -> None:
 
 def _missing_label(missing: Array) -> PriorlyError:
     return PriorlyError(
-        f"The label is missing (None or NaN) in {missing.sum():,} of {len(missing):,} rows, first in "
-        f"row {missing.argmax()}, counting from 0. Fill those labels in or drop the rows."
+        f"The label is missing (None or NaN) in {missing.sum():,} of {len(missing):,} rows, "
+        f"first in row {missing.argmax()}, counting from 0. Fill those labels in or drop the rows."
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,12 +10,12 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from priorly._runtime.arrays import Flags, Floats
-from priorly.data.schema import Level, Name, Names, Schema
+from priorly.data.schema import Name, Names, Schema
 from priorly.data.tables import Examples, SparseRows, Table
-from priorly.data.tables.levels import Coded, LevelLookup, sort_key, starts_of
 from priorly.data.tables.table import refuse_huge
 from priorly.data.tables.text import Tokeniser, Vocabulary
-from priorly.model.statistics.level_counts import LevelCounts
+from priorly.model.features.design import Design, sorted_levels, without_baseline
+from priorly.model.statistics.dummy_products import seen_levels
 
 # With more dummies than this the matrix is kept sparse.
 MOST_DENSE_DUMMIES = 300
@@ -25,7 +26,7 @@ Matrix: TypeAlias = Floats | sparse.csr_array
 
 @dataclass(frozen=True)
 class Numbers:
-    """Centred and scaled numbers. A gap is the mean, and is flagged if training had gaps there."""
+    """Standardised numbers. A missing cell is the mean, and is flagged where training had some."""
 
     columns: Names
     # Measuring from a training value first keeps the digits of large numbers such as times.
@@ -41,23 +42,22 @@ class Numbers:
         origin = np.nan_to_num(np.fmin.reduce(X, axis=0))
         totals = np.maximum(weights @ present, np.finfo(float).tiny)
         mean = weights @ np.nan_to_num(X - origin) / totals
-        spread = np.sqrt(weights @ np.nan_to_num(X - origin - mean) ** 2 / totals)
+        deviation = np.sqrt(weights @ np.nan_to_num(X - origin - mean) ** 2 / totals)
         # A constant column says nothing, whatever it holds later.
-        scale = np.where(spread > 0, spread if standardise else 1, np.inf)
+        scale = np.where(deviation > 0, deviation if standardise else 1, np.inf)
         return cls(columns, origin, mean, scale, _partly(~present))
 
     @property
     def names(self) -> list[str]:
-        flagged = [name for name, gaps in zip(self.columns, self.has_missing, strict=True) if gaps]
-        return [*map(str, self.columns), *(f"{name} is missing" for name in flagged)]
+        return [*map(str, self.columns), *_flag_names(self.columns, self.has_missing)]
 
     def encode(self, table: Table) -> Floats:
         X = _checked_numbers(table, self.columns) - self.origin
         X -= self.mean
         X /= self.scale
-        gaps = np.isnan(X)
-        X[gaps] = 0
-        return np.hstack([X, gaps[:, self.has_missing]]) if self.has_missing.any() else X
+        is_missing = np.isnan(X)
+        X[is_missing] = 0
+        return np.hstack([X, is_missing[:, self.has_missing]]) if self.has_missing.any() else X
 
 
 @dataclass(frozen=True)
@@ -78,64 +78,54 @@ class SparseNumbers:
     def names(self) -> list[str]:
         return list(map(str, self.columns))
 
-    def encode(self, table: Table) -> Any:
+    def encode(self, table: Table) -> Matrix:
         return _sparse_numbers(table, self.columns) @ sparse.diags_array(self.factors)
 
 
 @dataclass(frozen=True)
 class Dummies:
-    """A 0/1 column for each level, and for gaps if training had any. An unseen level has none."""
+    """A 0/1 column for each level, and for missing cells where training had some.
 
-    columns: Names
-    levels: tuple[tuple[Level, ...], ...]
+    A level that training did not have is 0 in all of them.
+    """
+
+    design: Design
     has_missing: Flags
-    # Whether each column's first level goes without a dummy, as in R.
-    baselines: bool
 
     @classmethod
     def learn(cls, columns: Names, examples: Examples, baselines: bool) -> "Dummies":
+        """With `baselines`, each column's first level goes without a dummy."""
         coded = examples.table.coded(columns)
-        seen = Coded(coded.codes, coded.levels, (False,) * len(columns))
-        levels = LevelCounts.of(seen, examples.labels).levels
-        ordered = tuple(tuple(sorted(column, key=sort_key)) for column in levels)
-        return cls(columns, ordered, _partly(coded.codes < 0), baselines)
+        levels = sorted_levels(seen_levels(coded, examples.labels))
+        levels = levels if baselines else tuple(map(without_baseline, levels))
+        return cls(Design((), columns, levels), _partly(coded.codes < 0))
 
     @property
     def names(self) -> list[str]:
-        pairs = zip(self.columns, self.levels, strict=True)
-        names = [f"{name}={level}" for name, levels in pairs for level in levels]
-        names += [f"{name} is missing" for name in self.columns]
-        return [name for name, kept in zip(names, self._kept, strict=True) if kept]
+        flags = _flag_names(self.design.categorical, self.has_missing)
+        return [*map(str, self.design.names), *flags]
 
-    @cached_property
-    def _kept(self) -> Flags:
-        firsts = [place == 0 for levels in self.levels for place in range(len(levels))]
-        return np.concatenate([~(np.array(firsts, bool) & self.baselines), self.has_missing])
-
-    @cached_property
-    def _lookup(self) -> LevelLookup:
-        return LevelLookup(self.levels)
-
-    def encode(self, table: Table) -> Any:
-        coded, width = table.coded(self.columns), int(self._kept.sum())
-        gap_places = starts_of(self.levels)[-1] + np.arange(len(self.columns))
-        places = np.where(coded.codes < 0, gap_places, self._lookup.rows(coded))
-        places = np.append(np.where(self._kept, np.cumsum(self._kept) - 1, -1), -1)[places]
+    def encode(self, table: Table) -> Matrix:
+        n_dummies, n_flags = len(self.design.names), int(self.has_missing.sum())
+        flag_places = np.where(self.has_missing, n_dummies + np.cumsum(self.has_missing) - 1, -1)
+        is_missing = table.coded(self.design.categorical).codes < 0
+        places = np.where(is_missing, flag_places, self.design.dummy_places(table))
         starts = np.append(0, np.cumsum((places >= 0).sum(axis=1)))
-        matrix = _as_csr(SparseRows(starts, places[places >= 0], np.ones(starts[-1])), width)
-        return matrix.toarray() if width <= MOST_DENSE_DUMMIES else matrix
+        ones = SparseRows(starts, places[places >= 0], np.ones(starts[-1]))
+        matrix = _as_csr(ones, n_dummies + n_flags)
+        return matrix.toarray() if matrix.shape[1] <= MOST_DENSE_DUMMIES else matrix
 
 
 @dataclass(frozen=True)
-class Words:
+class TfIdf:
     """Tf-idf with logarithmic counts, each text scaled to length 1."""
 
     column: Name
     words: tuple[str, ...]
-    rarity: Floats
+    idf: Floats
 
     @classmethod
-    def learn(cls, column: Name, examples: Examples) -> "Words":
+    def learn(cls, column: Name, examples: Examples) -> "TfIdf":
         words, counts = _TOKENISER.count(examples.table.texts(column))
         weights = examples.labels.row_weights
         texts_with = weights @ _as_csr(counts, len(words)).sign()
@@ -149,10 +139,10 @@ class Words:
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self.words)
 
-    def encode(self, table: Table) -> Any:
+    def encode(self, table: Table) -> Matrix:
         counts = _TOKENISER.count_known(table.texts(self.column), self._vocabulary)
         matrix = _as_csr(counts, len(self.words))
-        matrix.data = (1 + np.log(matrix.data)) * self.rarity[matrix.indices]
+        matrix.data = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
         return normalize(matrix) if matrix.nnz else matrix
 
 
@@ -161,7 +151,7 @@ class Encoding:
     """Numbers, then dummies, then words."""
 
     schema: Schema
-    parts: tuple[Numbers | SparseNumbers | Dummies | Words, ...]
+    parts: tuple[Numbers | SparseNumbers | Dummies | TfIdf, ...]
 
     @classmethod
     def learn(
@@ -178,20 +168,24 @@ class Encoding:
             parts.append(part.learn(numbers, examples, standardise))
         if levels := schema.of_kind("categorical"):
             parts.append(Dummies.learn(levels, examples, baselines))
-        parts += [Words.learn(name, examples) for name in schema.of_kind("text")]
+        parts += [TfIdf.learn(name, examples) for name in schema.of_kind("text")]
         return cls(schema, tuple(parts))
 
     @property
     def names(self) -> list[str]:
         return [name for part in self.parts for name in part.names]
 
-    def encode(self, table: Table) -> Any:
+    def encode(self, table: Table) -> Matrix:
         """A dense or a CSR matrix of at least one column."""
         table = table.aligned(self.schema)
         blocks = [block for part in self.parts if (block := part.encode(table)).shape[1]]
         if any(map(sparse.issparse, blocks)):
             return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr")
         return np.hstack(blocks) if blocks else np.zeros((table.n_rows, 1))
+
+
+def _flag_names(columns: Names, has_missing: Flags) -> list[str]:
+    return [f"{name} is missing" for name in compress(columns, has_missing)]
 
 
 def _partly(flags: Flags) -> Flags:
@@ -204,7 +198,7 @@ def _checked_numbers(table: Table, columns: Names) -> Floats:
     return X
 
 
-def _sparse_numbers(table: Table, columns: Names) -> Any:
+def _sparse_numbers(table: Table, columns: Names) -> sparse.csr_array:
     cells = table.counts(columns, summed=True)
     refuse_huge(cells, columns)
     matrix = (
@@ -214,7 +208,7 @@ def _sparse_numbers(table: Table, columns: Names) -> Any:
     return matrix
 
 
-def _as_csr(cells: SparseRows, width: int) -> Any:
+def _as_csr(cells: SparseRows, width: int) -> sparse.csr_array:
     # scikit-learn's solvers take 32-bit positions only.
     rows, columns, values = cells.entries()
     places = rows.astype(np.int32), columns.astype(np.int32)

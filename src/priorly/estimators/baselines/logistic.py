@@ -3,13 +3,14 @@
 import math
 import warnings
 from collections.abc import Iterator
+from functools import cache
 from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import LinAlgWarning
 from scipy.special import log_softmax
-from sklearn import linear_model
+from sklearn import config_context, linear_model
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,6 +25,7 @@ from priorly.training.validation.folds import assign_folds, fold_splits
 from priorly.training.validation.loss import clipped_losses
 
 _STRENGTHS = 10 ** np.arange(-3, 4.1, 0.5)
+_FIRST_STRENGTH = 0.3
 _INNER_FOLDS = 4
 # Inner folds are tried until this many rows have been held out.
 _ROWS_TO_HOLD_OUT = 1000
@@ -131,7 +133,8 @@ def _solve(
     present = np.flatnonzero(labels.class_weights)
     weights[labels.class_weights == 0, 0] = -np.inf
     if len(present) > 1:
-        with warnings.catch_warnings():
+        unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
+        with unchecked, warnings.catch_warnings():
             # These announce a change of solver; the caller checks whether that one converged.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.simplefilter("ignore", LinAlgWarning)
@@ -154,16 +157,22 @@ class _InnerFold(NamedTuple):
 
 
 def _tuned_strength(X: Matrix, labels: Labels) -> float:
-    """Weaken the penalty, each fit starting from the last, until the held-out loss rises."""
+    """Step along `_STRENGTHS` while the held-out loss falls, each fit starting from the last."""
     folds = list(_inner_folds(X, labels))
-    best, least = 1.0, math.inf
-    for strength in _STRENGTHS if folds else ():
-        loss = sum(_held_out_loss(strength, fold) for fold in folds)
-        if loss > 1.02 * least:
-            break
-        if loss < least:
-            best, least = float(strength), loss
-    return best
+    if not folds:
+        return 1.0
+
+    @cache
+    def loss(place: int) -> float:
+        if not 0 <= place < len(_STRENGTHS):
+            return math.inf
+        return sum(_held_out_loss(_STRENGTHS[place], fold) for fold in folds)
+
+    place = int(np.searchsorted(_STRENGTHS, _FIRST_STRENGTH))
+    for step in (1, -1):
+        while loss(place) > loss(place + step):
+            place += step
+    return float(_STRENGTHS[place])
 
 
 def _held_out_loss(strength: float, fold: _InnerFold) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.display import Section
 from priorly.model.families.base import Classes, Likelihood, by_class_section
-from priorly.model.families.counts import TotalsFamily, log_shares, share_evidence
+from priorly.model.families.counts import TotalsFamily, information_terms, log_proportions
 from priorly.model.features.cells import CellReader, bit_reader
 from priorly.model.forms.linear import Linear
 from priorly.model.statistics.subtraction import fits_within
@@ -35,8 +35,8 @@ class BernoulliFamily(TotalsFamily, tag="bernoulli-family"):
         totals = statistics.present(classes.weights) + 2 * self.alphas
         if (empty := totals == 0).any():  # no value and no smoothing: even probabilities
             ones, zero_counts, totals = ones + empty, zero_counts + empty, totals + 2 * empty
-        log_one, never_one = log_shares(ones, self.alphas, totals)
-        log_zero, always_one = log_shares(zero_counts, self.alphas, totals)
+        log_one, never_one = log_proportions(ones, self.alphas, totals)
+        log_zero, always_one = log_proportions(zero_counts, self.alphas, totals)
         zeros = None
         if never_one is not None or always_one is not None:
             never_one, always_one = (
@@ -61,7 +61,7 @@ class Bits(Likelihood[Linear]):
     def information(self, priors: Floats) -> Floats:
         probabilities = np.minimum(np.exp(self.log_probabilities), 1)
         return (
-            share_evidence(probabilities, priors) + share_evidence(1 - probabilities, priors)
+            information_terms(probabilities, priors) + information_terms(1 - probabilities, priors)
         ).sum(axis=1)
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Floats:

@@ -15,7 +15,12 @@ from priorly.data.tables import Labels, Table
 from priorly.data.tables.frames import FrameTable
 from priorly.data.tables.levels import Coded, sorted_places, starts_of
 from priorly.model.families.base import Classes, Family, Likelihood, by_class_section, draw_by_class
-from priorly.model.families.counts import Alpha, log_shares, share_evidence, sparse_log_shares
+from priorly.model.families.counts import (
+    Alpha,
+    information_terms,
+    log_proportions,
+    sparse_log_proportions,
+)
 from priorly.model.features.indexes import LevelIndex
 from priorly.model.forms.lookup import Lookup
 from priorly.model.forms.sparse_lookup import SparseLookup
@@ -64,7 +69,7 @@ class CategoricalFamily(Family[LevelCounts], tag="categorical-family"):
         # No value and no smoothing: the uniform distribution.
         counts = statistics.counts + np.repeat(totals == 0, sizes, axis=0)
         totals = np.where(totals == 0, sizes[:, None], totals)
-        logs, never = log_shares(counts, alphas.repeat(sizes, 0), totals.repeat(sizes, 0))
+        logs, never = log_proportions(counts, alphas.repeat(sizes, 0), totals.repeat(sizes, 0))
         index = self.index(statistics.levels)
         zeros = None if never is None else Lookup(index, never)
         return LevelTable(Lookup(index, logs), statistics.levels, zeros=zeros)
@@ -74,7 +79,7 @@ class CategoricalFamily(Family[LevelCounts], tag="categorical-family"):
     ) -> "LevelTable":
         totals = np.where(totals == 0, np.diff(statistics.starts).clip(1)[:, None], totals)
         columns = statistics.column_of(entries_of(counts).rows)
-        logs, never = sparse_log_shares(counts, alphas, totals, columns)
+        logs, never = sparse_log_proportions(counts, alphas, totals, columns)
         index = self.index(statistics.levels)
         zeros = None if never is None else SparseLookup(index, *never)
         return LevelTable(SparseLookup(index, *logs), statistics.levels, zeros=zeros)
@@ -129,7 +134,7 @@ class LevelTable(Likelihood[Lookup | SparseLookup]):
 
     def information(self, priors: Floats) -> Floats:
         return np.array(
-            [share_evidence(np.exp(logs), priors).sum() for logs in self.log_probabilities]
+            [information_terms(np.exp(logs), priors).sum() for logs in self.log_probabilities]
         )
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Array:

@@ -1,4 +1,4 @@
-"""What the families of bits, counts and words share: totals, and their smoothed logarithms."""
+"""What the families of bits, counts and words proportion: totals, and their smoothed logarithms."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
-from priorly._runtime.kernels.shares import fill_log_shares
+from priorly._runtime.kernels.proportions import fill_log_proportions
 from priorly._runtime.stored import expect
 from priorly._runtime.threads import parallel_each, spans
 from priorly.data.tables import Labels, Table
@@ -48,26 +48,26 @@ class TotalsFamily(Family[Totals]):
         expect(len(self.alphas) in (1, len(self.columns)) and self.alphas.min() >= 0, "settings")
 
 
-def log_shares(counts: Floats, alphas: Floats, totals: Floats) -> tuple[Floats, Floats | None]:
-    """log((counts + alphas) / totals), and 1 where that share is exactly 0, or None if nowhere.
+def log_proportions(counts: Floats, alphas: Floats, totals: Floats) -> tuple[Floats, Floats | None]:
+    """log((counts + alphas) / totals), and 1 where that proportion is 0, or None if nowhere.
 
-    A zero share is given as 1 / total, its limit over alpha as alpha goes to 0.
+    A zero proportion is given as 1 / total, its limit over alpha as alpha goes to 0.
     `alphas` is a column. Every total must be positive.
     """
-    shares, totals = np.empty(counts.shape), totals.reshape(-1, counts.shape[1])
+    proportions, totals = np.empty(counts.shape), totals.reshape(-1, counts.shape[1])
     zeros = None if alphas.all() else (counts + alphas == 0).astype(float)
 
     def fill(rows: slice) -> None:
-        fill_log_shares(counts, alphas, totals, rows.start, shares[rows])
+        fill_log_proportions(counts, alphas, totals, rows.start, proportions[rows])
 
     parallel_each(fill, spans(len(counts), 2**16 // counts.shape[1]))
-    return shares, zeros if zeros is not None and zeros.any() else None
+    return proportions, zeros if zeros is not None and zeros.any() else None
 
 
-def sparse_log_shares(
+def sparse_log_proportions(
     counts: SparseTable, alphas: Floats, totals: Floats, groups: Integers
 ) -> tuple[tuple[Floats, SparseTable], tuple[Floats, SparseTable] | None]:
-    """`log_shares`, each table as its value where the count is 0 and what a count adds to that.
+    """`log_proportions`, each table as its value at a count of 0 and what a count adds to that.
 
     `alphas` is (groups, 1), `totals` is (groups, classes), and `groups` gives each entry's group.
     """
@@ -82,11 +82,11 @@ def sparse_log_shares(
     return logs, (unsmoothed * is_counted, replace(counts, values=-unsmoothed[groups, 0]))
 
 
-def share_evidence(shares: Floats, priors: Floats) -> Floats:
+def information_terms(proportions: Floats, priors: Floats) -> Floats:
     """Terms (outcomes, classes) that sum to the mutual information of outcome and class."""
-    overall = shares @ priors
+    overall = proportions @ priors
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.nan_to_num(priors * shares * np.log(shares / overall[:, None]))
+        return np.nan_to_num(priors * proportions * np.log(proportions / overall[:, None]))
 
 
 def sparse_draws(rows: Integers, columns: Integers, shape: tuple[int, int]) -> Any:

@@ -22,7 +22,7 @@ from priorly.model.statistics.moments import Moments
 @dataclass(frozen=True)
 class GaussianFamily(Family[Moments], tag="gaussian-family"):
     unbiased: bool = False
-    # The share of each column's total variance that is added to its class variances.
+    # The fraction of each column's total variance that is added to its class variances.
     smoothing: float = 0.0
 
     record = Moments

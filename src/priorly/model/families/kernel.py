@@ -47,11 +47,11 @@ class KernelFamily(Family[Totals], tag="kernel-family"):
         """Each value's weight is split between the knots on either side of it."""
         values = read_column(batch, self.columns[0])
         present = ~np.isnan(values)
-        left, share = locate(self.knots, values[present])
+        left, fraction = locate(self.knots, values[present])
         cells = left * len(labels.classes) + labels.codes[present]
         weights, size = labels.row_weights[present], len(self.knots) * len(labels.classes)
-        sums = np.bincount(cells, weights * (1 - share), size)
-        sums = sums + np.bincount(cells + len(labels.classes), weights * share, size)
+        sums = np.bincount(cells, weights * (1 - fraction), size)
+        sums = sums + np.bincount(cells + len(labels.classes), weights * fraction, size)
         return Totals(sums.astype(float).reshape(len(self.knots), -1))
 
     def estimate(self, statistics: Totals, classes: Classes) -> "KernelDensity":
@@ -129,9 +129,9 @@ def _log_kernel_sum(points: Floats, knots: Floats, weights: Floats, bandwidth: f
 
 def _mean_and_deviation(knots: Floats, weights: Floats) -> tuple[float, float]:
     origin = knots[weights.argmax()]
-    shares = ratio(weights, weights.sum())
-    offset = shares @ (knots - origin)
-    return origin + offset, np.sqrt(shares @ (knots - origin - offset) ** 2)
+    proportions = ratio(weights, weights.sum())
+    offset = proportions @ (knots - origin)
+    return origin + offset, np.sqrt(proportions @ (knots - origin - offset) ** 2)
 
 
 def _quantiles(knots: Floats, weights: Floats) -> Floats:

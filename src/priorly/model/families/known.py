@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.arrays import Array, Flags, Floats, Integers
 from priorly._runtime.display import Section
 from priorly._runtime.stored import expect
 from priorly.data.schema import Names
@@ -102,10 +102,10 @@ class Densities(Form):
 
     def contributions(self, batch: Table) -> Floats:
         """A density that cannot be taken apart is shared equally among its columns."""
-        shares = self._log_densities(batch)[0] / len(self.columns)
-        return np.repeat(shares[:, :, None], len(self.columns), axis=2)
+        parts = self._log_densities(batch)[0] / len(self.columns)
+        return np.repeat(parts[:, :, None], len(self.columns), axis=2)
 
-    def _log_densities(self, batch: Table) -> tuple[Floats, Any]:
+    def _log_densities(self, batch: Table) -> tuple[Floats, Flags]:
         X = batch.numbers(self.columns)
         refuse_huge(X, self.columns)
         missing = np.isnan(X)
@@ -117,7 +117,7 @@ class Densities(Form):
         logs, present = np.zeros((len(X), len(self.distributions))), ~missing[:, 0]
         if present.any():
             logs[present] = log_densities(self.distributions, X[present])
-        impossible = np.isneginf(logs).all(axis=1)
+        impossible = np.asarray(np.isneginf(logs).all(axis=1))
         logs[impossible] = 0
         return logs, impossible
 

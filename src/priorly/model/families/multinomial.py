@@ -12,8 +12,8 @@ from priorly._runtime.display import Section
 from priorly.model.families.base import Classes, Likelihood, by_class_section, draw_by_class
 from priorly.model.families.counts import (
     TotalsFamily,
-    log_shares,
-    share_evidence,
+    information_terms,
+    log_proportions,
     sparse_draws,
 )
 from priorly.model.features.cells import CellReader
@@ -31,9 +31,9 @@ class MultinomialFamily(TotalsFamily, tag="multinomial-family"):
         return CellReader(self.columns, model="MultinomialNB")
 
     def estimate(self, statistics: Totals, classes: Classes) -> "Multinomial":
-        shares = Shares.of(statistics.sums, self.alphas, classes)
-        zeros = None if shares.never is None else Linear(self.reader, shares.never)
-        return Multinomial(Linear(self.reader, shares.logs), shares, zeros=zeros)
+        multinomials = Multinomials.of(statistics.sums, self.alphas, classes)
+        zeros = None if multinomials.never is None else Linear(self.reader, multinomials.never)
+        return Multinomial(Linear(self.reader, multinomials.logs), multinomials, zeros=zeros)
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class ComplementFamily(TotalsFamily, tag="complement-family"):
 
 
 @dataclass(frozen=True)
-class Shares:
-    """A multinomial for each class. `logs` and `never` are as `log_shares` gives them."""
+class Multinomials:
+    """A multinomial for each class. `logs` and `never` are as `log_proportions` gives them."""
 
     logs: Floats
     never: Floats | None
@@ -68,7 +68,7 @@ class Shares:
     lengths: Floats
 
     @classmethod
-    def of(cls, counts: Floats, alphas: Floats, classes: Classes) -> "Shares":
+    def of(cls, counts: Floats, alphas: Floats, classes: Classes) -> "Multinomials":
         totals = column_sums(counts)
         return cls(*smoothed_logs(counts, totals, alphas), ratio(totals, classes.weights))
 
@@ -78,23 +78,23 @@ class Shares:
 
     def evidence(self, priors: Floats) -> Floats:
         """(columns, classes) terms of the information in a row of average length."""
-        return share_evidence(np.exp(self.log_probabilities), priors) * (self.lengths @ priors)
+        return information_terms(np.exp(self.log_probabilities), priors) * (self.lengths @ priors)
 
 
 @dataclass(frozen=True)
 class Multinomial(Likelihood[Linear]):
-    shares: Shares
+    multinomials: Multinomials
 
     @property
     def log_probabilities(self) -> Floats:
-        return self.shares.log_probabilities
+        return self.multinomials.log_probabilities
 
     def information(self, priors: Floats) -> Floats:
-        return self.shares.evidence(priors).sum(axis=1)
+        return self.multinomials.evidence(priors).sum(axis=1)
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Any:
         """Row totals are Poisson about the class mean, so the cells are independent Poissons."""
-        probabilities, lengths = np.exp(self.log_probabilities), self.shares.lengths
+        probabilities, lengths = np.exp(self.log_probabilities), self.multinomials.lengths
         if lengths.max() > len(probabilities):
             return random.poisson((probabilities * lengths).T[labels])
         rows = np.repeat(np.arange(len(labels)), random.poisson(lengths[labels]))
@@ -102,7 +102,7 @@ class Multinomial(Likelihood[Linear]):
         return sparse_draws(rows, columns, (len(labels), len(probabilities)))
 
     def sections(self, labels: Array) -> Sequence[Section]:
-        title = "Multinomial columns: share of the class's counts"
+        title = "Multinomial columns: proportion of the class's counts"
         probabilities = np.exp(self.log_probabilities)
         return [by_class_section(title, "column", self.columns, probabilities, labels)]
 
@@ -111,9 +111,9 @@ class ComplementWeights(Likelihood[Linear]):
     is_density = False
 
     def information(self, priors: Floats) -> Floats:
-        """From the shares among the other classes, which is all that this score knows."""
-        shares = np.exp(-self.form.slopes)
-        return share_evidence(shares / shares.sum(axis=0), priors).sum(axis=1)
+        """From the probabilities in the other classes, which is all that this score knows."""
+        weights = np.exp(-self.form.slopes)
+        return information_terms(weights / weights.sum(axis=0), priors).sum(axis=1)
 
     def sections(self, labels: Array) -> Sequence[Section]:
         weights = self.form.slopes
@@ -125,8 +125,8 @@ def column_sums(table: Floats) -> Floats:
 
 
 def smoothed_logs(counts: Floats, totals: Floats, alphas: Floats) -> tuple[Floats, Floats | None]:
-    """`log_shares` within each class; one with no count and no smoothing is uniform."""
+    """`log_proportions` within each class; one with no count and no smoothing is uniform."""
     totals = totals + np.broadcast_to(alphas, (len(counts), 1)).sum()
     if not totals.all():
         counts, totals = counts + (totals == 0), np.where(totals == 0, max(len(counts), 1), totals)
-    return log_shares(counts, alphas, totals)
+    return log_proportions(counts, alphas, totals)

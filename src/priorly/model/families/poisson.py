@@ -8,7 +8,7 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.display import Section
 from priorly.model.families.base import Classes, Likelihood, by_class_section
-from priorly.model.families.counts import TotalsFamily, log_shares
+from priorly.model.families.counts import TotalsFamily, log_proportions
 from priorly.model.forms.linear import Linear
 from priorly.model.statistics.totals import Totals
 
@@ -23,7 +23,7 @@ class PoissonFamily(TotalsFamily, tag="poisson-family"):
         sums = np.where(seen, statistics.sums, statistics.sums.sum(axis=1, keepdims=True))
         overall = present.sum(axis=1, keepdims=True)
         present = np.where(seen, present, np.where(overall > 0, overall, 1))
-        log_rates, never = log_shares(sums, self.alphas, present)
+        log_rates, never = log_proportions(sums, self.alphas, present)
         zeros = None if never is None else Linear(self.reader, never)
         rates = (sums + self.alphas) / present
         form = Linear(self.reader, log_rates, -rates, has_factorials=True)

@@ -14,8 +14,8 @@ from priorly.data.schema import Name
 from priorly.data.tables import Labels, Table
 from priorly.data.tables.text import Tokeniser
 from priorly.model.families.base import Classes, Family, Likelihood, by_class_section, draw_by_class
-from priorly.model.families.counts import sparse_log_shares
-from priorly.model.families.multinomial import Shares
+from priorly.model.families.counts import sparse_log_proportions
+from priorly.model.families.multinomial import Multinomials
 from priorly.model.features.cells import CellReader
 from priorly.model.features.words import WordCounter
 from priorly.model.forms.base import Form
@@ -62,28 +62,36 @@ class TextFamily(Family[LevelCounts], tag="text-family"):
         enough = row_sums(statistics.counts) >= self.min_count
         return tuple(compress(terms, enough)), only_rows(statistics.counts, np.flatnonzero(enough))
 
-    def estimate(self, statistics: LevelCounts, classes: Classes) -> "WordShares":
+    def estimate(self, statistics: LevelCounts, classes: Classes) -> "WordProbabilities":
         terms, counts = self.frequent(statistics)
         counter = WordCounter(self.columns[0], self.tokeniser, terms)
         if isinstance(counts, SparseTable):
             return self._estimate_sparse(counter, counts, classes)
-        shares = Shares.of(counts, np.full((1, 1), float(self.alpha)), classes)
-        zeros = None if shares.never is None else LinearInWords(counter, shares.never)
-        return WordShares(LinearInWords(counter, shares.logs), terms, shares, zeros=zeros)
+        multinomials = Multinomials.of(counts, np.full((1, 1), float(self.alpha)), classes)
+        zeros = None if multinomials.never is None else LinearInWords(counter, multinomials.never)
+        return WordProbabilities(
+            LinearInWords(counter, multinomials.logs), terms, multinomials, zeros=zeros
+        )
 
     def _estimate_sparse(
         self, counter: WordCounter, counts: SparseTable, classes: Classes
-    ) -> "WordShares":
+    ) -> "WordProbabilities":
         alphas, totals = np.full((1, 1), float(self.alpha)), class_sums(counts)
         smoothed = totals + self.alpha * len(counts)
         smoothed = np.where(smoothed > 0, smoothed, len(counts))[None]
-        logs, never = sparse_log_shares(counts, alphas, smoothed, np.zeros(counts.size, np.int64))
+        logs, never = sparse_log_proportions(
+            counts, alphas, smoothed, np.zeros(counts.size, np.int64)
+        )
         form = LinearInWords(counter, logs[1], logs[0][0])
         zeros = None if never is None else LinearInWords(counter, never[1], never[0][0])
         shown = commonest(counts)
         lengths = ratio(totals, classes.weights)
-        shares = Shares(form.slopes_of(shown), zeros.slopes_of(shown) if zeros else None, lengths)
-        return WordShares(form, tuple(counter.terms[j] for j in shown), shares, zeros=zeros)
+        multinomials = Multinomials(
+            form.slopes_of(shown), zeros.slopes_of(shown) if zeros else None, lengths
+        )
+        return WordProbabilities(
+            form, tuple(counter.terms[j] for j in shown), multinomials, zeros=zeros
+        )
 
     def enforce_limits(self, statistics: LevelCounts) -> None:
         what = f"Distinct terms in column {self.columns[0]!r}"
@@ -102,22 +110,22 @@ class TextFamily(Family[LevelCounts], tag="text-family"):
 
 
 @dataclass(frozen=True)
-class WordShares(Likelihood[LinearInWords]):
-    """The `shares` are those of the `commonest` terms."""
+class WordProbabilities(Likelihood[LinearInWords]):
+    """The `multinomials` are those of the `commonest` terms."""
 
     terms: tuple[str, ...]
-    shares: Shares
+    multinomials: Multinomials
 
     def word_information(
         self, priors: Floats, forms: Sequence[Form]
     ) -> Mapping[Name, tuple[Sequence[str], Floats]]:
-        return {self.columns[0]: (self.terms, self.shares.evidence(priors))}
+        return {self.columns[0]: (self.terms, self.multinomials.evidence(priors))}
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Array:
         """Bags of single words, Poisson in number about the class's mean length."""
         single = np.array([" " not in term for term in self.terms], bool)
-        probabilities = np.exp(self.shares.log_probabilities[single])
-        lengths = random.poisson((self.shares.lengths * probabilities.sum(axis=0))[labels])
+        probabilities = np.exp(self.multinomials.log_probabilities[single])
+        lengths = random.poisson((self.multinomials.lengths * probabilities.sum(axis=0))[labels])
         words = np.array(self.terms, object)[single]
         if len(words):
             words = words[draw_by_class(probabilities, np.repeat(labels, lengths), random)]
@@ -125,9 +133,11 @@ class WordShares(Likelihood[LinearInWords]):
         return np.array(texts, object).reshape(-1, 1)
 
     def sections(self, labels: Array) -> Sequence[Section]:
-        evidence = self.shares.evidence(np.full(len(labels), 1 / len(labels))).sum(axis=1)
+        evidence = self.multinomials.evidence(np.full(len(labels), 1 / len(labels))).sum(axis=1)
         order = np.argsort(-evidence, kind="stable")
         terms = [self.terms[position] for position in order]
-        probabilities = np.exp(self.shares.log_probabilities[order])
-        title = f"Text column {self.columns[0]}: share of the class's words, most telling first"
+        probabilities = np.exp(self.multinomials.log_probabilities[order])
+        title = (
+            f"Text column {self.columns[0]}: proportion of the class's words, most telling first"
+        )
         return [by_class_section(title, "word", terms, probabilities, labels, most=20)]

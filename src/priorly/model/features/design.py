@@ -1,16 +1,31 @@
-"""The matrix that discriminant analysis reads: numbers and dummy-coded levels."""
+"""Dummy coding: numbers and levels as the one matrix that linear models read."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
 from priorly.data.schema import Level, Name, Names
 from priorly.data.tables import Table
-from priorly.data.tables.levels import LevelLookup
+from priorly.data.tables.levels import LevelLookup, sort_key
 from priorly.model.statistics.dummy_products import with_dummies
+
+Levels: TypeAlias = tuple[tuple[Level, ...], ...]
+# A baseline that no cell has.
+_NO_LEVEL = "\0"
+
+
+def sorted_levels(levels: Levels) -> Levels:
+    """The first level in sorted order is then the baseline, as in R."""
+    return tuple(tuple(sorted(column, key=sort_key)) for column in levels)
+
+
+def without_baseline(levels: tuple[Level, ...]) -> tuple[Level, ...]:
+    """A column's levels, such that every one of them gets a dummy."""
+    return (_NO_LEVEL, *levels)
 
 
 @dataclass(frozen=True)
@@ -19,7 +34,7 @@ class Design:
 
     numeric: Names
     categorical: Names
-    levels: tuple[tuple[Level, ...], ...]
+    levels: Levels
 
     @cached_property
     def names(self) -> Sequence[Name]:
@@ -48,6 +63,14 @@ class Design:
             return numbers
         full = with_dummies(numbers, batch.coded(self.categorical), self.lookup)
         return full.take(self._not_baselines, axis=1)
+
+    def dummy_places(self, batch: Table) -> Integers:
+        """For each categorical cell, the position of its 1 among the dummies, or -1 for none."""
+        n_numbers, n_levels = len(self.numeric), sum(map(len, self.levels))
+        coded_levels = self._not_baselines[n_numbers:] - n_numbers
+        places = np.full(n_levels + 1, -1)  # the last serves missing cells and unseen levels
+        places[coded_levels] = np.arange(len(coded_levels))
+        return places[self.lookup.rows(batch.coded(self.categorical))]
 
     def unseen(self, batch: Table) -> Mapping[Name, int]:
         coded = batch.coded(self.categorical)

@@ -8,10 +8,11 @@ import numpy as np
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.stored import expect
 from priorly.data.schema import Level
+from priorly.data.tables import Labels
 from priorly.data.tables.levels import Coded, LevelLookup
 from priorly.model.statistics.base import Statistics
 from priorly.model.statistics.cross_products import CrossProducts
-from priorly.model.statistics.level_counts import join_levels
+from priorly.model.statistics.level_counts import LevelCounts, join_levels
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,12 @@ class DummyProducts(Statistics, tag="dummy-products"):
     def check(self, n_classes: int, n_columns: int) -> None:
         expect(all(len(set(levels)) == len(levels) for levels in self.levels), "levels")
         self.record.check(n_classes, n_columns - len(self.levels) + dummy_width(self.levels))
+
+
+def seen_levels(coded: Coded, labels: Labels) -> tuple[tuple[Level, ...], ...]:
+    """The levels that these rows have. One that is only declared would be a constant dummy."""
+    undeclared = Coded(coded.codes, coded.levels, (False,) * len(coded.levels))
+    return LevelCounts.of(undeclared, labels).levels
 
 
 def dummy_width(levels: tuple[tuple[Level, ...], ...]) -> int:

@@ -12,7 +12,7 @@ from priorly._runtime.kernels.gaussian import add_moments
 from priorly._runtime.stored import expect_array
 from priorly.model.statistics.base import Statistics, ratio, widen
 
-# Below this share of the raw squares, the centred squares have lost too many digits.
+# Below this fraction of the raw squares, the centred squares have lost too many digits.
 _CANCELLATION = 1e-6
 
 
@@ -47,18 +47,18 @@ class Moments(Statistics, tag="moments"):
     def merge(self, other: Self) -> "Moments":
         """Chan, Golub and LeVeque's (1979) update, about the heavier side's origin."""
         weight = self.weight + other.weight
-        share = ratio(other.weight, weight)
+        fraction = ratio(other.weight, weight)
         apart = (other.origin - self.origin) + (other.offset - self.offset)
-        other_leads = share > 0.5
+        other_leads = fraction > 0.5
         return Moments(
             weight,
             np.where(other_leads, other.origin, self.origin),
             np.where(
                 other_leads,
                 other.offset - apart * ratio(self.weight, weight),
-                self.offset + apart * share,
+                self.offset + apart * fraction,
             ),
-            self.squares + other.squares + self.weight * share * apart * apart,
+            self.squares + other.squares + self.weight * fraction * apart * apart,
         )
 
     def with_classes(self, positions: Integers, n_classes: int) -> "Moments":

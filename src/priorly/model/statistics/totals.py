@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
-from priorly._runtime.kernels.shares import fill_remainders
+from priorly._runtime.kernels.proportions import fill_remainders
 from priorly._runtime.stored import expect_array
 from priorly.model.statistics.base import Statistics, widen
 from priorly.model.statistics.subtraction import counts_without

@@ -23,7 +23,7 @@ from priorly.training.recipes.mixed import (
     mixed_plan,
     other_families,
 )
-from priorly.training.validation.tune_regularisation import tune_blend
+from priorly.training.validation.tune_regularisation import tune_regularisation
 
 
 @dataclass(frozen=True)
@@ -112,5 +112,7 @@ class RegularizedRecipe(_DiscriminantRecipe, tag="rda-recipe"):
         shrinkage = 0.0 if tune_shrinkage else self.shrinkage
         plan = self.blend_plan(examples, pooling, shrinkage, dummies=False)
         if tune_pooling or tune_shrinkage:
-            return tune_blend(plan, examples, pooling=tune_pooling, shrinkage=tune_shrinkage)
+            return tune_regularisation(
+                plan, examples, pooling=tune_pooling, shrinkage=tune_shrinkage
+            )
         return plan

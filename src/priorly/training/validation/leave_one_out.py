@@ -11,7 +11,12 @@ from priorly.model.model import Model
 from priorly.model.priors import resolve_priors
 from priorly.training.validation import left_out_counts  # noqa: F401  registers its scorers
 from priorly.training.validation.k_fold import predict_by_merging
-from priorly.training.validation.left_out import LEAST_SHARE_LEFT, Trials, own_weights, scorer_for
+from priorly.training.validation.left_out import (
+    LEAST_FRACTION_LEFT,
+    Trials,
+    own_weights,
+    scorer_for,
+)
 
 
 def left_out_scores(
@@ -36,7 +41,7 @@ def left_out_scores(
     usual = min(family.batch_rows(table) for family in plan.families)
     # Each cell read becomes a number for every class and trial.
     parallel_each(add, spans(table.n_rows, usual // (2 * len(scores) * len(classes.labels))))
-    class_survives = (remaining >= LEAST_SHARE_LEFT * classes.weights).all(axis=1)
+    class_survives = (remaining >= LEAST_FRACTION_LEFT * classes.weights).all(axis=1)
     return scores, class_survives & np.isfinite(scores.max(axis=2)).all(axis=0)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from priorly.data.tables.text import Vocabulary
 from priorly.model.families.base import Classes
 from priorly.model.families.bernoulli import BernoulliFamily
 from priorly.model.families.categorical import CategoricalFamily
+from priorly.model.families.counts import TotalsFamily
 from priorly.model.families.multinomial import ComplementFamily, MultinomialFamily, column_sums
 from priorly.model.families.poisson import PoissonFamily
 from priorly.model.families.text import TextFamily
@@ -20,7 +20,7 @@ from priorly.model.statistics.class_tables import class_sums
 from priorly.model.statistics.level_counts import LevelCounts
 from priorly.model.statistics.totals import Totals
 from priorly.training.validation.left_out import (
-    LEAST_SHARE_LEFT,
+    LEAST_FRACTION_LEFT,
     Scorer,
     Trials,
     no_closed_form,
@@ -40,7 +40,7 @@ def _categorical(
     totals = record.by_column() + alphas * sizes[:, None]
     if not len(record.counts):
         return lambda batch, labels: np.zeros((len(alphas), batch.n_rows, len(classes.labels)))
-    # There, a level that vanishes may still be read as another spelling of itself.
+    # In these columns, a level that vanishes may still be read as another spelling of itself.
     has_twins = [len(index.loose) < len(index.exact) for index in lookup.indexes]
     always = np.zeros(len(record.counts), bool)
     for start, count in zip(record.starts, family.least_levels, strict=False):
@@ -64,7 +64,9 @@ def _bernoulli(family: BernoulliFamily, totals: Totals, classes: Classes, trials
     ones, zeros = totals.sums, totals.zeros(classes.weights)
     alphas = np.broadcast_to(_alphas(family, trials), (len(trials) or 1, len(ones), 1))
 
-    def log_probabilities(counts: Floats, columns: Any, taken: Any) -> Floats:
+    def log_probabilities(
+        counts: Floats, columns: Integers | slice, taken: Floats | float
+    ) -> Floats:
         present = np.maximum(ones[columns] + zeros[columns] - taken, 0) + 2 * alphas[:, columns]
         return np.log((np.maximum(counts[columns] - taken, 0) + alphas[:, columns]) / present)
 
@@ -90,13 +92,11 @@ def _poisson(family: PoissonFamily, totals: Totals, classes: Classes, trials: Tr
 
     def score(batch: Table, labels: Labels) -> Floats:
         counts, taken = family.reader.dense(batch)[:, :, None], own_weights(labels)[:, None, :]
-        sums, present = (
-            totals.sums - taken * counts + alphas,
-            totals.present(classes.weights) - taken,
-        )
+        sums = totals.sums - taken * counts + alphas
+        present = totals.present(classes.weights) - taken
         rates = sums / np.where(present > 1e-9 * taken, present, np.nan)
         terms = np.where(counts > 0, counts * np.log(rates), 0) - rates
-        drained = (sums < LEAST_SHARE_LEFT * totals.sums).any(axis=(0, 2, 3))
+        drained = (sums < LEAST_FRACTION_LEFT * totals.sums).any(axis=(0, 2, 3))
         return unless(drained, _over_columns(terms, counts >= 0))
 
     return score
@@ -104,15 +104,16 @@ def _poisson(family: PoissonFamily, totals: Totals, classes: Classes, trials: Tr
 
 @scorer_for.register(MultinomialFamily)
 @scorer_for.register(ComplementFamily)
-def _multinomial(family: Any, totals: Totals, classes: Classes, trials: Trials) -> Scorer:
+def _multinomial(
+    family: MultinomialFamily | ComplementFamily, totals: Totals, classes: Classes, trials: Trials
+) -> Scorer:
     complement = isinstance(family, ComplementFamily)
-    if complement and family.normalise:
+    if isinstance(family, ComplementFamily) and family.normalise:
         return no_closed_form
     sums = totals.sums.sum(axis=1, keepdims=True) - totals.sums if complement else totals.sums
     alphas = _alphas(family, trials)
-    lengths = column_sums(sums) + np.broadcast_to(alphas, (len(alphas), len(sums), 1)).sum(
-        1, keepdims=True
-    )
+    every_alpha = np.broadcast_to(alphas, (len(alphas), len(sums), 1))
+    lengths = column_sums(sums) + every_alpha.sum(axis=1, keepdims=True)
 
     def score(batch: Table, labels: Labels) -> Floats:
         rows, columns, counts = _entries(batch.counts(family.columns, summed=True))
@@ -120,7 +121,7 @@ def _multinomial(family: Any, totals: Totals, classes: Classes, trials: Trials) 
         taken = labels.row_weights[:, None] - taken if complement else taken
         left = np.maximum(sums[columns] - taken[rows] * counts, 0)
         smoothed = left + (alphas if alphas.shape[1] == 1 else alphas[:, columns])
-        scores = _share_scores(
+        scores = _multinomial_scores(
             rows, counts, smoothed, lengths - taken * _by_row(rows, counts, batch.n_rows)
         )
         return -scores if complement else scores
@@ -142,12 +143,12 @@ def _text(family: TextFamily, record: LevelCounts, classes: Classes, trials: Tri
         # A word that leaves the vocabulary takes all its counts and its alpha with it.
         lost = _by_row(rows, sums[columns] - left * stays, batch.n_rows)
         lengths = totals - lost + alphas * (len(terms) - _by_row(rows, 1.0 - stays, batch.n_rows))
-        return _share_scores(rows, counts * stays, np.where(stays, left, 1) + alphas, lengths)
+        return _multinomial_scores(rows, counts * stays, np.where(stays, left, 1) + alphas, lengths)
 
     return score
 
 
-def _alphas(family: Any, trials: Trials) -> Floats:
+def _alphas(family: TotalsFamily | CategoricalFamily | TextFamily, trials: Trials) -> Floats:
     """As (trials, columns or 1, 1)."""
     return np.reshape(trials, (-1, 1, 1)) if trials else np.reshape(family.alpha, (1, -1, 1))
 
@@ -156,7 +157,10 @@ def _over_columns(terms: Floats, present: Flags) -> Floats:
     return np.einsum("trck->trk", np.where(present, terms, 0))
 
 
-def _share_scores(rows: Integers, counts: Floats, smoothed: Floats, lengths: Floats) -> Floats:
+def _multinomial_scores(
+    rows: Integers, counts: Floats, smoothed: Floats, lengths: Floats
+) -> Floats:
+    """For each row, the sum over its entries of count * ln(smoothed / length)."""
     total = _by_row(rows, counts, lengths.shape[-2])
     scores = _by_row(rows, counts * np.log(smoothed), lengths.shape[-2])
     return scores - np.where(total > 0, total * np.log(lengths), 0)

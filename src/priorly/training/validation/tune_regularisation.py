@@ -8,11 +8,10 @@ import numpy as np
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.threads import parallel_map, spans
 from priorly.data.tables import Examples
-from priorly.data.tables.labels import rows_by_code
 from priorly.errors import quietly
 from priorly.model.families.discriminant.covariance import (
-    blend_shares,
     pooled_and_own,
+    pooled_fractions,
 )
 from priorly.model.families.discriminant.family import DiscriminantFamily
 from priorly.model.families.gaussian import checked_moments
@@ -21,6 +20,7 @@ from priorly.model.statistics.base import ratio
 from priorly.model.statistics.correlation import correlation
 from priorly.model.statistics.dummy_products import DummyProducts
 from priorly.model.statistics.moments import Moments
+from priorly.training.validation.folds import deal_folds, fold_splits
 from priorly.training.validation.k_fold import training_summaries
 from priorly.training.validation.loss import bounded_sample, first_best, log_loss
 
@@ -31,7 +31,7 @@ _FOLDS = 5
 _MOST_ROWS_SCORED = 4000
 
 
-def tune_blend(plan: Plan, examples: Examples, *, pooling: bool, shrinkage: bool) -> Plan:
+def tune_regularisation(plan: Plan, examples: Examples, *, pooling: bool, shrinkage: bool) -> Plan:
     """The plan with whichever of the two are flagged set by five-fold log-loss."""
     family = plan.families[0]
     if not isinstance(family, DiscriminantFamily):
@@ -71,16 +71,18 @@ def _folds_by_content(family: DiscriminantFamily, examples: Examples) -> list[In
         return np.nansum(z * z, axis=1).astype(np.float32)
 
     keys = np.concatenate(list(parallel_map(distances, batches)))
-    ranks = np.unique(
-        labels.codes.astype(np.int64) << 32 | keys.view(np.int32), return_inverse=True
-    )[1]
-    return [rows for rows in rows_by_code((ranks % _FOLDS).astype(np.int32), _FOLDS) if len(rows)]
+    ranks = np.unique(keys, return_inverse=True)[1]
+    return [split.test for split in fold_splits(deal_folds(labels.codes, ranks, _FOLDS))]
 
 
 def _losses(
     plan: Plan, summary: Summary, held_out: Examples, poolings: tuple[float, ...], amounts: Floats
 ) -> Floats:
-    """One eigendecomposition for each pooling serves every amount of shrinkage."""
+    """(poolings, amounts) held-out losses.
+
+    In units of the pooled standard deviations, shrinking by a turns a covariance V diag(l) V' into
+    V diag((1 - a) l + a) V'. So one eigendecomposition serves every amount.
+    """
     family, statistics = plan.families[0], summary.records[0]
     assert isinstance(family, DiscriminantFamily) and isinstance(statistics, DummyProducts)
     others = (
@@ -92,21 +94,23 @@ def _losses(
     kept = np.flatnonzero(statistics.record.moments.total_variance[0] > 0)
     record = statistics.record.take_columns(kept)
     shared, own, sizes = pooled_and_own(record, family.unbiased, family.tolerance)
-    spread, means = correlation(shared)[1], record.moments.filled
+    deviations, means = correlation(shared)[1], record.moments.filled
     X = held_out.table.numbers(family.columns)[:, kept]
     X = np.where(np.isnan(X), means.overall.origin + means.overall.offset, X)
     losses = np.zeros((len(poolings), len(amounts)))
     for row, pooling in enumerate(poolings):
         scores = np.repeat(base[None], len(amounts), axis=0)
         singular = np.zeros(len(amounts), bool)
-        for k, share in enumerate(blend_shares(pooling, sizes)):
+        for k, fraction in enumerate(pooled_fractions(pooling, sizes)):
             if k == 0 or pooling < 1:
-                blend = ((1 - share) * own[k] + share * shared) / spread / spread[:, None]
-                values, vectors = np.linalg.eigh(blend)
+                covariance = (1 - fraction) * own[k] + fraction * shared
+                values, vectors = np.linalg.eigh(covariance / deviations / deviations[:, None])
                 values = np.outer(1 - amounts, values) + amounts[:, None]
                 singular |= (values < family.tolerance).any(axis=1) & (summary.weights[k] > 0)
-                values, vectors = np.maximum(values, family.tolerance), vectors / spread[:, None]
+                values = np.maximum(values, family.tolerance)
+                vectors = vectors / deviations[:, None]
             z = (X - means.origin[k] - means.offset[k]) @ vectors
-            scores[:, :, k] -= 0.5 * (1 / values @ (z * z).T + np.log(values).sum(axis=1)[:, None])
+            distances, log_determinants = 1 / values @ (z * z).T, np.log(values).sum(axis=1)
+            scores[:, :, k] -= 0.5 * (distances + log_determinants[:, None])
         losses[row] = np.where(singular, np.inf, [log_loss(s, held_out.labels) for s in scores])
     return losses

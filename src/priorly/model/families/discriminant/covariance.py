@@ -28,13 +28,14 @@ class Covariances:
 def estimate_covariances(
     record: CrossProducts, pooling: float, shrinkage: Shrinkage, unbiased: bool, tolerance: float
 ) -> Covariances:
-    """Friedman's (1989) blend of class and pooled covariances. No column may be constant.
+    """Friedman's (1989) weighted mean of class and pooled covariances.
 
-    An eigenvalue below `tolerance` on the correlation scale counts as zero.
+    No column may be constant. An eigenvalue below `tolerance` on the correlation scale is zero.
     """
     pooled = _pooled(record, tolerance, unbiased=False)
     rows = record.moments.overall.weight.max(initial=0)
     amount = float(oas_shrinkage(pooled, rows) if shrinkage == "auto" else shrinkage)
+    # A singular pooled covariance either has redundant columns, or is shrunk by force.
     total, forced = None, 0.0
     if amount < 1e-6 and not is_regular(pooled, tolerance):
         total = _redundant_total(record, pooled, tolerance)
@@ -46,14 +47,15 @@ def estimate_covariances(
         )
         return Covariances(shared[None], total, forced or amount, bool(forced), borrowing)
     shared, own, sizes = pooled_and_own(record, unbiased, tolerance)
-    shares = blend_shares(pooling, sizes)[:, None, None]
-    matrices = (1 - shares) * own + shares * shrunk(shared, forced) if pooling else own.copy()
+    fractions = pooled_fractions(pooling, sizes)[:, None, None]
+    matrices = (1 - fractions) * own + fractions * shrunk(shared, forced) if pooling else own.copy()
     if shrinkage == "auto":
         matrices = shrunk(matrices, oas_shrinkage(matrices, sizes)[:, None, None])
     elif amount:
         matrices = (1 - amount) * matrices + amount * np.diag(shared.diagonal())
     fill = 0 if total is None else redundancy_fill(total, pooled, tolerance)
     pooled = shrunk(pooled, forced or amount)
+    # A class whose covariance is singular takes (S_k + pooled) / n_k.
     for k, count in enumerate(record.moments.weight.max(axis=1, initial=0)):
         if not (matrices[k].diagonal().all() and is_regular(matrices[k] + fill, tolerance)):
             matrices[k] = (own[k] * sizes[k] + pooled) / max(count, 1)
@@ -77,8 +79,8 @@ def pooled_and_own(
     return _pooled(record, tolerance, unbiased), own, degrees.max(axis=(1, 2), initial=0)
 
 
-def blend_shares(pooling: float, sizes: Floats) -> Floats:
-    """The pooled covariance's share in each class's blend; small classes lean on it more."""
+def pooled_fractions(pooling: float, sizes: Floats) -> Floats:
+    """The pooled covariance's weight in each class's: λ n / ((1 - λ) n_k + λ n), for pooling λ."""
     return ratio(pooling * sizes.sum(), (1 - pooling) * sizes + pooling * sizes.sum())
 
 
@@ -97,12 +99,15 @@ def shrunk(covariances: Floats, amount: float | Floats) -> Floats:
 
 
 def oas_shrinkage(covariances: Floats, rows: float | Floats) -> Floats:
-    """Chen and others' (2010) oracle approximating amount, on the correlation scale."""
+    """Chen and others' (2010) oracle approximating amount, on the correlation scale.
+
+    For p columns with correlations R, it is (tr R² + p²) / ((n + 1) (tr R² - p)), at most 1.
+    """
     width = covariances.shape[-1]
     squares = (correlation(covariances)[0] ** 2).sum(axis=(-2, -1))
-    room = (np.maximum(rows, 1) + 1) * (squares - width)
-    wanted = squares + width**2
-    return np.clip(ratio(wanted, np.maximum(room, wanted)), 1e-6, 1)
+    numerator = squares + width**2
+    denominator = (np.maximum(rows, 1) + 1) * (squares - width)
+    return np.clip(ratio(numerator, np.maximum(denominator, numerator)), 1e-6, 1)
 
 
 def _redundant_total(record: CrossProducts, pooled: Floats, tolerance: float) -> Floats | None:
@@ -113,9 +118,8 @@ def _redundant_total(record: CrossProducts, pooled: Floats, tolerance: float) ->
         return None
     means = moments.distance_from(moments.overall) * np.sqrt(weights / weights.sum())[:, None]
     total = pooled + means.T @ means
-    return (
-        total if is_regular(pooled + redundancy_fill(total, pooled, tolerance), tolerance) else None
-    )
+    filled = pooled + redundancy_fill(total, pooled, tolerance)
+    return total if is_regular(filled, tolerance) else None
 
 
 def _pooled(record: CrossProducts, tolerance: float, unbiased: bool) -> Floats:
@@ -131,8 +135,12 @@ def _pooled(record: CrossProducts, tolerance: float, unbiased: bool) -> Floats:
 
 
 def _repaired(covariance: Floats, rows: Floats, tolerance: float) -> Floats:
-    """Entries that come from different rows disagree, which can leave an eigenvalue near or below
-    0 by chance. None stays below that noise along its axis, nor below the most negative in size."""
+    """A positive definite matrix from pairwise-complete covariances, each over its own `rows`.
+
+    Entries that come from different rows disagree by chance, with a variance of about
+    1 / n_ij - 1 / max(n_i, n_j) on the correlation scale. Each eigenvalue is raised to the size of
+    that noise along its axis, and to the size of the most negative eigenvalue.
+    """
     inverse = 1 / np.maximum(rows, 1)
     disagreement = inverse - np.minimum.outer(inverse.diagonal(), inverse.diagonal())
     if is_regular(covariance, np.sqrt(2 * disagreement.max(initial=0)) - tolerance):

@@ -10,7 +10,7 @@ from priorly._runtime.stored import expect
 from priorly.data.schema import Level, Name, Names
 from priorly.data.tables import Labels, Table
 from priorly.data.tables.frames import FrameTable
-from priorly.data.tables.levels import Coded, LevelLookup, sort_key
+from priorly.data.tables.levels import LevelLookup
 from priorly.errors import listing
 from priorly.model.families.base import Classes, Family
 from priorly.model.families.discriminant.covariance import (
@@ -20,15 +20,16 @@ from priorly.model.families.discriminant.covariance import (
 )
 from priorly.model.families.discriminant.likelihood import Discriminant
 from priorly.model.families.gaussian import checked_moments, variance_notices
-from priorly.model.features.design import Design
+from priorly.model.features.design import Design, Levels, sorted_levels, without_baseline
 from priorly.model.forms.full_gaussian import FullGaussian
 from priorly.model.forms.quadratic import BATCH_CELLS, JointGaussian
 from priorly.model.statistics.cross_products import CrossProducts, has_missing
-from priorly.model.statistics.dummy_products import DummyProducts, dummy_width, with_dummies
-from priorly.model.statistics.level_counts import LevelCounts
-
-# A baseline that no cell has.
-_NO_LEVEL = "\0"
+from priorly.model.statistics.dummy_products import (
+    DummyProducts,
+    dummy_width,
+    seen_levels,
+    with_dummies,
+)
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,10 @@ class DiscriminantFamily(Family[DummyProducts], tag="discriminant-family"):
 
     def summarise(self, batch: Table, labels: Labels) -> DummyProducts:
         X, names = batch.numbers(self.numeric), self.numeric
-        levels: tuple[tuple[Level, ...], ...] = ()
+        levels: Levels = ()
         if self.n_categorical:
             coded = batch.coded(self.categorical)
-            used = Coded(coded.codes, coded.levels, (False,) * self.n_categorical)
-            levels = LevelCounts.of(used, labels).levels
+            levels = seen_levels(coded, labels)
         width, n_classes = X.shape[1] + dummy_width(levels), len(labels.classes)
         self._enforce_size(width, 1 if self.pooling == 1 else n_classes)
         X = with_dummies(X, coded, LevelLookup(levels)) if levels else X
@@ -70,8 +70,8 @@ class DiscriminantFamily(Family[DummyProducts], tag="discriminant-family"):
     def estimate(self, statistics: DummyProducts, classes: Classes) -> Discriminant:
         """The first level is the baseline and has no dummy, as in R. Shrinking would make that
         choice matter, so there every one of three or more levels gets a dummy."""
-        levels = tuple(tuple(sorted(column, key=sort_key)) for column in statistics.levels)
-        every = tuple((_NO_LEVEL, *column) if len(column) > 2 else column for column in levels)
+        levels = sorted_levels(statistics.levels)
+        every = tuple(without_baseline(column) if len(column) > 2 else column for column in levels)
         if not self.shrinkage:
             plain = self._estimate(statistics, classes, levels)
             if not plain.shrinkage or every == levels:
@@ -79,7 +79,7 @@ class DiscriminantFamily(Family[DummyProducts], tag="discriminant-family"):
         return self._estimate(statistics, classes, every)
 
     def _estimate(
-        self, statistics: DummyProducts, classes: Classes, levels: tuple[tuple[Level, ...], ...]
+        self, statistics: DummyProducts, classes: Classes, levels: Levels
     ) -> Discriminant:
         record = statistics.laid_out(tuple(column[1:] for column in levels), blanks=False)
         design = Design(self.numeric, self.categorical, levels)

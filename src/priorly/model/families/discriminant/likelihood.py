@@ -54,11 +54,12 @@ class Discriminant(Likelihood[JointGaussian]):
         table = np.full((len(labels), len(self.columns)), None, object)
         dummies = draws.copy()
         for j, levels in enumerate(self.design.levels, n_numbers):
-            shares = means[:, sources == j].T
-            probabilities = np.maximum(np.vstack([1 - shares.sum(axis=0), shares]), 0)
+            frequencies = means[:, sources == j].T
+            probabilities = np.maximum(np.vstack([1 - frequencies.sum(axis=0), frequencies]), 0)
             chosen = draw_by_class(probabilities, labels, random)
             dummies[:, sources == j] = chosen[:, None] == np.arange(1, len(levels))
             table[:, j] = np.array(levels or [None], object)[chosen]
+        # x + (d - drawn d) S_dd⁺ S_dx is a draw of the numbers x, given the dummies d.
         covariance = self.widened(self.widened(self.gaussian.covariances[0]).T)
         given = covariance[n_numbers:]
         slopes = np.linalg.pinv(given[:, n_numbers:], 1e-10, hermitian=True) @ given[:, :n_numbers]

@@ -1,4 +1,4 @@
-"""From tables of counts to log shares. An operand with one row or column stands for them all."""
+"""From counts to log proportions. An operand with one row or column stands for them all."""
 
 import numpy as np
 
@@ -26,18 +26,18 @@ def _log(x: float) -> float:
 
 
 @kernel(cost=2, reorder=False)
-def fill_log_shares(
-    counts: Floats, alphas: Floats, totals: Floats, start: int, shares: Floats
+def fill_log_proportions(
+    counts: Floats, alphas: Floats, totals: Floats, start: int, proportions: Floats
 ) -> None:
     """log((counts + alphas) / totals) from row `start` on, taking a numerator of 0 as 1."""
-    for row in range(len(shares)):
+    for row in range(len(proportions)):
         j = np.uint64(start + row)
         alpha = alphas[j if len(alphas) > 1 else np.uint64(0), 0]
         line = j if len(totals) > 1 else np.uint64(0)
-        for k in range(shares.shape[1]):
+        for k in range(proportions.shape[1]):
             smoothed = counts[j, k] + alpha
-            shares[row, k] = (smoothed if smoothed else 1.0) / totals[line, k]
-    flat = shares.reshape(-1)
+            proportions[row, k] = (smoothed if smoothed else 1.0) / totals[line, k]
+    flat = proportions.reshape(-1)
     for cell in range(len(flat)):
         flat[cell] = _log(flat[cell])
 
