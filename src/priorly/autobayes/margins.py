@@ -14,7 +14,7 @@ from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.kernels import margins as kernels
 from priorly._runtime.threads import parallel_map, spans
 from priorly.data.tables import Labels, SparseRows
-from priorly.model.statistics.class_tables import Entries
+from priorly.model.statistics.class_tables import NO_ENTRIES, Entries
 
 FOLDS = 5
 # One machine learns from all rows, and one for each fold.
@@ -44,6 +44,9 @@ class Machines:
     # The order in which each pass visits the rows, as (passes, rows).
     orders: Integers
     ridge: float = RIDGE
+    # To carry on from earlier rows: their (features, classes) uses, and the slopes that they gave.
+    earlier_uses: Entries = NO_ENTRIES
+    earlier_slopes: Entries = NO_ENTRIES
 
     @staticmethod
     def draw_orders(n_rows: int, random: np.random.Generator) -> Integers:
@@ -75,7 +78,7 @@ class Machines:
 
     @cached_property
     def _uses(self) -> Array:
-        return self._uses_in(np.arange(len(self.folds)))
+        return self._uses_in(np.arange(len(self.folds))) + self._by_feature(self.earlier_uses)
 
     @cached_property
     def _squares(self) -> tuple[Array, Array]:
@@ -84,6 +87,11 @@ class Machines:
         weights, squares = self.labels.row_weights, values * values
         totals = np.bincount(columns, squares * weights[rows], len(self.variances))
         return squares, (totals / weights.sum()).astype(np.float32)
+
+    def _by_feature(self, entries: Entries, label: int | None = None) -> Array:
+        """The sums of the entries, or of one class's."""
+        own = entries if label is None else entries.where(entries.classes == label)
+        return np.bincount(own.rows, own.values, len(self.variances)).astype(np.float32)
 
     def _uses_in(self, rows: Integers) -> Array:
         """(machines of a class, features): the weight of those of the rows that have a feature."""
@@ -96,6 +104,7 @@ class Machines:
     def _variances_for(self, label: int) -> Array:
         """(machines of a class, features), scaled so that the mean row has length 1."""
         own = self._uses_in(np.flatnonzero(self.labels.codes == label))
+        own += self._by_feature(self.earlier_uses, label)
         others = np.maximum(self._uses - own, 0) + _PSEUDO_COUNT
         own += _PSEUDO_COUNT
         own *= others.sum(axis=1, keepdims=True) / own.sum(axis=1, keepdims=True)
@@ -114,6 +123,8 @@ class Machines:
             own = slice(first, first + MACHINES_FOR_EACH_CLASS)
             signs[:, own] = np.where(self.labels.codes == label, 1, -1)[:, None] * (self._seen > 0)
             variances[:, own] = self._variances_for(label).T
+            if len(self.earlier_slopes.rows):
+                slopes[:, own] = self._by_feature(self.earlier_slopes, label)[:, None]
 
         kernels.add_products(starts, columns, self._squares[0], variances, norms)
         ridges, order = self.ridge / self.labels.row_weights, self.orders.ravel()

@@ -8,7 +8,7 @@ from priorly._runtime.arrays import Floats, Integers
 from priorly.autobayes.planning import Fold, PlanningSample
 from priorly.data.tables import SparseRows
 from priorly.model.statistics.base import sums_by
-from priorly.model.statistics.class_tables import Entries, distinct_cells, rows_of
+from priorly.model.statistics.class_tables import NO_ENTRIES, Entries, distinct_cells, rows_of
 from priorly.model.statistics.totals import remainders
 
 
@@ -43,7 +43,10 @@ class OtherFolds(NamedTuple):
 
 
 class FoldCounts:
-    """The weight of each class in each cell, where a sample's `rows` list their cells once each."""
+    """The weight of each class in each cell, where a sample's `rows` list their cells once each.
+
+    The `earlier` counts are of rows that are in no fold.
+    """
 
     def __init__(
         self,
@@ -51,15 +54,17 @@ class FoldCounts:
         n_cells: int,
         sample: PlanningSample,
         table_of_cell: Integers | None = None,
+        earlier: Entries = NO_ENTRIES,
     ) -> None:
         self.sample, self.n_cells = sample, n_cells
         sizes, labels = np.diff(rows.starts), sample.labels
         shape = n_cells, sample.n_classes
-        entries, places = distinct_cells(rows.columns, labels.codes.repeat(sizes), shape)
-        weights = labels.row_weights.repeat(sizes)
-        self.entries = entries._replace(values=sums_by(places, weights, len(entries.rows)))
+        own = Entries(rows.columns, labels.codes.repeat(sizes), labels.row_weights.repeat(sizes))
+        uses = Entries.joined([own, earlier]) if len(earlier.rows) else own
+        entries, places = distinct_cells(uses.rows, uses.classes, shape)
+        self.entries = entries._replace(values=sums_by(places, uses.values, len(entries.rows)))
         # Each row's weight at the places of its cells in `entries`.
-        self.rows = SparseRows(rows.starts, places, weights)
+        self.rows = SparseRows(rows.starts, places[: len(own.rows)], own.values)
         tables = 0 if table_of_cell is None else table_of_cell.take(entries.rows)
         self.places_in_totals = tables * sample.n_classes + entries.classes
         self.n_tables = int(np.max(tables, initial=0)) + 1

@@ -53,11 +53,11 @@ def descend(
     work: Array,
     slopes: Array,
 ) -> None:
-    """Dual coordinate descent on the squared hinge loss (Hsieh and others, 2008), from zeros.
+    """Dual coordinate descent on the squared hinge loss (Hsieh and others, 2008).
 
-    It minimises sum(slopes² / variances) / 2 + sum(max(0, 1 - sign * score)² / ridge) / 2,
+    It minimises sum(change in slopes² / variances) + sum(max(0, 1 - sign * score)² / ridge),
     visiting rows in `order`. `norms` (rows, lanes) are the rows' `values² @ variances`.
-    `duals` (rows, lanes), `work` (3, lanes) and `slopes` (features, lanes) come zeroed.
+    `slopes` is (features, lanes). `duals` (rows, lanes) and `work` (3, lanes) come zeroed.
     """
     lanes, last = signs.shape[1], len(columns) - 1
     intercepts, scores, steps = work[0], work[1], work[2]

@@ -12,13 +12,13 @@ from priorly._runtime.display import Section
 from priorly._runtime.stored import expect, expect_array
 from priorly._runtime.threads import parallel_each
 from priorly.autobayes.planning import Fold, PlanningSample
-from priorly.autobayes.sparse_counts import FoldCounts, entry_rates
+from priorly.autobayes.sparse_counts import FoldCounts, OtherFolds, entry_rates
 from priorly.autobayes.terms.base import Candidates, Term, WeightedScore
 from priorly.autobayes.weights import gain_alone
 from priorly.data.schema import Name
 from priorly.data.tables import Labels, Table
 from priorly.data.tables.phrases import plain_name
-from priorly.data.tables.text import CountedTerms, Tokeniser
+from priorly.data.tables.text import CountedTerms, Tokeniser, Vocabulary
 from priorly.model.families.base import Classes, by_class_section
 from priorly.model.families.counts import information_terms
 from priorly.model.families.text import TextFamily, WordProbabilities
@@ -27,12 +27,14 @@ from priorly.model.forms.base import Form
 from priorly.model.forms.words import LinearInWords, add_product, total_word_slopes
 from priorly.model.statistics.base import centred, ratio, sums_by
 from priorly.model.statistics.class_tables import (
+    NO_ENTRIES,
     ClassTable,
     Entries,
     added,
     class_sums,
     commonest,
     entries_of,
+    rows_of,
     table_of,
 )
 from priorly.model.statistics.corrected_counts import CorrectedCounts
@@ -207,42 +209,67 @@ def _signed_power(logs: Floats, power: float) -> Floats:
     return logs * np.abs(logs) ** (power - 1)
 
 
-def counted_terms(sample: PlanningSample, column: Name) -> CountedTerms:
-    """How often each of the sample's texts has each word and pair."""
-    tokeniser, table = replace(TOKENISER, presence=False), sample.table
+def counted_terms(sample: PlanningSample, column: Name, tokeniser: Tokeniser) -> CountedTerms:
+    """How often each of the sample's texts has each term."""
+    tokeniser, table = replace(tokeniser, presence=False), sample.table
     return table.derived(
-        (counted_terms, column), lambda: tokeniser.count_unspelled(table.shared_texts(column))
+        (counted_terms, column, tokeniser),
+        lambda: tokeniser.count_unspelled(table.shared_texts(column)),
     )
+
+
+def earlier_uses(record: LevelCounts, counted: CountedTerms, tokeniser: Tokeniser) -> Entries:
+    """A record's counts of the counted terms. A fragment has those of the words that hold it."""
+    vocabulary, entries = Vocabulary(counted.keys), entries_of(record.counts)
+    if not tokeniser.fragment_size:
+        return entries.renumbered(vocabulary.find_terms(record.words))
+    single_words = ["" if " " in term else term for term in record.words]
+    fragments = rows_of(tokeniser.count_known(single_words, vocabulary), entries.rows)
+    sizes = np.diff(fragments.starts)
+    return Entries(fragments.columns, entries.classes.repeat(sizes), entries.values.repeat(sizes))
 
 
 def propose(sample: PlanningSample) -> Iterator[Candidates]:
     for column in sample.texts:
-        yield _candidates(sample, column)
+        yield candidates(new_term(column, sample), sample)
 
 
-def _candidates(sample: PlanningSample, column: Name) -> Candidates:
-    term = CorrectedWordTerm(
+def new_term(column: Name, sample: PlanningSample) -> WordTerm:
+    return CorrectedWordTerm(
         (column,), row_weight=sample.row_weight, tokeniser=TOKENISER, weights=np.ones((2, 2))
     )
-    counted = counted_terms(sample, column)
-    counts, is_pair = FoldCounts(counted.counts, len(counted.keys), sample), counted.have_spaces()
-    scores = np.zeros((2 * len(term.powers), sample.n_classes, len(sample.held_out.rows)))
+
+
+def candidates(
+    term: WordTerm, sample: PlanningSample, earlier: LevelCounts | None = None
+) -> Candidates:
+    """One for each of the term's weights. Every fold knows the counts of the `earlier` rows."""
+    counted = counted_terms(sample, term.columns[0], term.tokeniser)
+    uses, of_other_terms = NO_ENTRIES, np.zeros(sample.n_classes)
+    if earlier is not None:
+        uses = earlier_uses(earlier, counted, term.tokeniser)
+        of_these_terms = sums_by(uses.classes, uses.values, sample.n_classes)
+        of_other_terms = np.maximum(class_sums(earlier.counts) - of_these_terms, 0)
+    counts = FoldCounts(counted.counts, len(counted.keys), sample, earlier=uses)
+    is_pair = counted.have_spaces()
+    scores = np.zeros((term.weights.size, sample.n_classes, len(sample.held_out.rows)))
 
     def score_fold(fold: Fold) -> None:
-        scores[:, :, fold.places] = _held_out_scores(term, counts, is_pair, fold)
+        others = counts.without(fold)
+        others = others._replace(totals=others.totals + of_other_terms)
+        scores[:, :, fold.places] = _held_out_scores(term, others, is_pair)
 
     def weighted(weights: Floats) -> WordTerm:
-        nats = gain_alone(candidates, sample.held_out.labels, sample.row_weight)
+        nats = gain_alone(proposal, sample.held_out.labels, sample.row_weight)
         return replace(term, weights=weights.reshape(-1, 2), information=nats)
 
     parallel_each(score_fold, sample.splits)
-    candidates = Candidates(scores, weighted, [True] * len(scores))
-    return candidates
+    proposal = Candidates(scores, weighted, [True] * len(scores))
+    return proposal
 
 
-def _held_out_scores(term: WordTerm, counts: FoldCounts, is_pair: Flags, fold: Fold) -> Floats:
+def _held_out_scores(term: WordTerm, others: OtherFolds, is_pair: Flags) -> Floats:
     """(variants times 2, classes, rows). A term that only the row's own fold has is unknown."""
-    others = counts.without(fold)
     judged, n_classes = others.judged, len(others.totals[0])
     sizes = np.diff(judged.starts)
     readings = (1 / np.sqrt(np.maximum(sizes, 1))).repeat(sizes)

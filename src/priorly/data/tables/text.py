@@ -179,9 +179,10 @@ class Tokeniser(Stored, tag="tokeniser"):
 class Vocabulary:
     """Terms prepared for look-up. Their hashes are never saved."""
 
-    def __init__(self, terms: Sequence[str]) -> None:
+    def __init__(self, terms: Sequence[str] | Array) -> None:
+        """From the terms, or from an array of their hashes."""
         self.slots = np.zeros((2 << len(terms).bit_length(), 2), np.uint64)
-        kernels.index_keys(_keys_of(terms), self.slots)
+        kernels.index_keys(terms if isinstance(terms, np.ndarray) else _keys_of(terms), self.slots)
 
     def find(self, keys: Array) -> Integers:
         numbers = np.empty(len(keys), np.int32)

@@ -31,6 +31,14 @@ class Entries(NamedTuple):
         """End to end, and so no longer in order."""
         return Entries._make(map(np.concatenate, zip(*parts, strict=True)))
 
+    def renumbered(self, number_of: Integers) -> "Entries":
+        """With each row under its new number. Those numbered -1 go."""
+        rows = number_of.take(self.rows)
+        return self._replace(rows=rows).where(rows >= 0)
+
+    def shifted(self, by_rows: int) -> "Entries":
+        return self._replace(rows=self.rows + by_rows)
+
     def where(self, chosen: Integers | Flags | slice) -> "Entries":
         return Entries(self.rows[chosen], self.classes[chosen], self.values[chosen])
 
