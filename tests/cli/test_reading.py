@@ -81,6 +81,14 @@ def test_tables_have_plain_rules_where_the_stream_has_no_others(run, monkeypatch
     assert b"\n--------" in stream.buffer.getvalue()
 
 
+def test_times_that_lose_their_zone_get_a_notice(run):
+    write("train.csv", "at,y", *(f"2024-03-0{n}T10:00:00+02:00,{'ab'[n > 4]}" for n in range(1, 9)))
+    write("local.csv", "at", "2024-03-02 10:00")
+    run(FIT)
+    assert "zone" not in run("predict m train.csv").err
+    assert "had a zone in training" in run("predict m local.csv").err
+
+
 def test_many_numbered_classes_are_accepted_as_in_python(run):
     write("train.csv", "x,y", *(f"{n / 7},{n // 8}" for n in range(360)))
     assert "classes: 45" in run(FIT).err

@@ -1,6 +1,6 @@
 """What cells mean: numbers, dates, gaps and levels."""
 
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 import polars as pl
 import pytest
@@ -49,6 +49,12 @@ def column(cells, separator="\t"):
             ["2024-03-02T14:30:00Z", "2024-03-02T16:30:00+02:00", "2 Mar 2024 2:30 PM"],
             [datetime(2024, 3, 2, 14, 30)] * 3,
         ),
+        (["Jan-2018", "January 2018", "2018-01", "01/2018", "Jan-18"], [date(2018, 1, 1)] * 5),
+        (["14Jan2011", "14JAN11", "2011-Jan-14"], [date(2011, 1, 14)] * 3),
+        (["14/11/60", "14/11/20"], [date(1960, 11, 14), date(2020, 11, 14)]),
+        (["2011-12", "2012-13"], ["2011-12", "2012-13"]),
+        (["041.1", "041.10", "250.1"], ["041.1", "041.10", "250.1"]),
+        (["NA", "EU", "AS"], ["NA", "EU", "AS"]),
         (["9:05", "12:00:30 am"], [time(9, 5), time(0, 0, 30)]),
         (["MALE", "male", " male ", "Male", "no", "no", "NO"], [*["male"] * 4, *["no"] * 3]),
         (["Aa", "aa", "hid", "hId"], ["Aa", "aa", "hid", "hId"]),
@@ -80,6 +86,14 @@ def test_ambiguity_names_the_option(read):
         read(numbers)
     assert read(dates, dates="month-first")[0, "x"] == date(2024, 3, 4)
     assert read(numbers, decimal=",")[0, "x"] == 1.234
+
+
+def test_dates_that_are_in_order_only_if_the_year_is_first(read):
+    days = [date(2024, 3, 1) + timedelta(5 * n) for n in range(8)]
+    text = column([f"{day:%y-%m-%d}" for day in days])
+    with pytest.raises(PriorlyError, match="--dates year-first"):
+        read(text)
+    assert read(text, dates="year-first")["x"].to_list() == days
 
 
 def test_other_columns_settle_a_style(read):

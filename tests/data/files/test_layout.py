@@ -179,6 +179,24 @@ def test_a_late_byte_chooses_the_encoding(read, small_batches):
 
 def test_text_that_starts_like_a_compressed_stream(read):
     assert read("x^2,y\n1,2\n").columns == ["x^2", "y"]
+    assert read("xک,y\n1,2\n").columns == ["xک", "y"]
+
+
+def test_a_name_that_looks_like_a_pattern(read):
+    assert read('^a$,*\n"1,5",x\n').to_dicts() == [{"^a$": 1.5, "*": "x"}]
+
+
+def test_lists_in_cells_do_not_decide_the_separator(read):
+    assert read("text,y\na;b;c,x\nd;e;f,z\n").rows() == [("a;b;c", "x"), ("d;e;f", "z")]
+    assert read("sizes,colours\ns;m;l,red;tan\ns;m,red;tan;blue\n").shape == (2, 2)
+
+
+def test_an_index_beside_words_leaves_the_header_in_place(read):
+    assert read('"","city","paid"\n"1","Oslo","yes"\n"2","Rome","no"\n').columns == ["city", "paid"]
+
+
+def test_units_over_some_columns_only(read):
+    assert read("name,size,mass\n,mm,\na,1,2\nb,3,4\nc,5,6\n").row(0) == ("a", 1, 2)
 
 
 @pytest.mark.parametrize(

@@ -134,6 +134,14 @@ def rule_out(cells: pl.Series, cell_type: str) -> bool:
     return False
 
 
+def has_zone(cells: pl.Series) -> bool:
+    """Whether the first times among the cells are stored, or written, with a zone."""
+    if isinstance(cells.dtype, pl.Datetime):
+        return cells.dtype.time_zone is not None
+    first = cells.drop_nulls().head(20).cast(pl.String).str.strip_chars().str.to_lowercase()
+    return first.str.contains(rf"{_CLOCK}{_ZONE.removesuffix('?')}$").any()
+
+
 def has_short_dates(cells: pl.Series) -> bool:
     return cells.str.contains(_SHORT).any()
 

@@ -21,25 +21,31 @@ def read_table(
     schema: Schema | None = None,
     **options: Any,
 ) -> pl.DataFrame:
-    """Read CSV, TSV, Excel, Parquet or JSON Lines, gzipped or not, into one Polars table.
+    """Read files into one Polars table, as every command does.
 
-    A folder, an .eml file or an mbox gives one row for each message or text file.
-    Titles, blank rows and a saved index are left out. Numbers and dates may be written in the
-    usual local ways. A cell that fits no reading, or a file that fits two, is an error that
+    It takes delimited text, Excel, Parquet, JSON Lines, ARFF, SPSS, Stata and SAS files, which
+    may be compressed. A folder, an .eml file or an mbox gives one row for each message or text
+    file. Titles, blank rows and a saved index are left out. Numbers and dates may be written in
+    the usual local ways. A cell that fits no reading, or a file that fits two, is an error that
     names the place and the remedy; no row is dropped silently.
 
     Parameters
     ----------
-    paths
-        A file or folder, a pattern such as "2024-*.csv", a list of these, or "-" for stdin.
-    kinds
+    paths : str, path or list of them
+        A file or folder, a pattern such as "2024-*.csv", or "-" for standard input.
+    kinds : dict, optional
         Kinds of columns, as for `NaiveBayes`. "categorical" and "text" take any cell as it is,
         a numeric kind insists on numbers, and "ignore" leaves the column out.
-    schema
+    schema : Schema, optional
         A fitted model's schema. Its columns are then read, with the types they had in training.
-    **options
+    **options : dict
         `header`, `sheet`, `missing`, `decimal`, `dates`, `encoding`, `separator` and `quote`,
         which the commands take as `--no-header`, `--sheet` and so on.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row for each data row, in the order of the files.
 
     Examples
     --------

@@ -26,7 +26,8 @@ class Batch:
 
     @property
     def frame(self) -> pl.DataFrame:
-        return with_strings(self.cells)
+        """With strings for Enums, and with times in UTC but not marked so."""
+        return _cast(with_strings(self.cells), pl.Datetime, pl.Datetime("us"))
 
     @property
     def table(self) -> FrameTable:
@@ -34,7 +35,16 @@ class Batch:
 
 
 def with_strings(cells: pl.DataFrame) -> pl.DataFrame:
-    return cells.cast({pl.selectors.enum(): pl.String})
+    return _cast(cells, pl.Enum, pl.String())
+
+
+def _cast(cells: pl.DataFrame, old: type[pl.DataType], new: pl.DataType) -> pl.DataFrame:
+    """By position, because Polars would take a name such as * for a pattern."""
+    cells = cells.clone()
+    for place, dtype in enumerate(cells.dtypes):
+        if isinstance(dtype, old):
+            cells.replace_column(place, cells.to_series(place).cast(new))
+    return cells
 
 
 def table_of(cells: pl.DataFrame) -> FrameTable:

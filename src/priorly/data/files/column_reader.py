@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from priorly.data.cells import inference
+from priorly.data.cells import dates, inference
 from priorly.data.cells.column_formats import ColumnFormat
 from priorly.data.cells.mixed import MIXED, as_written
 from priorly.data.cells.notation import (
@@ -48,6 +48,8 @@ class ColumnReader:
         self.is_fixed = False
         self.was_empty = False
         self.na_is_code = False
+        # Whether its times have a zone, as the first batch shows.
+        self.has_zone: bool | None = None
         self.type: CellType | None = None
         self.trained = ColumnFormat.of(name, wanted.schema.formats if wanted.schema else {})
         self.levels = wanted.classes if kind == "label" else wanted.levels.get(name, ())
@@ -177,6 +179,8 @@ class ColumnReader:
             values = self._levels(source, as_written(cells).cast(pl.String), lines)
         else:
             values = self._parsed(source, cells, lines, final)
+        if values.dtype == pl.Datetime:
+            values = self._with_zone(source, as_written(cells), values)
         if self.is_target and values.has_nulls():
             row = values.is_null().arg_true()[0]
             written = (as_written(cells).cast(pl.String)[row] or "").strip()
@@ -184,6 +188,14 @@ class ColumnReader:
             message = f"the label in {self.name!r} is missing. Fill it in or remove the row. "
             raise source.error((message + remedy).strip(), lines[row])
         return values
+
+    def _with_zone(self, source: Source, cells: pl.Series, times: pl.Series) -> pl.Series:
+        if self.has_zone is None:
+            self.has_zone = dates.has_zone(cells)
+        elif times.count() and dates.has_zone(cells) != self.has_zone:
+            message = f"only some times in {self.name!r} have a zone. The others count as UTC."
+            source.tell(f"zone {self.name}", message)
+        return times.dt.replace_time_zone("UTC") if self.has_zone else times
 
     def _levels(self, source: Source, cells: pl.Series, lines: pl.Series) -> pl.Series:
         is_open = self.missing is None and not (self.is_fixed or self.is_target)

@@ -7,6 +7,7 @@ import polars as pl
 
 from priorly.data.cells import inference
 from priorly.data.cells.column_formats import ColumnFormat
+from priorly.data.cells.dates import has_zone
 from priorly.data.cells.notation import DATE_STYLES, Notation
 from priorly.data.cells.parsing import parse_column
 from priorly.data.cells.profile import Profile
@@ -52,7 +53,8 @@ def parsed_dates(name: Name, column: Column, schema: Schema) -> Column:
     if len(misfits):
         found = listing([cells[misfits[0]]])
         raise CellError(f"Column {name!r} holds {found}, which is no {cell_type}. {_REMEDY}", name)
-    return PolarsColumn(values)
+    is_zoned = values.dtype == pl.Datetime and has_zone(cells)
+    return PolarsColumn(values.dt.replace_time_zone("UTC") if is_zoned else values)
 
 
 def _style(name: Name, profile: Profile, cell_type: CellType, hints: list[str]) -> str:

@@ -122,10 +122,11 @@ def _inferred(
     empty = _empty_columns(table, judged)
     if ignore_empty:
         found |= dict.fromkeys(empty, "ignore")
-    kinds, zoned = tuple(found.values()), table.zoned()
-    return Schema(
-        table.names, kinds, types, table.container, formats=formats, empty=empty, zoned=zoned
+    schema = Schema(
+        table.names, tuple(found.values()), types, table.container, formats=formats, empty=empty
     )
+    # Strings show their zones only once they are read as times.
+    return replace(schema, zoned=table.aligned(schema).zoned() if schema.times else ())
 
 
 def report_identifiers(schema: Schema, kinds: Mapping[Any, str] | None) -> tuple[str, ...]:

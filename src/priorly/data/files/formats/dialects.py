@@ -28,6 +28,8 @@ _MOST_TITLES = 30
 _ROWS_INSPECTED = 50
 # A separator that is neither punctuation, as in "Smith, John", nor a decimal comma.
 _LEFT_OVER = re.compile(r"\t|[;|](?! )|(?<!\d),(?! )|,(?![ \d])")
+# As R's write.table starts a file.
+_SPACED_NAMES = re.compile(rb'"[^"\n]*"( "[^"\n]*")+\r?\n')
 
 Cells = list[list[str]]
 
@@ -47,7 +49,8 @@ def detect_dialect(block: bytes, options: FileOptions, wanted: Wanted) -> Dialec
     given = _WORDS.get(options.separator or "", options.separator)
     quote = None if options.quote is None else _WORDS.get(options.quote, options.quote)
     sample = _sample(block)
-    for separators in [given] if given else [_SEPARATORS, " "]:
+    usual = [" ", _SEPARATORS] if _SPACED_NAMES.match(sample) else [_SEPARATORS, " "]
+    for separators in [given] if given else usual:
         fits = {}
         for dialect in _candidates(sample, separators, quote):
             rows = _parsed(sample, dialect, is_whole=len(block) <= SAMPLE_BYTES)
@@ -123,7 +126,8 @@ def _is_spaced_table(rows: Cells, has_header: bool, wanted: Wanted) -> bool:
         return False
     body = [row for row in body if len(row) == width][:_ROWS_INSPECTED]
     lines = pl.Series([" ".join(row) for row in body])
-    if lines.str.contains(WITH_UNIT).all() and not wanted.target:
+    units = lines.str.extract(WITH_UNIT)
+    if not units.has_nulls() and units.n_unique() == 1 and not wanted.target:
         return False
     if not parse_moments(lines, "day-first").has_nulls():
         return False

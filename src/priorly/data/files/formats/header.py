@@ -94,13 +94,13 @@ def _header_row(head: Rows, expected: Sequence[str]) -> int:
 
 def _lacks_only_row_names(texts: list[str], below: Rows) -> bool:
     first, *others = (below.texts(row) for row in range(min(20, len(below))))
-    if not texts[0]:
-        return any(map(is_number, first[1:]))
-    if len(texts) < 2 or not all(texts):
+    if texts[0] and (len(texts) < 2 or not all(texts)):
         return False
     if _is_index(below.cells[:, 0]):
         return True
     is_data = any(map(is_number, first[1:])) or looks_like_data(first[1:], others)
+    if not texts[0]:
+        return is_data
     return is_data and not any(map(is_number, texts)) and _has_row_names(below, len(texts))
 
 
