@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -47,19 +47,22 @@ def check_model_destination(out: str, reader: Reader | None, *others: str | None
 @contextmanager
 def rewriting(out: str, *models: str) -> Iterator[None]:
     """If `out` is one of the models that the block reads, let one command in at a time."""
-    if not (Path(out).is_file() and _is_among(out, list(models))):
+    # Names come first, because another command may be replacing the file just now.
+    is_named = Path(out).resolve() in [Path(model).resolve() for model in models]
+    if not (Path(out).is_file() and (is_named or _is_among(out, models))):
         yield
         return
     with locked(out, lambda: say(f"note: Waiting for another command to finish with {out}.")):
         yield
 
 
-def _is_among(name: str, others: list[str | Path]) -> bool:
-    path = Path(name)
-    # Names come first, because another command may be replacing the file just now.
-    if any(path.resolve() == Path(other).resolve() for other in others):
-        return True
-    return any(Path(other).exists() and path.samefile(other) for other in others)
+def _is_among(name: str, others: Iterable[str | Path]) -> bool:
+    own = Path(name).stat()
+    for other in others:
+        with suppress(OSError, ValueError):
+            if os.path.samestat(own, os.stat(other)):  # noqa: PTH116 (a folder has thousands)
+                return True
+    return False
 
 
 def _is_standard_input(path: Path) -> bool:

@@ -146,8 +146,10 @@ def _letters(text: str) -> str:
 
 def _composed(cells: pl.Series) -> pl.Series:
     """Accents as one character each, however the file stored them."""
-    is_ascii = cells.str.len_bytes().sum() == cells.str.len_chars().sum()
-    return cells if is_ascii else cells.str.normalize("NFC")
+    places = cells.str.contains(r"[^\x00-\xff]").arg_true()  # Latin-1 is composed already
+    if not len(places):
+        return cells
+    return cells.clone().scatter(places, cells.gather(places).str.normalize("NFC"))
 
 
 def _has_no_levels(cells: pl.Series) -> bool:

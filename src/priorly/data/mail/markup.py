@@ -15,7 +15,9 @@ _BREAKING_TAG = re.compile(
 )
 _TAG = re.compile(r"<[a-zA-Z/!?][^<>]*+>")
 _TAG_NAME = re.compile(r"<([a-zA-Z][a-zA-Z0-9]{0,11})[\s>]")
-_TARGET = re.compile(r"""(?:href|src|action)\s*+=\s*+["']?([^\s"'<>]+)""", re.I)
+# Starting at the equals sign and looking back is several times faster than starting at the name.
+_AFTER_NAME = "|".join(rf"(?<={n}=)|(?<={n}\s=)" for n in ("href", "src", "action"))
+_TARGET = re.compile(rf"""=(?i:{_AFTER_NAME})\s*+["']?([^\s"'<>]+)""")
 # No character has such a number, and `html.unescape` raises an error for the longest.
 _ENDLESS_REFERENCE = re.compile(r"&#[0-9]{100,}")
 
@@ -39,4 +41,4 @@ def tag_names(markup: str) -> list[str]:
 
 
 def _unescaped(text: str) -> str:
-    return html.unescape(_ENDLESS_REFERENCE.sub("", text))
+    return html.unescape(_ENDLESS_REFERENCE.sub("", text)) if "&" in text else text
