@@ -54,6 +54,16 @@ def test_many_numbers_are_projected_as_in_python(onnx):
     onnx.check(model, blanked(rows, 0.1))
 
 
+def test_ratios_and_finer_bins_are_exact_in_onnx(onnx):
+    random = np.random.default_rng(0)
+    cells = np.exp(2 * random.normal(size=(16_000, 2))) * (random.random((16_000, 2)) > 0.1)
+    rows = pl.DataFrame(cells, schema=["debt", "income"])
+    model = priorly.AutoBayes().fit(rows, cells[:, 0] > 3 * cells[:, 1])
+    [grid] = [form.forest.grid for form in model.model_.forms if hasattr(form, "expanded")]
+    assert {number.rule for number in grid.derived} == {"ratio", "value"}
+    onnx.check(model, blanked(rows.head(500), 0.1))
+
+
 def test_generations_of_pairs_are_exact_everywhere(any_format):
     """An update can leave the terms of two plans, whose bins and levels differ."""
     tables = mixed_table(300), mixed_table(500, seed=2)

@@ -51,4 +51,4 @@ def test_every_index_is_exported():
 
 def test_every_derived_number_is_exported_or_refused():
     rules = set(get_args(get_type_hints(Derived)["rule"]))
-    assert rules - NOT_EXPORTED == {*codings.CYCLES, "duration"}
+    assert rules - NOT_EXPORTED == {*codings.CYCLES, "duration", "ratio", "value"}

@@ -1,6 +1,7 @@
 """Choosing a grid: the bins of each number, and the common levels of each category."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def choose_grid(
         if column.kind == "text":  # several texts may have one length
             values, places = np.unique(values, return_inverse=True)
             totals = sums_by(np.append(0, places + 1), totals)
-        described.append(_describe_bins(values, totals[1:]))
+        described.append(_describe_bins(values, totals[1:], equal_weight_bins(totals[1:], BINS)))
     for column in categories:
         totals = column.weights_by_rank(draws)
         uncoded.append(totals[0] + totals[1 + BINS :].sum())
@@ -54,12 +55,51 @@ def choose_grid(
     )
 
 
-def _describe_bins(values: Floats, weights: Floats) -> tuple[Floats, int]:
-    """A column's entry in `Grid.bins`, and its size, from its sorted distinct values."""
+def with_derived(grid: Grid, derived: Mapping[Derived, RankedColumn], draws: Floats) -> Grid:
+    """With more derived numbers, after those that it has."""
+    return _extended(grid, choose_grid([], draws, derived)) if derived else grid
+
+
+def with_finer_bins(grid: Grid, columns: list[RankedColumn], draws: Floats, n_cuts: int) -> Grid:
+    """With each rich number cut again and again, each time a little further along.
+
+    A code stays below 64, and yet a threshold has `n_cuts` times as many places to fall.
+    """
+    numbers, derived, described = set(grid.numbers), [], []
+    for column in columns:
+        if column.name in numbers and len(column.values) > BINS:
+            weights = column.weights_by_rank(draws)[1:]
+            fine = equal_weight_bins(weights, n_cuts * BINS)
+            for variant in range(1, min(n_cuts, -(-len(weights) // BINS))):
+                runs = np.unique((fine + variant) // n_cuts, return_inverse=True)[1]
+                if runs[-1] == BINS:  # one too many: the tails need theirs more than the middle
+                    runs -= runs > BINS // 2
+                derived.append(Derived("value", (column.name,), variant))
+                described.append(_describe_bins(column.values, weights, runs))
+    if not derived:
+        return grid
+    bins, sizes = map(np.array, zip(*described, strict=True))
+    missing_codes = grid.missing_codes[[grid.numbers.index(each.columns[0]) for each in derived]]
+    more = Grid((), tuple(derived), (), _edges(bins, sizes), bins, (), sizes, missing_codes)
+    return _extended(grid, more)
+
+
+def _extended(grid: Grid, more: Grid) -> Grid:
+    return replace(
+        grid,
+        derived=(*grid.derived, *more.derived),
+        edges=np.vstack([grid.edges, more.edges]),
+        bins=np.vstack([grid.bins, more.bins]),
+        sizes=np.insert(grid.sizes, grid.n_ordered, more.sizes),
+        missing_codes=np.insert(grid.missing_codes, grid.n_ordered, more.missing_codes),
+    )
+
+
+def _describe_bins(values: Floats, weights: Floats, runs: Integers) -> tuple[Floats, int]:
+    """An entry in `Grid.bins`, and its size, from sorted distinct values and the bin of each."""
     bins = np.zeros((3, BINS))
     if not len(values):
         return bins, 0
-    runs = equal_weight_bins(weights, BINS)
     size = int(runs[-1]) + 1
     firsts = np.searchsorted(runs, np.arange(size + 1))
     least = values[firsts[:-1]]

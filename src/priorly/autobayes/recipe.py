@@ -14,6 +14,7 @@ from priorly.autobayes.offsets import OffsetTerm
 from priorly.autobayes.planning import Interactions, PlanningSample, draw_sample
 from priorly.autobayes.sampler import plan_sampler
 from priorly.autobayes.terms import (
+    boosted_tables,
     boosted_trees,
     dates,
     discriminant,
@@ -53,6 +54,7 @@ _PROPOSERS = {
     level_pairs.propose: "pairs",
     trees.propose: "all",
     boosted_trees.propose: "all",
+    boosted_tables.propose: "none",
     words.propose: "none",
     word_weights.propose: "none",
     levels.propose: "none",

@@ -36,7 +36,7 @@ def index_of_groups(sample: PlanningSample) -> CombinationIndex | None:
     ]
     telling, n_signatures = _fewest_that_tell_apart([column.rows(firsts) for column in steady])
     if telling and n_signatures >= _NEARLY_ALL * len(firsts):
-        return key_index([column.rows(np.flatnonzero(is_repeated)) for column in telling])
+        return key_index(telling)  # a group that has come once may come again
     return _nearest_index(sample, groups, is_repeated) if grouping.description else None
 
 

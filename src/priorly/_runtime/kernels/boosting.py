@@ -211,3 +211,13 @@ def grow_trees(
             questions[t],
         )
         _take_step(targets, weights, rate, ridge, scratch, probabilities, values[t], hessians[t])
+
+
+@kernel()
+def total_errors(groups: Integers, gradients: Floats, hessians: Floats, totals: Floats) -> None:
+    """Total (classes, rows) errors by `groups` (tables, rows) into (tables, classes, groups, 2)."""
+    for t in range(len(groups)):
+        for k in range(len(gradients)):
+            for i in range(groups.shape[1]):
+                totals[t, k, groups[t, i], 0] += gradients[k, i]
+                totals[t, k, groups[t, i], 1] += hessians[k, i]

@@ -14,6 +14,7 @@ from priorly._runtime.threads import parallel_map
 from priorly.autobayes.boosting.orderings import Orderings, choose_orderings
 from priorly.autobayes.boosting.rows import BoostingRows, Share
 from priorly.model.features.oblivious import ranks_of
+from priorly.model.statistics.base import softmax
 
 # From a number of trees to the orderings that each may ask about, as (trees, depth, choices).
 Offer: TypeAlias = Callable[[Orderings, int, np.random.Generator], Integers]
@@ -21,14 +22,17 @@ Offer: TypeAlias = Callable[[Orderings, int, np.random.Generator], Integers]
 _PATIENCE = 2
 # A round must lower the held-out loss by this fraction, and by so many nats a row.
 _LEAST_RELATIVE_GAIN, _LEAST_GAIN = 3e-4, 5e-5
-_RIDGE = 5.0
+_RIDGE = 3.0
+_FRACTION_OFFERED = 0.4
 _FRACTION_DRAWN, _MOST_DRAWN = 0.5, 50_000
 
 
 class Schedule(NamedTuple):
-    """The learning rate of each round that may be run, and the trees in a round."""
+    """The learning rate rises from round to round: a table that needs many has little noise."""
 
-    rates: Floats
+    first_rate: float
+    last_rate: float
+    most_rounds: int
     trees_a_round: int
 
 
@@ -38,8 +42,6 @@ class GrownTrees(NamedTuple):
     orderings: Orderings
     questions: Integers
     values: Floats
-    # Each node's part of its tree's hessian, as (trees, nodes).
-    masses: Floats
 
 
 class Boosted(NamedTuple):
@@ -47,6 +49,7 @@ class Boosted(NamedTuple):
 
     trees: GrownTrees
     scores: Floats
+    held_out_probabilities: Floats
     # Each member's (classes, rows) probabilities, from which boosting can go on.
     probabilities: list[Floats]
 
@@ -82,6 +85,17 @@ class _Member:
         return trees
 
 
+def random_offer(depth: int, width: int) -> Offer:
+    """Each question is chosen from a new random set of orderings, sized for so many columns."""
+    wanted = max(3, int(np.ceil(min(_FRACTION_OFFERED * width, 4 * np.sqrt(width)))))
+
+    def offer(orderings: Orderings, n_trees: int, random: np.random.Generator) -> Integers:
+        lots = random.random((n_trees, depth, len(orderings.features)))
+        return lots.argsort(axis=2)[:, :, :wanted]
+
+    return offer
+
+
 def boost(
     rows: BoostingRows,
     offer: Offer,
@@ -98,20 +112,20 @@ def boost(
         member.probabilities = start
     labels, start = rows.labels.rows(rows.held_out), _held_out_logs(members)
     rounds, best_loss, n_kept = [], np.inf, 0
-    for rate in schedule.rates.tolist():
+    for rate in np.linspace(schedule.first_rate, schedule.last_rate, schedule.most_rounds).tolist():
         grow = partial(_Member.grow, offer=offer, n_trees=schedule.trees_a_round, rate=rate)
         rounds.append(list(parallel_map(grow, members)))
         logs = _held_out_logs(members)
         losses = -logs[labels.codes, np.arange(len(labels.codes))]
         loss = np.average(losses, weights=labels.row_weights)
         if loss < best_loss * (1 - _LEAST_RELATIVE_GAIN) - _LEAST_GAIN:
-            best_loss, n_kept, scores = loss, len(rounds), logs - start
+            best_loss, n_kept, best_logs = loss, len(rounds), logs
             probabilities = [member.probabilities for member in members]
         elif len(rounds) >= n_kept + _PATIENCE:
             break
     trees, constants = _mean_of(members, rounds[:n_kept])
-    scores[1:] -= constants[:, None]
-    return Boosted(trees, scores, probabilities)
+    scores = best_logs - start - np.append(0, constants)[:, None]
+    return Boosted(trees, scores, softmax(best_logs.T).T, probabilities)
 
 
 def _member(
@@ -152,7 +166,7 @@ def _mean_of(
         for number, (own_questions, _, _) in enumerate(grown):
             own_questions[:, :, 0] += number * count
     questions, leaves, hessians = map(np.concatenate, zip(*chain(*rounds), strict=True))
-    values, masses = _with_inner_nodes(leaves[:, 1:] - leaves[:, :1], hessians.sum(axis=1))
+    values = _with_inner_nodes(leaves[:, 1:] - leaves[:, :1], hessians.sum(axis=1))
     values /= len(members)
 
     # Members share most orderings, and some are never asked about.
@@ -162,14 +176,13 @@ def _mean_of(
     questions[:, :, 0] = numbers.ravel()[positions].reshape(questions.shape[:2])
     orderings = Orderings(distinct[:, 0].copy(), distinct[:, 1:].astype(np.uint8, order="C"))
     roots = values[:, :, :1]
-    return GrownTrees(orderings, questions, values - roots, masses), roots.sum(axis=(0, 2))
+    return GrownTrees(orderings, questions, values - roots), roots.sum(axis=(0, 2))
 
 
-def _with_inner_nodes(leaves: Floats, hessians: Floats) -> tuple[Floats, Floats]:
+def _with_inner_nodes(leaves: Floats, hessians: Floats) -> Floats:
     """An inner node holds the mean of its leaves, weighted by their hessians."""
     sums, masses = [leaves * (hessians[:, None] + 1e-12)], [hessians + 1e-12]
     while masses[0].shape[1] > 1:
         sums.insert(0, sums[0][:, :, ::2] + sums[0][:, :, 1::2])
         masses.insert(0, masses[0][:, ::2] + masses[0][:, 1::2])
-    by_node = np.hstack(masses)
-    return np.concatenate(sums, axis=2) / by_node[:, None], by_node / masses[0]
+    return np.concatenate(sums, axis=2) / np.hstack(masses)[:, None]

@@ -12,7 +12,7 @@ from priorly.data.tables.levels import number_rows
 from priorly.model.features.grid import Grid
 from priorly.model.features.indexes import LevelIndex
 
-_MEMBERS = 6
+_MEMBERS, _PILOT_MEMBERS = 6, 4
 # Beyond this many rows two members are enough, and each learns from half of the most.
 _MANY_ROWS, _MOST_ROWS = 200_000, 1_000_000
 _MOST_CODES, _MOST_PROBABILITIES = 100_000_000, 8_000_000
@@ -20,6 +20,8 @@ _MOST_CODES, _MOST_PROBABILITIES = 100_000_000, 8_000_000
 _FEWEST_CELLS, _FEWEST_ROWS = 4000, 200
 _MOST_CLASSES = 64
 _BATCH_ROWS = 16_384
+# More rows than this with the same codes are a common kind of row, not copies of one.
+_MOST_COPIES = 50
 
 
 class Share(NamedTuple):
@@ -68,12 +70,26 @@ def boosting_rows(sample: PlanningSample, grid: Grid) -> BoostingRows:
     if len(units) > _MANY_ROWS and is_judged[units].mean() < 1 / _MEMBERS:
         shares = _two_shares(~is_judged[units], len(held_out), sample.random)
     else:
-        fold_of = np.append(deal_units(sample.units, sample.labels, _MEMBERS), -1)[units]
-        shares = [
-            Share(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of[held_out] == fold))
-            for fold in range(_MEMBERS)
-        ]
+        folds = np.append(deal_units(sample.units, sample.labels, _MEMBERS), -1)[units]
+        shares = _all_but_each_fold(folds, held_out)
     return BoostingRows(grid, codes, labels, held_out, shares)
+
+
+def pilot_rows(sample: PlanningSample, most: int) -> BoostingRows:
+    """The first held-out rows alone, for a quick bag of few members."""
+    rows = sample.held_out.rows[:most]
+    labels, every = sample.labels.rows(rows), np.arange(len(rows))
+    labels = Labels(labels.classes, labels.codes, labels.row_weights / sample.row_weight)
+    units = number_rows(sample.units[rows])[1]
+    shares = _all_but_each_fold(deal_units(units, labels, _PILOT_MEMBERS)[units], every)
+    return BoostingRows(sample.grid, sample.codes.take(rows, axis=1), labels, every, shares)
+
+
+def _all_but_each_fold(folds: Integers, held_out: Integers) -> list[Share]:
+    return [
+        Share(np.flatnonzero(folds != fold), np.flatnonzero(folds[held_out] == fold))
+        for fold in range(folds.max() + 1)
+    ]
 
 
 def _two_shares(is_free: Flags, n_held_out: int, random: np.random.Generator) -> list[Share]:
@@ -107,6 +123,7 @@ def _units_of(further: Table, codes: Integers, sample: PlanningSample) -> Intege
     """
     n_sampled, column = sample.table.n_rows, sample.unit_column
     firsts, patterns = number_rows(codes.T)
+    firsts[np.bincount(patterns) > _MOST_COPIES] = n_sampled
     units = np.append(sample.units, -1)[np.minimum(firsts[patterns[n_sampled:]], n_sampled)]
     if column is None:
         return units

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.arrays import Array, Floats
 from priorly._runtime.stored import expect, expect_array
-from priorly.autobayes.boosting.bag import Offer, Schedule, boost
-from priorly.autobayes.boosting.orderings import Orderings
+from priorly.autobayes.binning import with_derived, with_finer_bins
+from priorly.autobayes.boosting.bag import Schedule, boost, random_offer
+from priorly.autobayes.boosting.ratios import find_ratios
 from priorly.autobayes.boosting.rows import boosting_rows, is_worth_boosting
 from priorly.autobayes.held_out import whole_model
 from priorly.autobayes.planning import PlanningSample
@@ -24,9 +25,8 @@ from priorly.model.forms.oblivious import ObliviousTrees
 from priorly.model.statistics.base import NoStatistics
 
 _DEPTH = 6
-_TREES_A_ROUND, _MOST_ROUNDS = 16, 25
-_FIRST_RATE, _LAST_RATE = 0.1, 0.1
-_FRACTION_OFFERED = 0.4
+_SCHEDULE = Schedule(first_rate=0.12, last_rate=0.4, most_rounds=24, trees_a_round=12)
+_MOST_CUTS, _ROWS_FOR_A_CUT = 4, 15_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,30 +80,22 @@ class BoostedTreeTerm(BoostedTerm, tag="boosted-tree-term"):
 def propose(sample: PlanningSample) -> Iterator[Candidates]:
     if not is_worth_boosting(sample):
         return
-    grid = sample.grid
+    grid = with_derived(sample.grid, find_ratios(sample), sample.draws)
+    width = len(grid.varied)
+    n_cuts = min(_MOST_CUTS, 1 + sample.table.n_rows // _ROWS_FOR_A_CUT)
+    grid = with_finer_bins(grid, sample.columns, sample.draws, n_cuts) if n_cuts > 1 else grid
     rows = boosting_rows(sample, grid)
-    n_rounds = _MOST_ROUNDS * (2 if len(rows.shares) == 2 else 1)
-    schedule = Schedule(np.linspace(_FIRST_RATE, _LAST_RATE, n_rounds), _TREES_A_ROUND)
-    trees, scores, _ = boost(
-        rows, random_offer(_DEPTH, len(sample.grid.varied)), schedule, sample.random
+    # A bag of few members can afford more trees in each.
+    schedule = _SCHEDULE._replace(
+        trees_a_round=_SCHEDULE.trees_a_round * (2 if len(rows.shares) == 2 else 1)
     )
-    features, orderings = trees.orderings
+    boosted = boost(rows, random_offer(_DEPTH, width), schedule, sample.random)
+    (features, orderings), questions, values = boosted.trees
     term = BoostedTreeTerm(
         grid.columns,
         row_weight=sample.row_weight,
         classes=sample.labels.classes,
-        values=trees.values.astype(np.float32),
-        forest=ObliviousForest(grid, features, orderings.astype(np.int64), trees.questions),
+        values=values.astype(np.float32),
+        forest=ObliviousForest(grid, features, orderings.astype(np.int64), questions),
     )
-    yield whole_model(term, sample, scores)
-
-
-def random_offer(depth: int, width: int) -> Offer:
-    """Each question is chosen from a new random set of orderings, sized for so many columns."""
-    wanted = max(3, int(np.ceil(min(_FRACTION_OFFERED * width, 4 * np.sqrt(width)))))
-
-    def offer(orderings: Orderings, n_trees: int, random: np.random.Generator) -> Integers:
-        lots = random.random((n_trees, depth, len(orderings.features)))
-        return lots.argsort(axis=2)[:, :, :wanted]
-
-    return offer
+    yield whole_model(term, sample, boosted.scores)

@@ -79,6 +79,12 @@ class Features(Inputs):
         first = self.numbers(number.columns[:1])
         if number.rule == "duration":
             return self.numbers(number.columns[1:]) - first
+        if number.rule == "value":
+            return first
+        if number.rule == "ratio":
+            second = self.numbers(number.columns[1:])
+            are_zero = first.then("Equal", 0.0) & second.then("Equal", 0.0)
+            return are_zero.where(0.0, first / second)
         if number.rule not in CYCLES:
             refuse_unknown(number)
         unit, offset, period = CYCLES[number.rule]

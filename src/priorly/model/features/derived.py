@@ -26,14 +26,19 @@ class Derived(Stored, tag="derived-number"):
     hour      floor(t / HOUR) mod 24
     season    floor(t / DAY) mod DAYS_A_YEAR, which is about the day of the year
     duration  the second date less the first
+    ratio     the first number over the second: infinite if only the second is 0, and 0 if both are
+    value     the number itself, which a grid cuts at other places for each `variant`
     """
 
-    rule: Literal["length", "weekday", "hour", "season", "duration"]
+    rule: Literal["length", "weekday", "hour", "season", "duration", "ratio", "value"]
     columns: tuple[Name, ...]
+    variant: int = 0
 
     def __str__(self) -> str:
         if self.rule == "duration":
             return "time from {} to {}".format(*self.columns)
+        if self.rule == "ratio":
+            return "{} over {}".format(*self.columns)
         return f"{self.rule} of {self.columns[0]}"
 
     def values(self, batch: Table) -> Floats:
@@ -43,6 +48,10 @@ class Derived(Stored, tag="derived-number"):
         cells = batch.numbers(self.columns)
         refuse_huge(cells, self.columns)
         first, last = cells[:, 0].astype(float), cells[:, -1].astype(float)
+        if self.rule == "value":
+            return first
+        if self.rule == "ratio":
+            return quotients(first, last)
         if self.rule == "duration":
             return last - first
         if self.rule == "hour":
@@ -51,7 +60,12 @@ class Derived(Stored, tag="derived-number"):
         return (days + FIRST_WEEKDAY) % 7 if self.rule == "weekday" else days % DAYS_A_YEAR
 
     def check(self) -> None:
-        expect(len(self.columns) == (2 if self.rule == "duration" else 1), "columns")
+        expect(len(self.columns) == (2 if self.rule in ("duration", "ratio") else 1), "columns")
+
+
+def quotients(numerators: Floats, denominators: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        return np.where((numerators == 0) & (denominators == 0), 0.0, numerators / denominators)
 
 
 def lengths(texts: list[str]) -> Floats:

@@ -157,7 +157,7 @@ class GridIndex(Index):
 
 
 @dataclass(frozen=True)
-class CodeIndex(GridIndex):
+class CodeIndex(GridIndex, Stored, tag="code-index"):
     """A table for each of some features, with a cell for each code."""
 
     @classmethod
@@ -172,6 +172,10 @@ class CodeIndex(GridIndex):
     def cells_of(self, codes: Integers) -> Integers:
         starts = np.arange(self.n_tables, dtype=np.int32)[:, None] * CODES
         return codes[self.features[:, 0]] + starts
+
+    def check(self) -> None:
+        self.grid.check()
+        expect_positions(self.features, (self.n_tables, 1), self.grid.n_features)
 
 
 @dataclass(frozen=True)

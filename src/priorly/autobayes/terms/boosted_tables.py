@@ -1,0 +1,146 @@
+"""The glass box's tables of one column or two, fitted together by boosting.
+
+Counted tables each tell the whole story again. These correct one another, as in an explainable
+boosting machine (Lou, Caruana, Gehrke and Hooker, 2013). Every tree asks about the columns of one
+table, so the trees are summed into the tables and then thrown away.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.kernels.cells import UNKNOWN
+from priorly._runtime.kernels.oblivious import add_values
+from priorly._runtime.stored import expect
+from priorly._runtime.threads import spans
+from priorly.autobayes.boosting.bag import Boosted, Offer, Schedule, boost, random_offer
+from priorly.autobayes.boosting.errors import Errors
+from priorly.autobayes.boosting.orderings import Orderings
+from priorly.autobayes.boosting.rows import BoostingRows, boosting_rows, is_worth_boosting
+from priorly.autobayes.held_out import whole_model
+from priorly.autobayes.planning import PlanningSample
+from priorly.autobayes.terms.base import Candidates, WeightedScore
+from priorly.autobayes.terms.boosted_trees import BoostedTerm
+from priorly.autobayes.terms.pairs import search_pairs
+from priorly.model.families.base import Classes
+from priorly.model.features.indexes import CodeIndex, PairIndex
+from priorly.model.features.oblivious import ranks_of
+from priorly.model.forms.lookup import Lookup
+from priorly.model.statistics.base import NoStatistics
+
+_FOR_COLUMNS = Schedule(first_rate=0.2, last_rate=0.8, most_rounds=20, trees_a_round=32)
+_FOR_PAIRS = Schedule(first_rate=0.1, last_rate=0.6, most_rounds=20, trees_a_round=32)
+_PAIR_DEPTH, _CHOICES = 3, 4
+_MOST_PAIRS = 48
+_LEAST_STANDARD_ERRORS = 2.0
+_RIDGE = 1.0
+_BATCH_CELLS = 2**18
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoostedTableTerm(BoostedTerm, tag="boosted-table-term"):
+    """`values` is (tables, classes but the first, a table's cells)."""
+
+    index: CodeIndex | PairIndex
+
+    def estimate(self, statistics: NoStatistics, classes: Classes) -> WeightedScore[Lookup]:
+        table = self.scores(classes).swapaxes(1, 2).reshape(self.index.n_cells, -1)
+        return WeightedScore(Lookup(self.index, np.ascontiguousarray(table)))
+
+    def weighted_evidence(self) -> Sequence[tuple[str, float]]:
+        each = "one column" if isinstance(self.index, CodeIndex) else "two columns"
+        return [(f"{self.index.n_tables:,} boosted tables of {each}", self.weight)]
+
+    def check(self, statistics: NoStatistics, n_classes: int) -> None:
+        super().check(statistics, n_classes)
+        self.index.check()
+        expect(self.columns == self.index.columns and self.index.n_tables, "settings")
+        self.check_values(self.index.n_tables, self.index.n_cells // self.index.n_tables)
+
+
+def propose(sample: PlanningSample) -> Iterator[Candidates]:
+    """Pairs come on top of the single columns. Where trees are allowed, they do both jobs."""
+    if sample.interactions == "all" or not is_worth_boosting(sample):
+        return
+    grid, rows = sample.grid, boosting_rows(sample, sample.grid)
+    singles = boost(rows, random_offer(1, len(grid.varied)), _FOR_COLUMNS, sample.random)
+    yield _candidates(CodeIndex.of(grid, grid.varied), singles, sample)
+    if sample.interactions != "pairs" or len(grid.varied) < 2:
+        return
+    index, gains = _interacting_pairs(search_pairs(sample).tried, rows, singles)
+    if index.n_tables:
+        offer = _pair_offer(index.features, np.sqrt(gains))
+        pairs = boost(rows, offer, _FOR_PAIRS, sample.random, after=singles, groups=index.groups)
+        yield _candidates(index, pairs, sample)
+
+
+def _interacting_pairs(
+    tried: PairIndex, rows: BoostingRows, singles: Boosted
+) -> tuple[PairIndex, Floats]:
+    """The pairs whose cells best explain the held-out errors, and their gains above chance.
+
+    Were there nothing to explain, the sum of G² / H over a pair's cells would be chi-squared.
+    """
+    errors = Errors.of(singles.held_out_probabilities, rows.labels.rows(rows.held_out))
+    codes = rows.codes.take(rows.held_out, axis=1)
+    gains, freedom = np.zeros((2, tried.n_tables))
+    for part in spans(tried.n_tables, _BATCH_CELLS // codes.shape[1]):
+        some = tried.only(part)
+        gradients, hessians = errors.totals(some.cells_of(codes) % tried.side**2, tried.side**2)
+        gains[part] = ((gradients**2 - hessians) / (hessians + _RIDGE)).sum(axis=(1, 2))
+        freedom[part] = ((hessians / (hessians + _RIDGE)) ** 2).sum(axis=(1, 2))
+    excess = (gains - _LEAST_STANDARD_ERRORS * np.sqrt(2 * freedom)).round(6)
+    best = np.argsort(-excess, kind="stable")[:_MOST_PAIRS]
+    best = best[excess[best] > 0]
+    return tried.only(best), gains[best]
+
+
+def _pair_offer(pairs: Integers, sizes: Floats) -> Offer:
+    """Each tree is given one pair, drawn in proportion to `sizes`, and orderings of its columns."""
+
+    def offer(orderings: Orderings, n_trees: int, random: np.random.Generator) -> Integers:
+        chosen = pairs[random.choice(len(pairs), n_trees, p=sizes / sizes.sum())]
+        features = np.tile(chosen[:, None], (1, _PAIR_DEPTH, _CHOICES // 2))
+        return random.integers(
+            *(np.searchsorted(orderings.features, features, side) for side in ("left", "right"))
+        )
+
+    return offer
+
+
+def _candidates(
+    index: CodeIndex | PairIndex, boosted: Boosted, sample: PlanningSample
+) -> Candidates:
+    values = _tables(index, boosted)
+    used = np.flatnonzero(values.any(axis=(1, 2)))
+    term = BoostedTableTerm(
+        index.columns,
+        row_weight=sample.row_weight,
+        classes=sample.labels.classes,
+        values=values[used].astype(np.float32),
+        index=index.only(used),
+    )
+    return whole_model(term, sample, boosted.scores)
+
+
+def _tables(index: CodeIndex | PairIndex, boosted: Boosted) -> Floats:
+    """Each table's trees, summed at every combination of known codes."""
+    (features, orderings), questions, values = boosted.trees
+    width, size = index.features.shape[1], index.n_cells // index.n_tables
+    combinations = np.indices((UNKNOWN,) * width, np.uint8).reshape(width, -1)
+    codes = np.zeros((index.grid.n_features, combinations.shape[1]), np.uint8)
+    tables = np.zeros((index.n_tables, values.shape[1], size))
+    asked, is_left = features[questions[:, :, 0]], np.ones(len(questions), bool)
+    for t, own_features in enumerate(index.features):
+        own = is_left & np.isin(asked, own_features).all(axis=1)
+        if own.any():
+            is_left &= ~own
+            codes[own_features] = combinations
+            sums, nodes = np.zeros((values.shape[1], codes.shape[1])), np.empty_like(codes[0])
+            add_values(
+                ranks_of(codes, features, orderings), questions[own], values[own], nodes, sums
+            )
+            tables[t][:, index.only(slice(t, t + 1)).cells_of(codes)[0]] = sums
+    return tables
