@@ -121,8 +121,12 @@ def sms() -> None:
 
 
 def main() -> None:
+    from benchmarks import encoder, mail  # the first of which imports this module
+
     if not DATA.is_dir():
         print("The public data sets are absent: set PRIORLY_DATA to their folder.")
         return
     eight_sets()
     sms()
+    mail.main()
+    encoder.main()
