@@ -29,3 +29,16 @@ def data():
     if not folder.is_dir():
         pytest.skip("the public data sets are absent: set PRIORLY_DATA to their folder")
     return folder
+
+
+@pytest.fixture
+def real_encoder(monkeypatch):
+    """The name of a pretrained encoder, which is used from the cache and never downloaded."""
+    import huggingface_hub
+
+    name = "Xenova/all-MiniLM-L6-v2"
+    cached = huggingface_hub.try_to_load_from_cache(name, "onnx/model_quantized.onnx")
+    if not isinstance(cached, str):
+        pytest.skip(f"the encoder {name} is not downloaded: .ci/run shows how to fetch it")
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    return name

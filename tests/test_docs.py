@@ -22,7 +22,9 @@ def each(pages):
 
 
 @each([page for page in PAGES if BLOCK.search(page.read_text())])
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, request):
+    if "Xenova/" in "".join(code for _, code in BLOCK.findall(page.read_text())):
+        request.getfixturevalue("real_encoder")
     for name in "penguins", "default", "smarket":
         shutil.copy(datasets.path(name), tmp_path)
     monkeypatch.chdir(tmp_path)

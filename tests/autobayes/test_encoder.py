@@ -21,7 +21,6 @@ from priorly.data.tables import as_examples
 from priorly.model.families.base import Classes
 from priorly.model.features.encoder import Encoder
 
-REAL = "Xenova/all-MiniLM-L6-v2"
 WORDS = {
     "animal": ["cat", "goat", "wolf", "deer", "tiger", "camel", "mouse", "zebra", "horse", "sheep"],
     "fruit": ["fig", "lime", "pear", "plum", "apple", "lemon", "mango", "melon", "peach", "grape"],
@@ -189,15 +188,11 @@ def test_the_command_encodes_only_the_prose_of_mail(toy, tmp_path, monkeypatch):
     assert encoded == {"subject", "body"}
 
 
-def test_a_real_encoder_routes_texts_that_share_no_word(monkeypatch):
-    cached = huggingface_hub.try_to_load_from_cache(REAL, "onnx/model_quantized.onnx")
-    if not isinstance(cached, str):
-        pytest.skip(f"the encoder {REAL} is not downloaded: .ci/run shows how to fetch it")
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    model = AutoBayes(AS_TEXT, encoder=REAL).fit(X, Y)
+def test_a_real_encoder_routes_texts_that_share_no_word(real_encoder):
+    model = AutoBayes(AS_TEXT, encoder=real_encoder).fit(X, Y)
     texts = ["a lion", "one banana", "bears hunting elk", "ripe cherries" + " and jam" * 2000]
     assert model.predict(texts).tolist() == ["animal", "fruit", "animal", "fruit"]
     # A text's vector does not depend on the others in its batch.
     table = as_examples(pl.DataFrame({"text": texts}), Y[:4]).table
-    encoder = Encoder.named(REAL)
+    encoder = Encoder.named(real_encoder)
     assert_allclose(encoder.vectors(table, "text")[1][0], encoder.runner().encode(texts[0]))
