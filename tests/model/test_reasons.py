@@ -76,3 +76,52 @@ def test_show_names_a_distribution_only_where_it_is_fitted():
     shown = str(AutoBayes().fit(rows, list("abab")).show())
     assert "number: 'x'" in shown and "gaussian" not in shown
     assert "gaussian: 'day', 'x'" in str(NaiveBayes().fit(rows, list("abab")).show())
+
+
+def test_a_date_is_described_by_what_the_model_makes_of_it():
+    random = np.random.default_rng(0)
+    days = pd.Series(
+        pd.Timestamp("2021-01-01") + pd.to_timedelta(random.integers(900, size=900), "D")
+    )
+    model = AutoBayes().fit({"day": days, "x": random.normal(size=900)}, days.dt.day_of_week >= 5)
+    later = pd.DataFrame({"day": pd.to_datetime(["2024-03-02"]), "x": 0.0})
+    assert model.explain(later).reasons(1)["reason"][0] == "day is 2024-03-02 00:00:00 (a Saturday)"
+    assert model.top_columns()[0] == ("day", pytest.approx(0.86, abs=0.05))  # the entropy of 2/7
+
+    waits = random.integers(1, 60, size=900)
+    rows = pl.DataFrame({"sent": days, "paid": days + pd.to_timedelta(waits, "D")}).cast(pl.Date)
+    later = pl.DataFrame({"sent": [dt.date(2024, 1, 1)], "paid": [dt.date(2024, 2, 20)]})
+    assert {*AutoBayes().fit(rows, waits > 30).explain(later).reasons()["reason"]} == {
+        "sent is 2024-01-01 (50 days before paid)",
+        "paid is 2024-02-20 (50 days after sent)",
+    }
+
+
+@pytest.fixture(scope="module")
+def sales():
+    """The product fixes the class, and its price and weight say nothing of a new product."""
+    random = np.random.default_rng(0)
+    products = pd.DataFrame(random.uniform(1, 99, (150, 2)).round(2), columns=["price", "kg"])
+    products = products.assign(sku=[f"secret{k}" for k in range(150)], y=np.arange(150) % 2)
+    return products.iloc[random.integers(150, size=3000)]
+
+
+def test_a_group_is_a_reason_but_its_name_is_never_printed(sales):
+    model = AutoBayes(group="sku").fit(sales, "y")
+    explanation = model.explain(sales[:3])
+    assert {*explanation.reasons(1)["reason"]} == {"earlier rows with the same sku"}
+    assert "names the groups: 'sku'" in str(model.show())
+    assert "sku" not in model.top_columns().names
+    assert "secret" not in f"{explanation} {model.show()} {model.top_columns()}"
+
+
+def test_a_group_without_a_key_is_not_passed_off_as_its_columns(sales):
+    model = AutoBayes().fit(sales.drop(columns="sku"), "y")
+    explanation = model.explain(sales[:50])
+    [reason] = {*explanation.reasons(1)["reason"]}
+    assert reason == "earlier rows that are copies or near copies of this one"
+    assert explanation.drivers(1).names == ["(group)"]
+    logs, (best, rival) = model.predict_log_proba(sales[:1])[0], explanation.contest(0)
+    total = sum(odds for *_, odds in explanation.evidence(0))
+    prior = explanation.base[best] - explanation.base[rival]
+    assert total + prior == pytest.approx(logs[best] - logs[rival])

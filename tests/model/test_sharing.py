@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from sklearn.metrics import log_loss
 
 from priorly import (
     AutoBayes,
@@ -120,3 +121,50 @@ def test_a_chain_of_neighbours_is_not_one_group_of_twins():
     places = np.arange(12)
     correlations = 0.97 ** np.abs(places[:, None] - places)
     assert max(map(len, twin_groups(correlations))) == 2
+
+
+@pytest.mark.parametrize("interactions", ["all", "pairs", "none"])
+@pytest.mark.parametrize("copy", ["logarithm", "renamed", "numbered"])
+def test_any_kind_of_copy_is_one_driver_and_moves_no_other(loans, interactions, copy):
+    random = np.random.default_rng(2)
+    grade = random.integers(5, size=N_ROWS)
+    X = loans[0].drop(columns="savings").assign(grade=np.array(list("ABCDE"))[grade])
+    y = random.random(N_ROWS) < expit(2 * X["income"] + 0.5 * X["age"] + 2.0 * (grade % 2))
+    mistyped = np.where(random.random(N_ROWS) < 0.01, 0, grade)
+    original, cells = {
+        "logarithm": ("income", np.exp(2 * X["income"])),
+        "renamed": ("grade", np.array(list("vwxyz"))[mistyped]),
+        "numbered": ("grade", 1.5 * grade),
+    }[copy]
+    before, after = (
+        AutoBayes(interactions=interactions).fit(rows, y).explain(rows).drivers()
+        for rows in (X, X.assign(copy=cells))
+    )
+    assert after.names == [(name, "copy") if name == original else name for name in before.names]
+    assert_allclose([size for _, size in after], [size for _, size in before], atol=0.15)
+
+
+def test_columns_that_both_tell_the_class_are_not_copies():
+    random = np.random.default_rng(0)
+    y = np.arange(600) % 2
+    told = [np.array(["no", "yes"])[y ^ (random.random(600) < 0.02)] for _ in range(2)]
+    X = pd.DataFrame(20 * y[:, None] + random.normal(size=(600, 2))).assign(a=told[0], b=told[1])
+    assert AutoBayes().fit(X.rename(columns=str), y).explain(X.rename(columns=str)).twins == []
+
+
+@pytest.mark.parametrize("table", ["churn", "Bank_Customer_Churn", "diabetes"])
+def test_the_drivers_are_what_costs_most_to_drop(data, table):
+    rows = pd.read_parquet(data / "arena" / f"{table}.parquet")[:3000]
+    train, test = rows[::2], rows[1::2]
+
+    def loss_without(names):
+        dropped = list(names) if isinstance(names, tuple) else [names]
+        model = AutoBayes().fit(train.drop(columns=dropped), "target")
+        return log_loss(test["target"], model.predict_proba(test))
+
+    ranked = AutoBayes().fit(train, "target").explain(test).drivers(None).names
+    leading, trailing = ([loss_without(n) for n in part] for part in (ranked[:2], ranked[-2:]))
+    assert min(leading) > max(trailing)
+    if table == "churn":
+        day = "total_day_minutes", "total_day_charge"
+        assert {*ranked[:3]} == {day, "number_customer_service_calls", "international_plan"}

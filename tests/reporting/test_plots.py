@@ -24,7 +24,7 @@ import priorly
 from priorly import BayesClassifier, Gaussian, NaiveBayes, PriorlyError, datasets, plots
 from priorly import LinearDiscriminantAnalysis as LDA
 from priorly import QuadraticDiscriminantAnalysis as QDA
-from priorly.reporting.plots import style
+from priorly.reporting import style
 
 ODD = ["$x^$", "<b>", "[/b]", "_x"]
 PAIR = {"a": Gaussian(-1.5, 1), "b": Gaussian(1.5, 1)}

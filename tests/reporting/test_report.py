@@ -243,7 +243,7 @@ def test_the_command_will_not_overwrite_its_input(tmp_path, capsys):
     assert "is also an input" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(not browser.PROGRAM, reason="chromium is not on the PATH")
+@pytest.mark.skipif(not browser.PROGRAMS["chromium"], reason="chromium is not on the PATH")
 def test_in_a_browser(tmp_path, customers, letters):
     def cells():
         return [int(read(name).replace(",", "")) for name in ("found", "missed", "alarms", "cost")]

@@ -4,7 +4,7 @@ The numbers take their ranks from a mixture, as a copula. Every other column is 
 given its parent in a Chow-Liu tree that hangs from them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -17,16 +17,16 @@ from priorly._runtime.stored import expect, same
 from priorly.autobayes.binning import choose_grid
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.terms.base import Term, WeightedScore
-from priorly.autobayes.terms.histograms import count_codes
+from priorly.autobayes.terms.histograms import count_codes, mutual_information
 from priorly.autobayes.terms.levels import by_column, count_levels, inherited_levels
 from priorly.autobayes.terms.mixtures import Components, MixtureTerm, plan_mixtures
 from priorly.autobayes.terms.pairs import count_pairs, search_pairs
-from priorly.data.schema import Name
+from priorly.autobayes.twins import find_twins
+from priorly.data.schema import Name, Names
 from priorly.data.tables import Labels, Table
 from priorly.data.tables.labels import rows_by_code
 from priorly.errors import PriorlyError
 from priorly.model.families.base import Classes, draw_by_class
-from priorly.model.families.counts import information_terms
 from priorly.model.features.grid import Grid
 from priorly.model.features.indexes import CodeIndex, PairIndex
 from priorly.model.forms.lookup import Lookup
@@ -79,6 +79,8 @@ class SamplerFamily(Term[SamplerStatistics], tag="sampler"):
     key: Name | None = None
     planned_weight: float | None = None
     is_revised: bool = False
+    # For explanations: the groups of columns that are near copies.
+    twins: tuple[tuple[Name, ...], ...] = ()
 
     record = SamplerStatistics
 
@@ -126,6 +128,8 @@ class SamplerFamily(Term[SamplerStatistics], tag="sampler"):
         records = statistics.levels, statistics.components, statistics.links
         expect([*map(bool, settings)] == [*map(bool, records)], "settings and statistics")
         expect(self.columns == self.grid.columns, "settings")
+        plain = {*self.grid.numbers, *self.grid.categories}
+        expect(all(group and plain.issuperset(group) for group in self.twins), "columns")
         if statistics.levels:
             statistics.levels.check(n_classes, len(self.grid.categories))
         if self.mixture and statistics.components:
@@ -146,6 +150,14 @@ class Sampler(WeightedScore[Lookup]):
     @property
     def grid(self) -> Grid:
         return self.family.grid
+
+    @property
+    def twins(self) -> Sequence[Names]:
+        return self.family.twins
+
+    @property
+    def key(self) -> Name | None:
+        return self.family.key
 
     @cached_property
     def code_counts(self) -> Floats:
@@ -185,15 +197,8 @@ class Sampler(WeightedScore[Lookup]):
         return counts / counts.sum(axis=1, keepdims=True)
 
     def information(self, priors: Floats) -> Floats:
-        """Each column's mutual information with the class, less its bias (Miller, 1955)."""
-        counts = self.code_counts[:, :UNKNOWN]
-        shares = ratio(counts, counts.sum(axis=1, keepdims=True))
-        nats = np.array([information_terms(feature, priors).sum() for feature in shares])
-        cells = np.count_nonzero(counts, axis=(1, 2))
-        codes, classes = counts.any(axis=2).sum(axis=1), counts.any(axis=1).sum(axis=1)
-        degrees_of_freedom = np.maximum(cells - codes - classes + 1, 0)
-        nats -= ratio(degrees_of_freedom * self.family.row_weight / 2, counts.sum(axis=(1, 2)))
-        return self.grid.by_column(np.maximum(nats, 0)[None, :, None])[0, 0]
+        nats = mutual_information(self.code_counts, priors, self.family.row_weight)
+        return self.grid.by_column(nats[None, :, None])[0, 0]
 
     def class_counts(self, column: Name) -> tuple[Array, Floats] | None:
         grid, record = self.grid, self.statistics.levels
@@ -238,6 +243,7 @@ class Sampler(WeightedScore[Lookup]):
 
 
 def plan_sampler(sample: PlanningSample) -> SamplerFamily:
+    twins = find_twins(sample)
     if sample.dates or sample.grouping.key is not None:  # it draws these as they stand
         grid = choose_grid(sample.columns, sample.draws, {})
         sample = replace(sample, grid=grid, table=sample.table.rows(slice(None)))
@@ -256,6 +262,7 @@ def plan_sampler(sample: PlanningSample) -> SamplerFamily:
         mixture=mixture,
         links=links,
         key=sample.grouping.key,
+        twins=twins,
         planned_weight=float(sample.classes.weights.sum()),
     )
 

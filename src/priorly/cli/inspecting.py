@@ -180,11 +180,10 @@ def _evidence(
 ) -> Iterator[pl.DataFrame]:
     for numbers, found in batches:
         lines = []
-        for place, number in enumerate(numbers):
-            best, rival = found.contest(place)
-            start = (number, str(found.classes[best]), str(found.classes[rival]))
-            prior = ("(prior)", None, float(found.base[best] - found.base[rival]))
-            for column, value, odds in [*found.evidence(place), prior]:
-                shown = None if value is None else str(found.spelled_out(place, column, value))
-                lines.append((*start, str(column), shown, odds))
+        firsts, seconds = explanation.contests(found)
+        names, priors = list(map(str, found.classes)), found.base[firsts] - found.base[seconds]
+        for place, pieces in enumerate(explanation.evidence_by_row(found, firsts, seconds)):
+            start = numbers[place], names[firsts[place]], names[seconds[place]]
+            for column, value, odds in [*pieces, ("(prior)", None, float(priors[place]))]:
+                lines.append((*start, str(column), None if value is None else str(value), odds))
         yield pl.DataFrame(lines, schema=_EVIDENCE_COLUMNS, orient="row")

@@ -5,17 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from priorly._runtime.arrays import Floats
+from priorly._runtime.arrays import Flags, Floats
 from priorly._runtime.threads import parallel_each
 from priorly.data.schema import Name, Names
 from priorly.data.tables import Table
 from priorly.model.forms.base import Form
 from priorly.model.model import Model
+from priorly.model.roles import Roles
 from priorly.model.statistics.base import centred, ratio
+from priorly.model.wording import LENGTH
 
 _BATCH_CELLS = 2**19
-# The key, among a text's words, of the evidence that its length gives.
-LENGTH = "(length)"
 Places = slice | list[int]
 
 
@@ -36,16 +36,8 @@ class Attribution:
         return [block.form for block in blocks if not (block.is_offset or block.form.is_empty)]
 
     @cached_property
-    def twins(self) -> list[Names]:
-        """Groups of near copies. Where two forms disagree on a column, the first one decides."""
-        groups: list[Names] = []
-        taken: set[object] = set()
-        for form in self.model.forms:
-            for group in form.twins:
-                if taken.isdisjoint(group):
-                    groups.append(tuple(sorted(group, key=self.model.schema.positions.__getitem__)))
-                    taken.update(group)
-        return groups
+    def roles(self) -> Roles:
+        return Roles(self.model)
 
     def of(self, table: Table) -> Floats:
         """(rows, classes, columns)."""
@@ -54,6 +46,16 @@ class Attribution:
         batches = self.model.batches(table, _BATCH_CELLS // (shape[0] * shape[1]))
         parallel_each(lambda rows: self._fill(table.rows(rows), contributions[rows]), batches)
         return contributions
+
+    def keyless_memory(self, table: Table) -> Floats | None:
+        """(rows, classes, columns): the part of `of` that comes from groups without a key."""
+        if not self.roles.keyless_memories:
+            return None
+        parts = np.zeros((table.n_rows, len(self.model.classes), len(self.columns)))
+        for form in self.roles.keyless_memories:
+            parts[:, :, column_places(form.columns, self.columns)] += form.contributions(table)
+        self._pool_twins(table, parts)
+        return parts
 
     def by_word(self, row: Table, contributions: Floats) -> dict[Name, dict[str, Floats]]:
         """One row's text columns, whose `contributions` (classes, columns) are given, by word."""
@@ -87,7 +89,7 @@ class Attribution:
         for block in self.model.likelihoods:
             if block.is_offset and not block.form.is_empty:
                 self._add_offsets(block.form, batch, parts)
-        if len(self.model.forms) > 1:  # a single form has pooled its own twins
+        if len(self.model.likelihoods) > 1:  # a single form has pooled its own twins
             self._pool_twins(batch, parts)
         if self.model.zero_counters:
             self._rule_out(batch, parts)
@@ -122,12 +124,22 @@ class Attribution:
 
     def _pool_twins(self, batch: Table, parts: Floats) -> None:
         """The twins that a row has get equal parts, whichever of them a term happens to read."""
-        for group in self.twins:
-            places = column_places(group, self.columns)
-            present, own = ~np.isnan(batch.numbers(group))[:, None], parts[:, :, places]
-            totals = (own * present).sum(axis=2, keepdims=True)
-            means = ratio(totals, present.sum(axis=2, keepdims=True))
-            parts[:, :, places] = np.where(present, means, own)
+        for group in self.roles.twins:
+            views = [parts[:, :, self._place_of[name]] for name in group]
+            present = [self._is_present(batch, name)[:, None] for name in group]
+            total = sum(view * has for view, has in zip(views, present, strict=True))
+            mean = total / np.maximum(sum(present), 1)
+            for view, has in zip(views, present, strict=True):
+                np.copyto(view, mean, where=has)
+
+    @cached_property
+    def _place_of(self) -> dict[Name, int]:
+        return {name: place for place, name in enumerate(self.columns)}
+
+    def _is_present(self, batch: Table, name: Name) -> Flags:
+        if self.model.schema.kinds[self.model.schema.positions[name]] == "categorical":
+            return batch.coded((name,)).codes[:, 0] >= 0
+        return ~np.isnan(batch.numbers((name,))[:, 0])
 
     def _rule_out(self, batch: Table, parts: Floats) -> None:
         """Minus infinity for the columns whose zero probabilities exclude a class."""

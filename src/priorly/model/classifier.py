@@ -20,8 +20,9 @@ from priorly.model.families.base import Classes
 from priorly.model.fitting import Plan, Recipe, Summary, estimate, merge_summaries, summarise
 from priorly.model.model import Model
 from priorly.model.priors import plain_setting, resolve_priors
+from priorly.model.roles import Roles
 
-_WEIGHTS_SHOWN = 40
+_WEIGHTS_SHOWN, _TWINS_SHOWN = 40, 20
 _NUMERIC_READINGS = {
     "boolean": "yes or no",
     "date": "date",
@@ -166,14 +167,18 @@ def fit(recipe: Recipe, examples: Examples, classes: Array | None = None) -> Cla
 
 def _readings(model: Model) -> list[str]:
     """The columns by kind. A kind names a distribution only in a model that fits that one."""
-    schema = model.schema
+    schema, roles = model.schema, Roles(model)
     has_densities = all(block.is_density for block in model.likelihoods)
     names_by_reading: dict[str, list[Name]] = {}
     for name, kind, cell_type in zip(schema.names, schema.kinds, schema.types, strict=True):
         is_named = has_densities or kind in ("categorical", "text", "ignore")
         reading = kind if is_named else _NUMERIC_READINGS.get(cell_type, "number")
+        reading = "names the groups" if name == roles.key else reading
         names_by_reading.setdefault(reading, []).append(name)
-    return [f"{each}: {listing(names_by_reading[each], 20)}" for each in sorted(names_by_reading)]
+    return [
+        *(f"{each}: {listing(names_by_reading[each], 20)}" for each in sorted(names_by_reading)),
+        *(f"near copies: {listing(group, 20)}" for group in roles.twins[:_TWINS_SHOWN]),
+    ]
 
 
 def _weights_sections(plan: Plan) -> list[Section]:

@@ -1,25 +1,31 @@
 """Exact, additive evidence for single predictions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priorly._runtime.arrays import Array, Floats
+from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.display import Displayable, Section
 from priorly._runtime.kernels.softmax import normalise
 from priorly.data.schema import Name, Names
 from priorly.data.tables import Table
 from priorly.data.tables.values import cell_values
 from priorly.errors import listing
-from priorly.model.attribution import LENGTH, Attribution
+from priorly.model.attribution import Attribution
 from priorly.model.model import Model
+from priorly.model.roles import Roles
+from priorly.model.wording import EARLIER_ROWS, GROUP, LENGTH, described_cells, length_remark
+
+if TYPE_CHECKING:
+    from priorly.model.ranking import Ranking
 
 _ROWS_SHOWN, _TERMS_SHOWN = 5, 12
 # The positions of two classes. Evidence is for the first and against the second.
 Contest = tuple[int, int]
+# A column, its value or one of its words, and their log-odds.
+Piece = tuple[Name, Any, float]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,11 +51,15 @@ class Explanation(Displayable):
     classes: Array
     base: Floats
     contributions: Floats
-    model: Model
     table: Table
+    _attribution: Attribution
 
     def __len__(self) -> int:
         return len(self.contributions)
+
+    @property
+    def model(self) -> Model:
+        return self._attribution.model
 
     @property
     def probabilities(self) -> Floats:
@@ -61,7 +71,39 @@ class Explanation(Displayable):
     @property
     def twins(self) -> list[Names]:
         """The groups of columns that are near copies, and so share their evidence equally."""
-        return self._attribution.twins
+        return self.roles.twins
+
+    @property
+    def roles(self) -> Roles:
+        return self._attribution.roles
+
+    def drivers(self, n: int | None = 20) -> "Ranking":
+        """The columns that move these rows' predictions most. Near copies count as one.
+
+        A column's size is the mean absolute log-odds that it adds between a row's two likeliest
+        classes, after taking away what it adds to the average row. Explain held-out rows, so that
+        a column gets no credit for what it memorised.
+
+        Parameters
+        ----------
+        n : int or None, default 20
+            How many to list. None lists all.
+
+        Returns
+        -------
+        Ranking
+            Pairs of a column and its size, largest first. Near copies are a tuple of names.
+
+        Examples
+        --------
+        >>> from priorly import NaiveBayes, datasets
+        >>> rows = datasets.penguins()
+        >>> NaiveBayes().fit(rows[::2], "species").explain(rows[1::2]).drivers(1).names
+        ['bill_length_mm']
+        """
+        from priorly.model.ranking import drivers
+
+        return drivers(self, n)
 
     def reasons(self, n: int = 3, *, label: Any = None) -> Any:
         """Each row's main reasons, as a table for a letter or a case file.
@@ -127,8 +169,8 @@ class Explanation(Displayable):
         return int(order[0]), int(order[min(1, len(order) - 1)])
 
     def evidence(
-        self, row: int = 0, contest: Contest | None = None
-    ) -> list[tuple[Name, Any, float]]:
+        self, row: int = 0, contest: Contest | None = None, *, described: bool = False
+    ) -> list[Piece]:
         """The evidence for one row's prediction over its runner-up, largest first.
 
         Parameters
@@ -137,44 +179,19 @@ class Explanation(Displayable):
             The row's position.
         contest : tuple of int, optional
             The positions of two other classes to compare.
+        described : bool, default False
+            Whether to word values for a reader: a date with what the model makes of it, and a
+            text's length as a number of characters.
 
         Returns
         -------
         list of tuple
             (column, value or word, log-odds). With the difference in `base`, the log-odds add up
-            to those of the one class over the other. A missing value is None.
+            to those of the one class over the other. A missing value is None. What AutoBayes
+            remembers of a group has the value "(earlier rows of the group)".
         """
-        best, rival = contest or self.contest(row)
-        words, cells, schema = self.words(row), self._row(row), self.model.schema
-        terms: list[tuple[Name, Any, float]] = []
-        for name, part in zip(self.columns, self.contributions[row].T, strict=True):
-            odds = float(part[best] - part[rival])
-            if words.get(name) and np.isfinite(odds):
-                for word, own in words[name].items():
-                    terms.append((name, word, float(own[best] - own[rival])))
-            elif odds or len(self.columns) <= _TERMS_SHOWN:
-                terms.append((name, cell_values(cells, name, schema)[0], odds))
-        return sorted(terms, key=lambda term: -abs(term[2]))
-
-    def spelled_out(self, row: int, column: Name, value: Any) -> Any:
-        """A value of `evidence` for a reader, which changes only a text's "(length)".
-
-        Parameters
-        ----------
-        row : int
-            The row's position.
-        column, value
-            The first two members of a term of `evidence`.
-
-        Returns
-        -------
-        object
-            The value, or such as "(length of the text: 155 characters)".
-        """
-        if value != LENGTH or column not in self.model.schema.of_kind("text"):
-            return value
-        count = len(self._row(row).texts(column)[0])
-        return f"(length of the text: {count:,} character{'' if count == 1 else 's'})"
+        first, second = np.array([contest or self.contest(row)]).T
+        return next(evidence_by_row(self._subset(row), first, second, described))
 
     def section(self, row: int, most: int = _TERMS_SHOWN, name: str | None = None) -> Section:
         """One row's evidence as a table to print.
@@ -194,11 +211,8 @@ class Explanation(Displayable):
         """
         best, rival = self.contest(row)
         winner, loser = self.classes[[best, rival]].tolist()
-        terms = self.evidence(row)
-        lines = [
-            (column, _shown(self.spelled_out(row, column, value)), odds)
-            for column, value, odds in terms[:most]
-        ]
+        terms = self.evidence(row, described=True)
+        lines = [(column, _shown(value), odds) for column, value, odds in terms[:most]]
         listed = {column for column, *_ in lines}
         if terms[most:]:
             rest = sum(odds for *_, odds in terms[most:])
@@ -225,21 +239,82 @@ class Explanation(Displayable):
             sections.append(Section(remarks=[f"... and {len(self) - _ROWS_SHOWN:,} more rows"]))
         return sections
 
-    @cached_property
-    def _attribution(self) -> Attribution:
-        return Attribution(self.model)
-
     def _row(self, row: int) -> Table:
         position = range(len(self))[row]
         return self.table.rows(slice(position, position + 1))
+
+    def _subset(self, row: int) -> "Explanation":
+        return replace(self, contributions=self.contributions[row][None], table=self._row(row))
 
 
 def explain(model: Model, X: Any) -> Explanation:
     table = model.table(X)
     model.predict(table)  # refuses bad cells and reports unseen levels
-    contributions = Attribution(model).of(table)
-    columns = list(model.schema.used)
-    return Explanation(columns, model.classes, model.log_priors, contributions, model, table)
+    attribution = Attribution(model)
+    columns, contributions = list(model.schema.used), attribution.of(table)
+    return Explanation(columns, model.classes, model.log_priors, contributions, table, attribution)
+
+
+def contests(explanation: Explanation) -> tuple[Integers, Integers]:
+    """The positions of every row's likeliest class and of its runner-up."""
+    scores = explanation.base + explanation.contributions.sum(axis=2)
+    order = np.argsort(-scores, axis=1, kind="stable")
+    return order[:, 0], order[:, min(1, order.shape[1] - 1)]
+
+
+def contributions_apart(explanation: Explanation) -> tuple[list[Name], Floats]:
+    """The columns and their contributions, with groups that have no key as one more column.
+
+    What the model remembers of such a group is no property of the cells that it is known by.
+    """
+    columns, parts = list(explanation.columns), explanation.contributions
+    memory = explanation._attribution.keyless_memory(explanation.table)
+    if memory is None:
+        return columns, parts
+    return [*columns, GROUP], np.dstack([parts - memory, memory.sum(axis=2)])
+
+
+def log_odds_between(parts: Floats, first: Integers, second: Integers) -> Floats:
+    """(rows, columns): what the `parts` add for each row's first class over its second."""
+    rows = np.arange(len(parts))
+    with np.errstate(invalid="ignore"):  # one column may rule both out
+        return parts[rows, first] - parts[rows, second]
+
+
+def by_source(roles: Roles, columns: list[Name], odds: Floats) -> dict[Names, Floats]:
+    """The (rows, columns) `odds` of each column, with those of near copies added together."""
+    place_of = {name: place for place, name in enumerate(columns)}
+    sources = [*roles.sources, (GROUP,)] if roles.keyless_memories else roles.sources
+    return {names: sum(odds[:, place_of[name]] for name in names) for names in sources}
+
+
+def evidence_by_row(
+    explanation: Explanation, first: Integers, second: Integers, described: bool = False
+) -> Iterator[list[Piece]]:
+    """`Explanation.evidence` for every row, each between its own two classes."""
+    columns, parts = contributions_apart(explanation)
+    cells = [_values(explanation, name, described) for name in columns]
+    texts = explanation.model.schema.of_kind("text")
+    for row, by_column in enumerate(log_odds_between(parts, first, second).tolist()):
+        words = explanation.words(row) if texts else {}
+        pieces: list[Piece] = []
+        for name, own_cells, odds in zip(columns, cells, by_column, strict=True):
+            if words.get(name) and np.isfinite(odds):
+                for word, own in words[name].items():
+                    value = length_remark(own_cells[row]) if described and word == LENGTH else word
+                    pieces.append((name, value, float(own[first[row]] - own[second[row]])))
+            elif odds or (len(columns) <= _TERMS_SHOWN and own_cells[row] != EARLIER_ROWS):
+                pieces.append((name, own_cells[row], odds))
+        yield sorted(pieces, key=lambda piece: -abs(piece[2]))
+
+
+def _values(explanation: Explanation, name: Name, described: bool) -> list[Any]:
+    roles, table = explanation.roles, explanation.table
+    if name == roles.key or name == GROUP:
+        return [EARLIER_ROWS] * table.n_rows
+    if described:
+        return described_cells(roles, table, name)
+    return cell_values(table, name, roles.model.schema)
 
 
 def _shown(value: Any) -> Any:
@@ -247,4 +322,4 @@ def _shown(value: Any) -> Any:
         return "(missing)"
     if type(value) is int:
         return str(value)  # it may be a year or a code, which takes no separator
-    return value[:57] + "..." if isinstance(value, str) and len(value) > 60 else value
+    return value[:77] + "..." if isinstance(value, str) and len(value) > 80 else value

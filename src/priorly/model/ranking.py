@@ -9,23 +9,42 @@ import numpy as np
 from priorly._runtime.arrays import Floats
 from priorly._runtime.display import Displayable, Section
 from priorly._runtime.threads import spans
-from priorly.data.schema import Name
+from priorly.data.schema import Name, Names
+from priorly.errors import PriorlyError
 from priorly.model.attribution import column_places
+from priorly.model.explanation import (
+    Explanation,
+    by_source,
+    contests,
+    contributions_apart,
+    log_odds_between,
+)
 from priorly.model.model import Model
+from priorly.model.roles import Roles
 from priorly.model.sampling import draw_labels, draw_table
 
 _MOST_ROWS, _MOST_CELLS = 2000, 2**23
 _BATCH_CELLS = 2**20
 _ABOUT_COLUMNS = (
-    "Bits measure what each column would tell if it were the only one. Explaining rows shows what "
-    "it adds beside the others."
+    "Bits measure what each column would tell if it were the only one. The drivers of explained "
+    "rows measure what it adds beside the others."
+)
+_ABOUT_DRIVERS = (
+    "This measures what each column adds beside the others, between a row's two likeliest classes. "
+    "Log-odds of 0.7 double the odds. Near copies count as one."
 )
 _ABOUT_WORDS = "Bits measure how strong a word's evidence is and how often the word occurs."
 
 
 @dataclass(frozen=True, repr=False)
 class Ranking(Displayable):
-    """Rows of (name, bits, ...), most informative first. Iterate over it or index it."""
+    """Rows of (name, size, ...), largest first. Print it, iterate over it or index it.
+
+    Attributes
+    ----------
+    names : list
+        The first member of each row.
+    """
 
     title: str
     header: tuple[str, ...]
@@ -47,7 +66,11 @@ class Ranking(Displayable):
         return self.rows[position]
 
     def sections(self) -> Sequence[Section]:
-        return [Section(self.title, self.header, self.rows, [self.remark])]
+        rows = [
+            (", ".join(map(str, name)) if isinstance(name, tuple) else name, *rest)
+            for name, *rest in self.rows
+        ]
+        return [Section(self.title, self.header, rows, [self.remark])]
 
 
 def top_columns(model: Model, n: int | None = 20) -> Ranking:
@@ -62,9 +85,38 @@ def top_columns(model: Model, n: int | None = 20) -> Ranking:
     for block, found in zip(model.likelihoods, exact, strict=True):
         places = column_places(block.columns, columns)
         nats[places] = np.maximum(nats[places], simulated[places] if found is None else found)
+    roles = Roles(model)
+    for reading, own in roles.date_information.items():
+        places = column_places(reading.columns, columns)
+        nats[places] = np.maximum(nats[places], own)
     bits = nats / np.log(2)
-    rows = [(columns[j], float(bits[j])) for j in np.argsort(-bits, kind="stable")[:n]]
-    return Ranking("Most informative columns", ("column", "bits"), rows, _ABOUT_COLUMNS)
+    ranked = [(columns[j], float(bits[j])) for j in np.argsort(-bits, kind="stable")]
+    rows = [row for row in ranked if row[0] != roles.key][:n]
+    remark = _ABOUT_COLUMNS
+    if roles.key is not None:
+        remark += f" {roles.key!r} is left out: it names the groups, and says nothing of a new one."
+    return Ranking("Most informative columns", ("column", "bits"), rows, remark)
+
+
+def drivers(explanation: Explanation, n: int | None = 20) -> Ranking:
+    """See `Explanation.drivers`."""
+    rows = [
+        (names if len(names) > 1 else names[0], size)
+        for names, size in driver_sizes(explanation)[:n]
+    ]
+    return Ranking("What drives these rows", ("column", "mean log-odds"), rows, _ABOUT_DRIVERS)
+
+
+def driver_sizes(explanation: Explanation) -> list[tuple[Names, float]]:
+    """Each column or group of near copies with its mean absolute log-odds, largest first."""
+    if len(explanation) < 2:
+        raise PriorlyError("Drivers are what differs between rows. Explain at least two.")
+    columns, parts = contributions_apart(explanation)
+    parts = np.nan_to_num(parts, neginf=0)
+    parts -= parts.mean(axis=0)  # what a column says of every row is part of the prior
+    odds = by_source(explanation.roles, columns, log_odds_between(parts, *contests(explanation)))
+    sizes = [(names, float(np.abs(own).mean())) for names, own in odds.items()]
+    return sorted(sizes, key=lambda pair: -pair[1])
 
 
 def top_words(model: Model, n: int | None = 20) -> Ranking:

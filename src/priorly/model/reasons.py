@@ -1,6 +1,5 @@
 """Each row's few main reasons, in words."""
 
-from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -10,15 +9,20 @@ import polars as pl
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.threads import spans
 from priorly.data.schema import Name, Names, match_names
-from priorly.data.tables.values import cell_values
 from priorly.errors import PriorlyError, listing, quietly
-from priorly.model.attribution import column_places
-from priorly.model.explanation import Explanation, explain
+from priorly.model.explanation import (
+    Explanation,
+    by_source,
+    contributions_apart,
+    evidence_by_row,
+    explain,
+    log_odds_between,
+)
 from priorly.model.model import Model
+from priorly.model.wording import GROUP, described_cells, is_remark, value_text
 
 # Less than this changes the odds by under a thousandth, and is no reason.
 _LEAST_LOG_ODDS = 1e-3
-_LONGEST_VALUE = 80
 _BATCH_CELLS = 2**22
 
 
@@ -38,17 +42,17 @@ def main_reasons(explanation: Explanation, n: int, chosen: Integers) -> Reasons:
     """Up to `n` reasons for the class at each row's position in `chosen`."""
     if isinstance(n, bool) or not isinstance(n, Integral) or n < 1:
         raise PriorlyError(f"The number of reasons is {n!r}. Give a whole number, 1 or more.")
-    rows, parts = np.arange(len(explanation)), explanation.contributions
-    scores = explanation.base + parts.sum(axis=2)
+    scores = explanation.base + explanation.contributions.sum(axis=2)
     scores = np.nan_to_num(scores)  # a class that is ruled out can still be the only rival
-    scores[rows, chosen] = -np.inf
+    scores[np.arange(len(scores)), chosen] = -np.inf
     rivals = scores.argmax(axis=1)
-    with np.errstate(invalid="ignore"):
-        by_column = parts[rows, chosen] - parts[rows, rivals]
+    names, parts = contributions_apart(explanation)
+    sources = by_source(explanation.roles, names, log_odds_between(parts, chosen, rivals))
 
     # The candidates are the groups of columns, and then each row's strongest words.
-    groups = _groups(explanation)
-    odds = [by_column[:, column_places(group, explanation.columns)].sum(axis=1) for group in groups]
+    texts = explanation.model.schema.of_kind("text")
+    groups = [group for group in sources if group[0] not in texts]
+    odds = [sources[group] for group in groups]
     words = _word_reasons(explanation, n, chosen, rivals)
     candidates = np.column_stack([*odds, words.log_odds])
     best = np.argsort(-candidates, axis=1, kind="stable")[:, :n]
@@ -120,33 +124,15 @@ def reason_columns(model: Model, X: Any, chosen: Integers, n: int) -> dict[str, 
     return columns
 
 
-def is_remark(word: str) -> bool:
-    """Whether a text's term is a remark on it, such as its length, and not a quotation."""
-    return word.startswith("(") and word.endswith(")") and word[1:2].isalpha()
-
-
-def value_text(value: Any) -> str:
-    """A cell as it would be written in a letter."""
-    if value is None:
-        return "missing"
-    if isinstance(value, float):
-        return f"{value:.2f}".removesuffix(".00") if 1e5 <= abs(value) < 1e15 else f"{value:.7g}"
-    text = str(value)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
-
-
-def _groups(explanation: Explanation) -> list[Names]:
-    """Every column but the texts, alone or with its twins."""
-    twins_of = {name: group for group in explanation.twins for name in group}
-    texts = explanation.model.schema.of_kind("text")
-    groups = [twins_of.get(name, (name,)) for name in explanation.columns if name not in texts]
-    return list(dict.fromkeys(groups))
-
-
 def _sentences(explanation: Explanation, group: Names, rows: Integers) -> list[str]:
-    cells, schema = explanation.table.rows(rows), explanation.model.schema
+    roles = explanation.roles
+    if group == (roles.key,):
+        return [f"earlier rows with the same {_subject(group[0])}"] * len(rows)
+    if group[0] == GROUP:
+        return ["earlier rows that are copies or near copies of this one"] * len(rows)
+    cells = explanation.table.rows(rows)
     clauses = [
-        [f"{_subject(name)} is {value_text(value)}" for value in cell_values(cells, name, schema)]
+        [f"{_subject(name)} is {value_text(cell)}" for cell in described_cells(roles, cells, name)]
         for name in group
     ]
     return [" and ".join(own) for own in zip(*clauses, strict=True)]
@@ -154,26 +140,26 @@ def _sentences(explanation: Explanation, group: Names, rows: Integers) -> list[s
 
 def _word_reasons(explanation: Explanation, n: int, chosen: Integers, rivals: Integers) -> Reasons:
     texts = explanation.model.schema.of_kind("text")
-    by_row: list[Sequence[tuple[Name, Any, float]]] = []
-    for row in range(len(explanation) if texts else 0):
-        terms = explanation.evidence(row, (chosen[row], rivals[row]))
-        by_row.append([term for term in terms if term[0] in texts and term[2] > 0][:n])
+    by_row = [
+        [piece for piece in pieces if piece[0] in texts and piece[2] > 0][:n]
+        for pieces in (evidence_by_row(explanation, chosen, rivals, True) if texts else ())
+    ]
     shape = len(explanation), max(map(len, by_row), default=0)
     columns, sentences = np.full((2, *shape), None, object)
     log_odds = np.zeros(shape)
     for row, own in enumerate(by_row):
         for rank, (name, word, odds) in enumerate(own):
             columns[row, rank], log_odds[row, rank] = str(name), odds
-            sentences[row, rank] = _word_sentence(explanation, row, name, word)
+            sentences[row, rank] = _word_sentence(explanation, name, word)
     return Reasons(rivals, columns, sentences, log_odds)
 
 
-def _word_sentence(explanation: Explanation, row: int, name: Name, word: str | None) -> str:
+def _word_sentence(explanation: Explanation, name: Name, word: str | None) -> str:
     subject = "the text" if explanation.model.schema.container == "strings" else _subject(name)
     if word is None:
         return f"{subject} is missing"
     if is_remark(word):
-        return f"{subject} {explanation.spelled_out(row, name, word)}"
+        return f"{subject} {word}"
     return f'{subject} contains "{value_text(word)}"'
 
 

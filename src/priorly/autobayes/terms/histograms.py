@@ -23,10 +23,12 @@ from priorly.autobayes.terms.base import Candidates, Term, WeightedScore
 from priorly.data.tables import Labels, Table
 from priorly.errors import listing
 from priorly.model.families.base import Classes
+from priorly.model.families.counts import information_terms
+from priorly.model.features.derived import Derived
 from priorly.model.features.grid import Grid
 from priorly.model.features.indexes import CodeIndex, tally
 from priorly.model.forms.lookup import Lookup
-from priorly.model.statistics.base import centred
+from priorly.model.statistics.base import centred, ratio
 from priorly.model.statistics.totals import Totals
 
 # In standard deviations of the bins' normal scores, smoothest first.
@@ -53,9 +55,10 @@ class HistogramTerm(Term[Totals], tag="histogram-term"):
 
     def estimate(self, statistics: Totals, classes: Classes) -> "Histograms":
         live = np.flatnonzero(self.weights)
-        counts = statistics.sums.reshape(self.grid.n_features, CODES, -1)[live]
-        table = centred(self.table(counts, live)) * self.weights[live].repeat(CODES)[:, None]
-        return Histograms(Lookup(CodeIndex.of(self.grid, live), table), self.grid)
+        counts = statistics.sums.reshape(self.grid.n_features, CODES, -1)
+        table = centred(self.table(counts[live], live)) * self.weights[live].repeat(CODES)[:, None]
+        form = Lookup(CodeIndex.of(self.grid, live), table)
+        return Histograms(form, self.grid, counts, self.row_weight)
 
     def table(self, counts: Floats, features: Integers) -> Floats:
         """Stacked log rates before weighting, from those features' (codes, classes) counts."""
@@ -94,6 +97,14 @@ class HistogramTerm(Term[Totals], tag="histogram-term"):
 @dataclass(frozen=True)
 class Histograms(WeightedScore[Lookup]):
     grid: Grid
+    # (features, codes, classes), whatever the features' weights.
+    counts: Floats
+    row_weight: float
+
+    def derived_information(self, priors: Floats) -> dict[Derived, float]:
+        counts = self.counts[len(self.grid.numbers) : self.grid.n_ordered]
+        nats = mutual_information(counts, priors, self.row_weight)
+        return dict(zip(self.grid.derived, nats.tolist(), strict=True))
 
     def sections(self, labels: Array) -> Sequence[Section]:
         telling = np.flatnonzero(self.grid.missing_codes == MISSING)
@@ -109,6 +120,18 @@ def count_codes(grid: Grid, batch: Table, labels: Labels) -> Floats:
     return batch.derived(
         (count_codes, grid, labels), lambda: tally(index.cells(batch), labels, index.n_cells)
     )
+
+
+def mutual_information(counts: Floats, priors: Floats, row_weight: float) -> Floats:
+    """Each feature's nats, less their bias (Miller, 1955), from (features, codes, classes)."""
+    counts = counts[:, :UNKNOWN]
+    shares = ratio(counts, counts.sum(axis=1, keepdims=True))
+    nats = np.array([information_terms(feature, priors).sum() for feature in shares])
+    cells = np.count_nonzero(counts, axis=(1, 2))
+    codes, classes = counts.any(axis=2).sum(axis=1), counts.any(axis=1).sum(axis=1)
+    degrees_of_freedom = np.maximum(cells - codes - classes + 1, 0)
+    bias = ratio(degrees_of_freedom * row_weight / 2, counts.sum(axis=(1, 2)))
+    return np.maximum(nats - bias, 0)
 
 
 def code_counts(sample: PlanningSample) -> Floats:

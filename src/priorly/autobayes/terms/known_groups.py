@@ -39,6 +39,10 @@ _LEAST_FRACTION_GROUPED = 0.05
 _PSEUDO_ROWS = (0.1, 2.0, 16.0)
 
 
+class GroupMemory(WeightedScore[Lookup]):
+    remembers_groups = True
+
+
 @dataclass(frozen=True, kw_only=True)
 class _GroupTerm(Term[Record]):
     """log(P(class | group) / expected), with P(class | group) shrunk towards what is expected.
@@ -86,7 +90,7 @@ class KeyTerm(_GroupTerm[LevelCounts], tag="key-term"):
         row_of = {level: row for row, level in enumerate(self.planned)}
         planned = np.array([row_of.get(level, -1) for level in statistics.levels[0]], np.int64)
         table = self.table(as_array(statistics.counts), planned, classes)
-        return WeightedScore(Lookup(index, table))
+        return GroupMemory(Lookup(index, table))
 
     def inheriting(
         self, replayed: LevelCounts, level_counts: Mapping[Name, LevelCounts]
@@ -122,7 +126,7 @@ class SignatureTerm(_GroupTerm[Totals], tag="signature-term"):
     def estimate(self, statistics: Totals, classes: Classes) -> WeightedScore[Lookup]:
         table = self.table(statistics.sums, np.append(np.arange(len(self.expected)), -1), classes)
         table[-1] = 0
-        return WeightedScore(Lookup(self.index, table))
+        return GroupMemory(Lookup(self.index, table))
 
     def weighted_evidence(self) -> Sequence[tuple[str, float]]:
         return [(f"earlier rows with the same {listing(self.columns)}", float(self.weights.sum()))]

@@ -12,6 +12,7 @@ from priorly._runtime.display import Section
 from priorly._runtime.stored import Stored
 from priorly.data.schema import Level, Name, Names
 from priorly.data.tables import Labels, Table
+from priorly.model.features.derived import Derived
 from priorly.model.forms.base import Form
 from priorly.model.statistics.base import Statistics
 
@@ -42,10 +43,22 @@ class Likelihood(Generic[FormType]):
     is_density: ClassVar[bool] = True
     # True for a constant that corrects the other likelihoods, and is no evidence of its own.
     is_offset: ClassVar[bool] = False
+    # True for what earlier rows of the same group say, whatever the row's own cells say.
+    remembers_groups: ClassVar[bool] = False
 
     @property
     def columns(self) -> Names:
         return self.form.columns
+
+    @property
+    def twins(self) -> Sequence[Names]:
+        """Groups of columns that it knows to be near copies of each other."""
+        return [] if self.form.is_empty else self.form.twins
+
+    @property
+    def key(self) -> Name | None:
+        """The column that it knows to name the groups."""
+        return None
 
     def separate_scores(self, batch: Table) -> Floats:
         """(rows, classes, columns): the log-likelihood of each column taken alone."""
@@ -54,6 +67,10 @@ class Likelihood(Generic[FormType]):
     def information(self, priors: Floats) -> Floats | None:
         """What each column tells of the class, in nats, or None to have that simulated."""
         return None
+
+    def derived_information(self, priors: Floats) -> Mapping[Derived, float]:
+        """As `information`, for the numbers that it works out from the cells."""
+        return {}
 
     def class_counts(self, column: Name) -> tuple[Array, Floats] | None:
         """If it keeps them, a column's levels or bin means and their (values, classes) counts."""

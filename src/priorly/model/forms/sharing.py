@@ -31,18 +31,22 @@ _EXACT = 1e-10
 
 
 def twin_groups(correlations: Floats) -> list[Integers]:
-    """The positions in each group of two or more columns that are all near copies of each other."""
-    distances = 1 - np.abs(correlations).clip(max=1)
-    np.fill_diagonal(distances, 1)
-    paired = np.flatnonzero((distances <= 1 - TWIN_CORRELATION).any(axis=0))
-    if not len(paired):
-        return []
-    from scipy.cluster.hierarchy import fcluster, linkage
+    """The positions in each group of two or more columns that are all near copies of each other.
 
-    between_pairs = distances[np.ix_(paired, paired)][np.triu_indices(len(paired), 1)]
-    numbers = fcluster(linkage(between_pairs, "complete"), 1 - TWIN_CORRELATION, "distance")
-    groups = [paired[numbers == number] for number in np.unique(numbers)]
-    return [group for group in groups if len(group) > 1]
+    Groups start from the closest pairs, and grow by the column that is closest to all members.
+    """
+    likeness = np.abs(correlations)
+    np.fill_diagonal(likeness, 0)
+    closest, groups = likeness.max(axis=0, initial=0), []
+    for first in np.argsort(-closest, kind="stable")[: np.sum(closest >= TWIN_CORRELATION)]:
+        members, to_all = [first], likeness[first]
+        while to_all.max() >= TWIN_CORRELATION:
+            members.append(to_all.argmax())
+            to_all = np.minimum(to_all, likeness[members[-1]])
+        if len(members) > 1:
+            groups.append(np.sort(members))
+            likeness[members] = likeness[:, members] = 0
+    return groups
 
 
 def named_twins(groups: list[Integers], sources: Integers, numbers: Names) -> list[Names]:

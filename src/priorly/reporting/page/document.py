@@ -17,13 +17,13 @@ from priorly._runtime.display import cell_text
 from priorly.errors import PriorlyError, quietly
 from priorly.estimators.comparison import Comparison
 from priorly.estimators.options import ComparisonOptions, one_group
+from priorly.reporting import style
 from priorly.reporting.page import privacy
 from priorly.reporting.page.columns import summarise_columns
 from priorly.reporting.page.drivers import Drivers
 from priorly.reporting.page.mistakes import confident_mistakes
 from priorly.reporting.page.performance import Performance
 from priorly.reporting.page.study import Study
-from priorly.reporting.plots import style
 
 MOST_EXAMPLES = 100
 _LONGEST_NAME = 80

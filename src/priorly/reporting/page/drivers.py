@@ -13,10 +13,11 @@ from priorly._runtime.arrays import Array, Floats, Integers
 from priorly.data.schema import Name
 from priorly.model import ranking
 from priorly.model.model import Model
+from priorly.reporting import style
 from priorly.reporting.page import privacy
 from priorly.reporting.page.study import Study
 from priorly.reporting.page.svg import svg
-from priorly.reporting.plots import evidence, marginals, reasons, style
+from priorly.reporting.plots import evidence, marginals, reasons
 
 _MOST_COLUMNS, _MOST_CURVES, _MOST_WORDS, _MOST_LEVELS, _CLASSES_PICKED = 15, 5, 20, 12, 4
 _WORDS_CONSIDERED = 2000

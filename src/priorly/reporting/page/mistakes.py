@@ -9,10 +9,10 @@ import numpy as np
 from priorly.data.schema import Name
 from priorly.estimators.comparison import Result
 from priorly.model.explanation import Contest, Explanation
-from priorly.model.reasons import is_remark
+from priorly.model.wording import is_remark
 from priorly.reporting.page.highlights import Piece, highlighted
 from priorly.reporting.page.study import Study
-from priorly.reporting.plots.reasons import term_name
+from priorly.reporting.style import piece_title
 
 _MOST_TERMS, _MOST_TEXTS = 6, 2
 
@@ -66,8 +66,10 @@ def _terms(explanation: Explanation, place: int, contest: Contest) -> list[tuple
     """Named log-odds, largest first. Near copies make one term."""
     twins_of = {name: group for group in explanation.twins for name in group}
     merged: dict[object, list[tuple[str, float]]] = {}
-    for position, (name, value, odds) in enumerate(explanation.evidence(place, contest)):
-        term = term_name(explanation, place, name, value), odds
+    for position, (name, value, odds) in enumerate(
+        explanation.evidence(place, contest, described=True)
+    ):
+        term = piece_title(explanation.model.schema, name, value), odds
         merged.setdefault(twins_of.get(name, position), []).append(term)
     terms = [
         (", ".join(name for name, _ in group), sum(odds for _, odds in group))

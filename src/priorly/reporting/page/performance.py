@@ -9,10 +9,9 @@ from markupsafe import Markup
 
 from priorly._runtime.arrays import Floats
 from priorly.evaluation import metrics
-from priorly.reporting import plots
+from priorly.reporting import plots, style
 from priorly.reporting.page.study import Study
 from priorly.reporting.page.svg import svg
-from priorly.reporting.plots import style
 
 MOST_CLASSES = 30
 _THRESHOLDS = np.arange(1001) / 1000

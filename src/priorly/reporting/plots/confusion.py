@@ -9,7 +9,7 @@ from priorly._runtime.arrays import Floats
 from priorly._runtime.display import cell_text
 from priorly.errors import PriorlyError
 from priorly.evaluation import metrics
-from priorly.reporting.plots import style
+from priorly.reporting import style
 
 _MOST_NUMBERED, _MOST_NAMED = 30, 60
 

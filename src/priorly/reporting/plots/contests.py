@@ -11,7 +11,7 @@ from priorly._runtime.arrays import Floats
 from priorly.errors import PriorlyError, quietly
 from priorly.estimators.comparison import Comparison
 from priorly.evaluation.metrics.inputs import as_truth
-from priorly.reporting.plots import style
+from priorly.reporting import style
 
 _TEST_ROWS = 5000
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from priorly._runtime.arrays import Floats
 from priorly.evaluation import metrics
 from priorly.evaluation.metrics.inputs import Scored, as_scored
-from priorly.reporting.plots import style
+from priorly.reporting import style
 
 # Steps finer than this share of an axis cannot be seen, and a million of them fill megabytes.
 _RESOLUTION = 1000

@@ -15,7 +15,8 @@ from priorly.model.distributions import Distribution
 from priorly.model.distributions.frozen import as_distribution
 from priorly.model.families.known import is_discrete
 from priorly.model.model import Model
-from priorly.reporting.plots import marginals, style
+from priorly.reporting import style
+from priorly.reporting.plots import marginals
 
 Limits = tuple[float, float]
 _STEPS, _SIDE_STEPS = 801, 121

@@ -16,7 +16,8 @@ from priorly.errors import PriorlyError
 from priorly.evaluation.metrics import log_odds
 from priorly.evaluation.metrics.inputs import find_class
 from priorly.model.model import Model
-from priorly.reporting.plots import marginals, style
+from priorly.reporting import style
+from priorly.reporting.plots import marginals
 from priorly.reporting.plots.effects import FEW_VALUES, Effects
 
 _STEPS, _MOST_LEVELS = 200, 20

@@ -9,7 +9,7 @@ from priorly.evaluation.decision import cost_matrix
 from priorly.evaluation.metrics.inputs import as_scored
 from priorly.evaluation.metrics.losses import checked_vector
 from priorly.evaluation.thresholds import choose_threshold
-from priorly.reporting.plots import style
+from priorly.reporting import style
 
 
 def cross_entropy_curve(*, ax: Axes | None = None) -> Axes:

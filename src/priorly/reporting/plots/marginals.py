@@ -12,7 +12,7 @@ from priorly.data.tables.values import restored
 from priorly.errors import PriorlyError, listing
 from priorly.model.model import Model
 from priorly.model.sampling import draw_table
-from priorly.reporting.plots import style
+from priorly.reporting import style
 
 _DRAWS = 4000
 

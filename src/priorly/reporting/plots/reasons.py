@@ -8,12 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from priorly._runtime.arrays import Floats
-from priorly.data.schema import Name
 from priorly.errors import PriorlyError
 from priorly.model import ranking
 from priorly.model.explanation import Explanation
-from priorly.model.reasons import is_remark, value_text
-from priorly.reporting.plots import marginals, style
+from priorly.reporting import style
+from priorly.reporting.plots import marginals
 
 _BITS = "information (bits)"
 _BITS_ALONE = "information in the column alone (bits)"
@@ -109,25 +108,11 @@ def word_bars(
     return ax
 
 
-def term_name(explanation: Explanation, row: int, column: Name, value: Any) -> str:
-    """One term of `Explanation.evidence`: a column with its value, or a word."""
-    title = style.column_title(column)
-    if value is None:
-        return f"{title} missing"
-    if column not in explanation.model.schema.of_kind("text"):
-        return f"{title} = {style.shown(value_text(value))}"
-    if is_remark(value):
-        word = explanation.spelled_out(row, column, value)[1:-1]
-    else:
-        word = f"“{style.shown(value, 24)}”"
-    return word if len(explanation.columns) == 1 else f"{word} in {title}"
-
-
 def _terms(explanation: Explanation, row: int, most: int) -> tuple[list[str], Floats]:
-    (best, rival), evidence = explanation.contest(row), explanation.evidence(row)
+    (best, rival), evidence = explanation.contest(row), explanation.evidence(row, described=True)
     terms = [("prior", float(explanation.base[best] - explanation.base[rival]))]
     for name, value, odds in evidence[:most]:
-        terms.append((term_name(explanation, row, name, value), odds))
+        terms.append((style.piece_title(explanation.model.schema, name, value), odds))
     if evidence[most:]:
         rest = sum(odds for *_, odds in evidence[most:])
         terms.append((f"{len(evidence) - most:,} more", rest))

@@ -16,7 +16,8 @@ from priorly.data.tables import Table, as_examples, as_table
 from priorly.errors import PriorlyError, listing
 from priorly.evaluation.metrics.inputs import as_truth
 from priorly.model.distributions import Gaussian
-from priorly.reporting.plots import marginals, style
+from priorly.reporting import style
+from priorly.reporting.plots import marginals
 
 _SIDE_STEPS = 300
 _MOST_POINTS = 5000

@@ -1,16 +1,21 @@
 """What all figures share: axes, the look of each class, and text that stays text."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from numbers import Number
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
-
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from priorly._runtime.arrays import Array
 from priorly._runtime.display import printable
+from priorly.data.schema import Name, Schema
+from priorly.model.wording import EARLIER_ROWS, GROUP, is_remark, value_text
+
+# The page uses the colours and the names, and needs no matplotlib.
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
 
 # Okabe and Ito's colours, less the yellow that vanishes on white. Later classes repeat them with
 # another line and marker.
@@ -68,8 +73,24 @@ def class_title(label: object) -> str:
     return f"class {label}" if isinstance(label, Number) else shown(label, 24)
 
 
-def column_title(name: object) -> str:
-    return f"column {name}" if isinstance(name, int) else shown(name)
+def column_title(name: object, most: int = _LONGEST_NAME) -> str:
+    """A column, or a tuple of near copies."""
+    if isinstance(name, tuple):
+        return column_title(name[0], most) + (f" (+{len(name) - 1})" if name[1:] else "")
+    return f"column {name}" if isinstance(name, int) else shown(name, most)
+
+
+def piece_title(schema: Schema, column: Name, value: Any, most: int = _LONGEST_NAME) -> str:
+    """One piece of `Explanation.evidence`: a column with its value, or a word."""
+    title = column_title(column, most)
+    if value is None:
+        return f"{title} missing"
+    if value == EARLIER_ROWS:
+        return "earlier rows like it" if column == GROUP else f"earlier rows of this {title}"
+    if column not in schema.of_kind("text"):
+        return f"{title} = {shown(value_text(value), 2 * most)}"
+    word = value[1:-1] if is_remark(value) else f"“{shown(value, 24)}”"
+    return word if len(schema.used) == 1 else f"{word} in {title}"
 
 
 def label_axes(ax: Axes, x: str = "", y: str = "") -> None:
@@ -91,6 +112,8 @@ def label_rows(ax: Axes, names: Sequence[str]) -> None:
 def tidy_ticks(ax: Axes, x: Array) -> None:
     """Few enough to fit a small panel, and whole for whole numbers."""
     if x.dtype.kind == "M":
+        from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
         ax.xaxis.set_major_locator(days := AutoDateLocator(minticks=3, maxticks=6))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(days))
     else:
