@@ -15,6 +15,7 @@ from priorly import AutoBayes, datasets
 
 def test_a_small_table_is_fitted_alike_without_numba_or_scikit_learn(tmp_path, monkeypatch):
     monkeypatch.delenv("PRIORLY_COMPILE")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     script = """if True:
         import atexit, sys
         atexit.register(lambda: print({"numba", "scipy", "sklearn"} & set(sys.modules)))

@@ -1,18 +1,20 @@
 """Kernels, the hot loops in `kernels/`, run as plain Python or compiled by Numba.
 
 Starting Numba and compiling cost far more than a small job does. So a kernel is interpreted until
-its work so far would have paid for the next step, which never wastes more than that step's price.
+the work so far would have paid for the next step, which never wastes more than that step's price.
 
 Kernels are serial and release the GIL; `threads` spreads them over cores. They check no bounds,
 so callers pass consistent shapes. A kernel may call only `@inlined` functions of its own file,
-because the cache does not notice changes to functions in other files.
+because the cache does not notice changes to functions in other files. One that is given its
+scratch arrays compiles in half the time of one that allocates them.
 """
 
 import os
 import sys
 from collections.abc import Callable
-from functools import update_wrapper
-from typing import Any, TypeVar, cast
+from functools import cached_property, update_wrapper
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
@@ -22,15 +24,19 @@ from priorly.errors import PriorlyError
 Function = TypeVar("Function", bound=Callable[..., Any])
 Constant = tuple[int, ...]
 
-# The steps of one kernel that are worth starting Numba, and those that are worth compiling it.
-_STEPS_TO_START = 80_000
-_STEPS_TO_COMPILE = 120_000
+# Prices are in steps, of which Python takes about a million a second.
+_STEPS_TO_START_NUMBA = 300_000
 _STEPS_OF_A_CALL = 50
+# A third of the true price of compiling, because later runs gain from it too.
+_STEPS_TO_COMPILE_A_BYTE = 70
 _DISPATCHER_MODULE = "priorly._runtime.dispatcher"
 
 
 class Kernel:
     """A function that chooses, call by call, between its source and its compiled code."""
+
+    # The steps that all kernels have been interpreted for.
+    total_steps: ClassVar[float] = 0.0
 
     def __init__(self, source: Callable[..., Any], cost: float, reorder: bool) -> None:
         update_wrapper(self, source)
@@ -42,9 +48,7 @@ class Kernel:
 
     def __call__(self, *arguments: Any) -> Any:
         if self.dispatcher is None:
-            # Once Numba has started, code from the cache is all but free.
-            budget = 0 if _DISPATCHER_MODULE in sys.modules else _STEPS_TO_START
-            if self.is_within(budget, arguments):
+            if not self._is_worth_numba(arguments):
                 return self.interpret(*arguments)
             from priorly._runtime.dispatcher import KernelDispatcher
 
@@ -52,24 +56,61 @@ class Kernel:
         return self.dispatcher(*arguments)
 
     def interpret(self, *arguments: Any) -> Any:
-        self.steps += self._steps_of(arguments)
+        steps = self._steps_of(arguments)
+        self.steps += steps
+        Kernel.total_steps += steps
         with np.errstate(all="ignore"):
             return self.source(*arguments)
 
-    def is_within(self, budget: float, arguments: tuple[Any, ...]) -> bool:
-        """Whether this call is still to be interpreted, given a budget of steps."""
-        mode = os.environ.get("PRIORLY_COMPILE") or "auto"
-        if mode not in ("auto", "always", "never"):
-            raise PriorlyError(f"PRIORLY_COMPILE is {mode!r}, but must be auto, always or never.")
-        if mode == "auto":
-            return self.steps + self._steps_of(arguments) < budget
-        return mode == "never"
-
     def is_worth_compiling(self, arguments: tuple[Any, ...]) -> bool:
-        return not self.is_within(_STEPS_TO_COMPILE, arguments)
+        price = _STEPS_TO_COMPILE_A_BYTE * sum(len(f.__code__.co_code) for f in self.functions)
+        return _mode() == "always" or self.steps + self._steps_of(arguments) >= price
+
+    @cached_property
+    def functions(self) -> list[Callable[..., Any]]:
+        """The source, and every inlined function that it calls, directly or not."""
+        found = [self.source]
+        for function in found:
+            for name in function.__code__.co_names:
+                value = function.__globals__.get(name)
+                if getattr(value, "is_inlined", False) is True and value not in found:
+                    found.append(cast(Callable[..., Any], value))
+        return found
+
+    def _is_worth_numba(self, arguments: tuple[Any, ...]) -> bool:
+        if _mode() != "auto":
+            return _mode() == "always"
+        # Once Numba has started, code from the cache is all but free.
+        if _DISPATCHER_MODULE in sys.modules:
+            return True
+        steps = self._steps_of(arguments)
+        if Kernel.total_steps + steps < _STEPS_TO_START_NUMBA:
+            return False
+        return self.steps + steps >= _STEPS_TO_START_NUMBA or self._may_be_cached
+
+    @cached_property
+    def _may_be_cached(self) -> bool:
+        pattern = f"{self.source.__name__}-*.kernel"
+        return any(any(folder.glob(pattern)) for folder in cache_folders())
 
     def _steps_of(self, arguments: tuple[Any, ...]) -> float:
         return self.cost * count_cells(arguments) + _STEPS_OF_A_CALL
+
+
+def _mode() -> str:
+    mode = os.environ.get("PRIORLY_COMPILE") or "auto"
+    if mode not in ("auto", "always", "never"):
+        raise PriorlyError(f"PRIORLY_COMPILE is {mode!r}, but must be auto, always or never.")
+    return mode
+
+
+def cache_folders() -> list[Path]:
+    """Compiled code is read from any of these, and written to the first that takes it."""
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    if chosen:
+        return [Path(chosen, "priorly")]
+    own = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return [Path(__file__).parent / "kernels" / "__pycache__", Path(own, "priorly")]
 
 
 def count_cells(arguments: tuple[Any, ...]) -> int:

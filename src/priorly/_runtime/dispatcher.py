@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import numba
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
@@ -16,12 +17,15 @@ from priorly._runtime.kernel_cache import KernelCache
 _log = logging.getLogger("priorly.compiling")
 # The cells that a kernel reads before it is compiled again for one value of a `Constant`.
 _CELLS_TO_UNROLL = 4_000_000
+_ALLOCATORS = "empty", "zeros", "ones", "full", "copy"
 
 
 class KernelDispatcher(CPUDispatcher):
     """Calls the code for its arguments' types, which it loads or, if that pays, compiles."""
 
     def __init__(self, kernel: Kernel) -> None:
+        names = {name for function in kernel.functions for name in function.__code__.co_names}
+        allocates = not names.isdisjoint(_ALLOCATORS)
         options = {
             "nopython": True,
             "nogil": True,
@@ -29,10 +33,12 @@ class KernelDispatcher(CPUDispatcher):
             # Blanket fastmath would assume that NaN never occurs.
             "fastmath": {"reassoc", "contract", "nsz"} if kernel.reorder else {"contract"},
             "no_cfunc_wrapper": True,
+            # Counting references is a quarter of the compiler's work, and only new arrays need it.
+            "_nrt": allocates,
         }
         super().__init__(kernel.source, targetoptions=options)
         self.kernel = kernel
-        self.stored = KernelCache(kernel.source, self.targetctx)
+        self.stored = KernelCache(kernel.source, self.targetctx, allocates)
         # The signatures with read-only arrays that share the code for writable ones.
         self.read_only: set[tuple[Any, ...]] = set()
         parameters = inspect.signature(kernel.source).parameters.values()
@@ -75,11 +81,22 @@ class KernelDispatcher(CPUDispatcher):
     def _compile_and_store(self, types: tuple[Any, ...]) -> None:
         _log.info("Compiling %s", self.py_func.__name__)
         _register_prefetch()
-        for value in list(self.py_func.__globals__.values()):
-            if getattr(value, "is_inlined", False) is True:
-                _register_inlined(value)
-        self.compile(types)
+        for function in self.kernel.functions[1:]:
+            _register_inlined(function)
+        codegen = self.targetctx.codegen()
+        codegen._library_class = _Library
+        try:
+            self.compile(types)
+        finally:
+            del codegen._library_class
         self.stored.save(types, self.overloads[types])
+
+
+class _Library(JITCodeLibrary):
+    """Skips Numba's first pass over each function, which the pass over the module repeats."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
 
 
 def _writable(argument_type: Any) -> Any:

@@ -7,7 +7,6 @@ file, written whole, checked when read, and named by a hash of all that went int
 
 import hashlib
 import inspect
-import os
 import pickle
 import sys
 from collections.abc import Callable
@@ -21,9 +20,9 @@ import numpy as np
 from numba.core import serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
-from numba.misc.appdirs import user_cache_dir
 
 from priorly._runtime.atomic import replacing
+from priorly._runtime.compiling import cache_folders
 
 _HERE = Path(__file__).parent
 # Besides its own file, these decide what a kernel compiles to.
@@ -31,16 +30,9 @@ _COMPILER_FILES = "dispatcher.py", "prefetch.py", "kernel_cache.py"
 _DIGEST_BYTES = 32
 
 
-def cache_folders() -> list[Path]:
-    """Code is read from any of these, and written to the first that takes it."""
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
-    if chosen:
-        return [Path(chosen, "priorly")]
-    return [_HERE / "kernels" / "__pycache__", Path(user_cache_dir("priorly", False))]
-
-
 class KernelCache:
-    def __init__(self, source: Callable[..., Any], context: Any) -> None:
+    def __init__(self, source: Callable[..., Any], context: Any, allocates: bool) -> None:
+        self.allocates = allocates
         self.name = source.__name__
         self.context = context
         self.fingerprint = _fingerprint(source, context)
@@ -54,8 +46,8 @@ class KernelCache:
                 content = path.read_bytes()
                 digest, code = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
                 if digest == hashlib.sha256(code).digest():
-                    # Running code needs the memory runtime, but none of the compiler's registries.
-                    rtsys.initialize(self.context)
+                    if self.allocates:
+                        rtsys.initialize(self.context)
                     return CompileResult._rebuild(self.context, *pickle.loads(code))
         self.absent.add(types)
         return None

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from priorly._runtime.arrays import TableLike
+from priorly._runtime.compiling import cache_folders
 from priorly.cli import main
 from priorly.cli.terminal import say
 from priorly.errors import PriorlyError, quietly
@@ -20,8 +21,6 @@ _ROWS = 3000
 def compile() -> None:
     """Compile the kernels now, so that later runs need not. Run it when building an image."""
     os.environ["PRIORLY_COMPILE"] = "always"
-    from priorly._runtime.kernel_cache import cache_folders
-
     say("Compiling, which takes about a minute.")
     with quietly(), tempfile.TemporaryDirectory() as folder:
         for n_classes in 2, 3:

@@ -125,7 +125,8 @@ def _choose_questions(
                 histogram[cell] = 0
             own = ranks[ordering]
             for j in range(count):
-                histogram[np.uint64((int(own[drawn[j]]) << depth) + drawn_leaves[j])] += packed[j]
+                at = (np.uint64(own[drawn[j]]) << np.uint64(depth)) + np.uint64(drawn_leaves[j])
+                histogram[at] += packed[j]
             threshold, gain = _best_threshold(histogram, sizes[ordering], 1 << depth, ridge * unit)
             if gain > best_gain:
                 best_gain, questions[depth, 0], questions[depth, 1] = gain, ordering, threshold

@@ -12,7 +12,7 @@ from priorly._runtime.compiling import kernel
 BINS, MISSING, UNKNOWN, CODES = 62, 62, 63, 64
 
 
-@kernel(cost=3, reorder=False)
+@kernel(cost=0.5, reorder=False)
 def find_bins(
     X: Floats, edges: Floats, missing_codes: Integers, largest: float, codes: Integers
 ) -> bool:
@@ -34,7 +34,7 @@ def find_bins(
     return is_finite
 
 
-@kernel()
+@kernel(cost=0.4)
 def count_cells(cells: Integers, labels: Integers, weights: Floats, counts: Floats) -> None:
     """Add each row's weight to its cell in every table; `cells` is (tables, rows)."""
     for t in range(len(cells)):
@@ -42,7 +42,7 @@ def count_cells(cells: Integers, labels: Integers, weights: Floats, counts: Floa
             counts[np.uint32(cells[t, i]), np.uint32(labels[i])] += weights[i]
 
 
-@kernel()
+@kernel(cost=0.6)
 def score_cells(cells: Integers, table: Floats, scores: Floats) -> None:
     """Add to each row's scores the `table` row of each of its cells."""
     if table.shape[1] == 2:
@@ -61,7 +61,7 @@ def score_cells(cells: Integers, table: Floats, scores: Floats) -> None:
                 scores[i, k] += table[cell, k]
 
 
-@kernel()
+@kernel(cost=0.3)
 def pair_cells(
     codes: Integers, pairs: Integers, groups: Integers, side: int, cells: Integers
 ) -> None:

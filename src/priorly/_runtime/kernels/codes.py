@@ -21,7 +21,7 @@ def small_codes(values: Array, limit: int, codes: Integers) -> int:
     return -1 if misfit else int(top) + 1
 
 
-@kernel(cost=3)
+@kernel(cost=0.6)
 def number_rows(words: Integers, slots: Integers, codes: Integers, firsts: Integers) -> int:
     """Number distinct rows in order of appearance; return how many, or -1 if `firsts` fills up.
 
@@ -60,7 +60,7 @@ def mark_codes(codes: Integers, seen: Array) -> None:
         seen[codes[i]] = True
 
 
-@kernel(cost=0.6)
+@kernel(cost=0.3)
 def weigh_codes(codes: Integers, weights: Floats, totals: Floats) -> None:
     """Add each row's weight, or 1 if there are none, to its code's total."""
     for i in range(len(codes)):
@@ -96,10 +96,13 @@ def score_levels(
     table: Floats,
     unseen: Integers,
     scores: Floats,
+    found: Integers,
 ) -> bool:
-    """Add the table row of each cell's level; True if `lookup` gave -1, for an unseen level."""
+    """Add the table row of each cell's level; True if `lookup` gave -1, for an unseen level.
+
+    `found` is unsigned scratch, with a place for each column.
+    """
     any_unseen = False
-    found = np.empty(codes.shape[1], np.uint64)
     last = scores.shape[1] - 1
     for i in range(len(codes)):
         count = 0

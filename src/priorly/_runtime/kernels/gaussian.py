@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.arrays import Flags, Floats, Integers
 from priorly._runtime.compiling import Constant, inlined, kernel, prefetch
 
 
@@ -17,12 +17,15 @@ def add_moments(
     present: Floats,
     sums: Floats,
     squares: Floats,
+    complete: Floats,
+    unset: Flags,
     narrow: Constant,
 ) -> None:
-    """Add weights, and sums and squares about `origin`; where that is NaN, the first value."""
+    """Add weights, and sums and squares about `origin`; where that is NaN, the first value.
+
+    `complete` (zeros) and `unset` (all true) are scratch, with a place for each class.
+    """
     width = len(narrow) or X.shape[1]
-    complete = np.zeros(len(origin))
-    unset = np.ones(len(origin), np.bool_)
     for i in range(len(X)):
         k = np.uint32(labels[i])
         weight = weights[i] if len(weights) else 1.0

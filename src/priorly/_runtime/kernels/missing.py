@@ -63,7 +63,7 @@ def _solve_lower(lower: Floats, count: int, vector: Floats) -> float:
     return squares
 
 
-@kernel(cost=3)
+@kernel(cost=0.5)
 def impute(Z: Floats, present: Flags, precision: Floats) -> None:
     """Replace the zeroed missing cells of Z (columns, rows) by their conditional means.
 
@@ -83,7 +83,7 @@ def impute(Z: Floats, present: Flags, precision: Floats) -> None:
             Z[missing[a], i] = -solved[a]
 
 
-@kernel(cost=3)
+@kernel(cost=0.5)
 def marginal_corrections(
     Z: Floats,
     present: Flags,
@@ -115,7 +115,7 @@ def marginal_corrections(
                 distances[p, mean, i] = _solve_lower(lower, count, gradient)
 
 
-@kernel(cost=10)
+@kernel(cost=2)
 def add_marginal_corrections(
     X: Floats,
     centre: Floats,

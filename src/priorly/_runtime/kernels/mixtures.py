@@ -6,7 +6,7 @@ from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.compiling import kernel
 
 
-@kernel(reorder=False)
+@kernel(cost=0.2, reorder=False)
 def standardise(
     X: Floats,
     codes: Integers,
@@ -27,7 +27,7 @@ def standardise(
                 Z[f, i] = limit if z > limit else -limit if z < -limit else z
 
 
-@kernel(cost=4)
+@kernel(cost=1)
 def nearest_centres(
     X: Floats, owners: Integers, centres: Floats, sizes: Integers, slots: Integers
 ) -> None:
@@ -44,7 +44,7 @@ def nearest_centres(
         slots[i] = choice
 
 
-@kernel(cost=0.5)
+@kernel(cost=0.15)
 def expand_quadratic(Z: Floats, start: int, terms: Floats) -> None:
     """For the rows of Z (columns, rows) from `start`: products i <= j, then Z itself, then 1."""
     stop, place = start + terms.shape[1], 0

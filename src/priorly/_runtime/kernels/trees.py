@@ -4,6 +4,8 @@ A node sends a row to `children[node]`, or to the next node if the row's code in
 `columns[node]` is a bit of `masks[node]`. A leaf is its own child, and children follow parents.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
@@ -12,6 +14,23 @@ from priorly._runtime.compiling import inlined, kernel
 _MISSING, _UNKNOWN = 62, 63
 # This many rows tell a good split from a poor one.
 _ROWS_TO_JUDGE = 400
+
+
+class Scratch(NamedTuple):
+    """Room for growing one tree."""
+
+    # Each node's first row, end and depth.
+    spans: Integers
+    # For each row.
+    spare: Integers
+    # For each class: the weight at a node, and the part of it that a split sends on.
+    totals: Floats
+    sent: Floats
+
+    @classmethod
+    def of(cls, n_nodes: int, n_rows: int, n_classes: int) -> "Scratch":
+        spans, spare = np.empty((n_nodes, 3), np.int64), np.empty(n_rows, np.uint32)
+        return cls(spans, spare, np.empty(n_classes), np.empty(n_classes))
 
 
 @inlined
@@ -97,17 +116,17 @@ def _partition(column: Integers, mask: int, rows: Integers, spare: Integers) -> 
     return kept
 
 
-@kernel(cost=2, reorder=False)
+@kernel(cost=1, reorder=False)
 def grow_tree(
     codes: Integers,
     n_ordered: int,
     labels: Integers,
-    n_classes: int,
     settings: tuple[int, int, int],
     weights: Floats,
     rows: Integers,
     state: Integers,
     nodes: Integers,
+    scratch: Scratch,
 ) -> int:
     """Fill the zeroed `nodes` (column, mask, child) breadth first; return how many there are.
 
@@ -115,9 +134,8 @@ def grow_tree(
     splits to try, the fewest rows to split, and the greatest depth.
     """
     tries, fewest, deepest = settings
-    spans, spare = np.empty((len(nodes), 3), np.int64), np.empty(len(rows), np.uint32)
+    spans, spare, totals, sent = scratch
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, len(rows), 0
-    totals, sent = np.empty(n_classes), np.empty(n_classes)
     count = 1
     for node in range(len(nodes)):
         if node == count:
@@ -152,17 +170,19 @@ def grow_tree(
 
 
 @kernel(cost=5)
-def descend(codes: Integers, roots: Integers, nodes: Integers, ends: Integers) -> None:
+def descend(
+    codes: Integers, roots: Integers, nodes: Integers, ends: Integers, moving: Integers
+) -> None:
     """The node where each row ends in each tree: a leaf, or one that asks for an unknown cell.
 
     Rows advance a level at a time, so that no step waits for another or for a branch.
+    `moving` is unsigned scratch for the rows that advance together.
     """
-    moving = np.empty(min(512, codes.shape[1]), np.uint32)
     for t in range(len(roots)):
         at = ends[t]
         at[:] = roots[t]
-        for start in range(0, len(at), 512):
-            count = min(512, len(at) - start)
+        for start in range(0, len(at), len(moving)):
+            count = min(len(moving), len(at) - start)
             for place in range(count):
                 moving[place] = start + place
             while count:
@@ -179,7 +199,7 @@ def descend(codes: Integers, roots: Integers, nodes: Integers, ends: Integers) -
                 count = int(kept)
 
 
-@kernel()
+@kernel(cost=0.4)
 def shrink_to_parents(parents: Integers, counts: Floats, pseudo: float, shares: Floats) -> None:
     """Total `counts` up the trees in place; give each node's class shares, shrunk downwards."""
     for node in range(len(parents) - 1, -1, -1):

@@ -103,13 +103,14 @@ def _grow(sample: PlanningSample, halves: Integers) -> Forest:
     room = max(3, min(room, 2 * codes.shape[1]))
     tries = int(3 + 2.25 * np.sqrt(len(codes)))
     settings = tries, max(2, codes.shape[1] // room), _DEEPEST
-    fixed = codes, n_ordered, labels.codes, sample.n_classes, settings
+    fixed = codes, n_ordered, labels.codes, settings
     seeds = sample.random.integers(1, 2**31 - 1, (len(halves), 1))
 
     def grow(tree: int) -> Integers:
         weights = halves[tree] * labels.row_weights
         nodes, rows = np.zeros((room, 3), np.int64), np.flatnonzero(weights).astype(np.uint32)
-        return nodes[: kernels.grow_tree(*fixed, weights, rows, seeds[tree], nodes)]
+        scratch = kernels.Scratch.of(room, len(rows), sample.n_classes)
+        return nodes[: kernels.grow_tree(*fixed, weights, rows, seeds[tree], nodes, scratch)]
 
     threads = None if codes.shape[1] > _ROWS_WORTH_THREADS else 1
     grown = list(parallel_map(grow, range(len(halves)), threads))

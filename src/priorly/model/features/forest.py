@@ -37,7 +37,7 @@ class Forest(Stored, tag="forest"):
     def ends(self, batch: Table) -> Integers:
         """The node at which each row ends, as (trees, rows)."""
         ends = np.empty((len(self.roots), batch.n_rows), np.int32)
-        descend(self.grid.codes(batch), self.roots, self.nodes, ends)
+        descend(self.grid.codes(batch), self.roots, self.nodes, ends, np.empty(512, np.uint32))
         return ends
 
     def check(self) -> None:

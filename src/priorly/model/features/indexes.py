@@ -75,7 +75,8 @@ class LevelIndex(Index):
 
     def add_entries(self, batch: Table, table: Floats, scores: Floats) -> Mapping[Name, int] | None:
         coded, unseen = self.coded(batch), np.zeros(len(self.names), np.int64)
-        any_unseen = score_levels(coded.codes, *self.lookup.prepare(coded), table, unseen, scores)
+        lookup, scratch = self.lookup.prepare(coded), np.empty(len(self.names), np.uint64)
+        any_unseen = score_levels(coded.codes, *lookup, table, unseen, scores, scratch)
         if any_unseen and not self.expects_new_levels:
             return {self.names[j]: int(unseen[j]) for j in np.flatnonzero(unseen)}
         return None

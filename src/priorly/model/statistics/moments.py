@@ -36,7 +36,8 @@ class Moments(Statistics, tag="moments"):
         with np.errstate(all="ignore"):
             for _ in range(2):
                 weight, sums, raw = np.zeros((3, *origin.shape))
-                add_moments(X, labels, weights, origin, weight, sums, raw, narrow(X))
+                scratch = np.zeros(n_classes), np.ones(n_classes, bool)
+                add_moments(X, labels, weights, origin, weight, sums, raw, *scratch, narrow(X))
                 offset = ratio(sums, weight)
                 squares = raw - sums * offset
                 if not (squares < _CANCELLATION * raw).any():
