@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
 from sklearn.model_selection import StratifiedKFold
 
 import priorly
@@ -40,6 +41,17 @@ def test_compare_finds_no_signal_in_repeated_noise(table, said):
     assert found.scheme == "5 folds of whole groups"
     assert said in str(found.notes)
     assert compare(table, "y", models="knn", detect=False).best.roc_auc > 0.9
+
+
+@pytest.mark.parametrize("container", [sparse.csr_array, np.asarray])
+@pytest.mark.parametrize("copies", [1, 3])
+def test_copies_are_found_in_a_wide_matrix(container, copies):
+    random = np.random.default_rng(0)
+    rows = random.permutation(np.repeat(np.arange(200), copies))
+    counts = container(random.poisson(0.02, (200, 1000))[rows])
+    found = compare(counts, rows % 2, models=[priorly.MultinomialNB()])
+    assert found.grouping == (None if copies == 1 else "copies of a row")
+    assert found.best.roc_auc < 0.62
 
 
 def test_independent_rows_keep_stratified_folds():

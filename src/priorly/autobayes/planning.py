@@ -28,6 +28,7 @@ from priorly.model.statistics.base import ratio, sums_by
 from priorly.training.groups.finding import group_rows
 from priorly.training.ranks import RankedColumn
 from priorly.training.times import date_columns
+from priorly.training.validation.folds import deal_folds
 
 _MOST_ROWS, _FEWEST_ROWS = 100_000, 2_000
 _MOST_CELLS, _MOST_CHARACTERS = 10_000_000, 60_000_000
@@ -156,9 +157,7 @@ class PlanningSample:
 def deal_units(units: Integers, labels: Labels, n_folds: int) -> Integers:
     """Each unit's fold. They are dealt like cards, class by class."""
     _, firsts = np.unique(units, return_index=True)
-    fold_of = np.empty(len(firsts), np.int32)
-    fold_of[np.lexsort((firsts, labels.codes[firsts]))] = np.arange(len(firsts)) % n_folds
-    return fold_of
+    return deal_folds(labels.codes[firsts], firsts, n_folds)
 
 
 def once_for_each_sample(

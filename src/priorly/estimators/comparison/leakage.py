@@ -22,14 +22,13 @@ def find_giveaways(examples: Examples, schema: Schema, left_out: list[Name]) -> 
     guessing = len(codes) - np.bincount(codes).max()
     if guessing < _FEWEST_MISTAKES:
         return []
-    found = []
-    for name, kind in zip(schema.names, schema.kinds, strict=True):
-        if kind not in ("text", "ignore") and name not in left_out:
-            is_level = kind == "categorical"
-            values = table.coded((name,)).codes if is_level else table.numbers((name,))
-            if _mistakes(values[:, 0], codes, ordered=not is_level) <= _MISTAKES_LEFT * guessing:
-                found.append(name)
-    return found
+    numeric = schema.of_kind(*set(schema.kinds) - {"categorical", "text", "ignore"})
+    numbers = dict(zip(numeric, table.numbers(numeric).T, strict=True)) if numeric else {}
+    mistakes = {name: _mistakes(values, codes, ordered=True) for name, values in numbers.items()}
+    for name in schema.of_kind("categorical"):
+        mistakes[name] = _mistakes(table.coded((name,)).codes[:, 0], codes, ordered=False)
+    leaking = {name for name, count in mistakes.items() if count <= _MISTAKES_LEFT * guessing}
+    return [name for name in schema.names if name in leaking and name not in left_out]
 
 
 def _sample_rows(codes: Integers) -> Integers:

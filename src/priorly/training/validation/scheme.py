@@ -11,6 +11,7 @@ from priorly.data.schema import Name, Schema
 from priorly.data.tables import Examples, Labels
 from priorly.errors import PriorlyError
 from priorly.training.groups import Groups, find_groups
+from priorly.training.groups.sketch import narrowed
 from priorly.training.settings import with_kind
 from priorly.training.times import find_time
 from priorly.training.validation.folds import (
@@ -20,9 +21,12 @@ from priorly.training.validation.folds import (
     fold_splits,
     period_splits,
 )
+from priorly.training.validation.loss import bounded_sample
 
 # Dates that nobody named order the folds only if the classes are there from the start.
 _MOST_OF_NEW_CLASSES = 0.05
+# All the rows of a larger table are grouped only if a sample of this many shows groups.
+_ROWS_SEARCHED = 100_000
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,13 @@ def choose_groups(
         return Groups(group, None, "rows of one group", are_inferred=False)
     if group is not None:
         return find_groups(examples, schema, group)
-    found = find_groups(examples, schema) if detect else None
+    if not detect:
+        return None
+    examples, schema = narrowed(examples, schema)
+    sample = bounded_sample(examples, _ROWS_SEARCHED)
+    found = find_groups(sample, schema)
+    if found is not None and sample is not examples:
+        found = find_groups(examples, schema)
     return found if found is not None and found.codes.any() else None
 
 
