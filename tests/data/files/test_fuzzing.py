@@ -64,6 +64,13 @@ def test_a_late_fraction_widens_its_own_column_only(read, small_batches):
     assert table.row(-1) == (1, 2.5, 3)
 
 
+def test_a_wide_file_in_many_blocks(read, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 20_000)
+    rows = [tuple(row * 500 + n + n % 2 / 4 for n in range(500)) for row in range(60)]
+    text = pl.DataFrame(rows, orient="row").write_csv()
+    assert read(text).rows() == rows
+
+
 def workbook(**cells):
     content = BytesIO()
     with Workbook(content) as book:

@@ -21,8 +21,10 @@ class ColumnFormat:
     @classmethod
     def of(cls, name: str, formats: Mapping[str, str]) -> "ColumnFormat":
         """Anything that `text` did not write counts as an unknown format."""
+        if name not in formats:
+            return cls()
         try:
-            saved = json.loads(formats.get(name, "{}"))
+            saved = json.loads(formats[name])
             known = {part.name: saved[part.name] for part in fields(cls) if part.name in saved}
             found = cls(**known)
             texts = [found.style, found.separator, found.unit, found.scale, *(found.missing or ())]

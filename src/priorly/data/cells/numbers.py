@@ -38,7 +38,8 @@ def are_codes(numbers: pl.Series) -> bool:
 
     Measurements in a column of fixed width are padded too, but have equally many decimals.
     """
-    if not numbers.filter(numbers.str.starts_with("0")).str.contains(PADDED).any():
+    zero_led = numbers.filter(numbers.str.starts_with("0"))
+    if not len(zero_led) or not zero_led.str.contains(PADDED).any():
         return False
     decimals = numbers.drop_nulls().str.extract(r"\.([0-9]+)$").str.len_bytes().fill_null(0)
     return decimals.n_unique() > 1 or decimals[0] == 0

@@ -54,6 +54,8 @@ class Plain(NamedTuple):
     are_codes: bool = False
     # The numbers if the points group thousands, where every one of them could.
     thousands: Floats | None = None
+    # All the cells as floats, so that they need not be parsed again.
+    values: pl.Series | None = None
 
 
 def find_plain(search: Search, cells: pl.Series, height: int) -> list[Plain | None]:
@@ -67,7 +69,7 @@ def find_plain(search: Search, cells: pl.Series, height: int) -> list[Plain | No
     are_words = np.isnan(numbers).all(1) & ~are_numbers
     found: dict[int, Plain] = {}
     if are_numbers.any():
-        found |= _numbers(cells, numbers, filled, are_numbers)
+        found |= _numbers(cells, parsed, filled, are_numbers)
     if are_words.sum() > 1:  # a lone column is as quick on its own
         words = cells.filter(np.repeat(are_words, height))
         has_value = _by_column(words.is_in(_possible_values(words).implode()), height).any(1)
@@ -75,7 +77,8 @@ def find_plain(search: Search, cells: pl.Series, height: int) -> list[Plain | No
     return [found.get(i) for i in range(len(numbers))]
 
 
-def _numbers(cells: pl.Series, numbers: Floats, filled: Array, chosen: Array) -> dict[int, Plain]:
+def _numbers(cells: pl.Series, parsed: pl.Series, filled: Array, chosen: Array) -> dict[int, Plain]:
+    numbers = parsed.to_numpy().reshape(filled.shape)
     height, sizes = numbers.shape[1], np.abs(numbers)
 
     def matching(pattern: str) -> Array:
@@ -102,7 +105,8 @@ def _numbers(cells: pl.Series, numbers: Floats, filled: Array, chosen: Array) ->
         own, thousands = numbers[i][filled[i]], None
         if may_group[i]:
             thousands = np.rint(own * np.where(pointed[i][filled[i]], 1000, 1))
-        return Plain(len(own), own, int(points[i]), examples[i], bool(codes[i]), thousands)
+        values = parsed.slice(i * height, height)
+        return Plain(len(own), own, int(points[i]), examples[i], bool(codes[i]), thousands, values)
 
     return {i: column(i) for i in np.flatnonzero(chosen).tolist()}
 
@@ -121,7 +125,7 @@ def _possible_values(words: pl.Series) -> pl.Series:
 
 
 def _by_column(marks: pl.Series, height: int) -> Array:
-    return marks.fill_null(False).to_numpy().reshape(-1, height)
+    return (marks.fill_null(False) if marks.has_nulls() else marks).to_numpy().reshape(-1, height)
 
 
 def read_numbers(way: NumberReading, cells: pl.Series, height: int) -> list[pl.Series | None]:

@@ -31,7 +31,7 @@ def map_stacks(
     Columns of one key are stacked, and those without one are passed over.
     """
     results: list[Result | None] = [None] * len(columns)
-    if not (height := len(columns[0])):
+    if not columns or not (height := len(columns[0])):
         return results
     groups, width = defaultdict(list), max(1, _STACK_CELLS // height)
     for place, key in enumerate(keys):

@@ -163,6 +163,21 @@ class ColumnReader:
             self.type = "string"
         self.notations = {s: replace(way, type=self.type) for s, way in self.notations.items()}
 
+    def ready(self, source: Source, cells: pl.Series, plain: Plain | None) -> pl.Series | None:
+        """The column's values, if the CSV parser or the search for numbers already has them."""
+        if self.type not in ("integer", "float") or self.is_target or self.missing is not None:
+            return None
+        if plain is None or plain.values is None:
+            is_parsed = source.dialect and self.type == "float" and cells.dtype == pl.Float64
+            return cells if is_parsed else None
+        if plain.pointed and self.notations[source].style != ".":
+            return None
+        if self.type == "float":
+            return plain.values
+        profile = self.profiles[source]
+        is_exact = not profile.with_fraction and max(-profile.lowest, profile.highest) < 2**53
+        return plain.values.cast(pl.Int64) if is_exact else None
+
     def reading(self, source: Source, cells: pl.Series) -> NumberReading | None:
         """None unless the cells are numbers that can be read together with others."""
         if self.type not in ("integer", "float") or self.kind == "ignore" or self.is_target:

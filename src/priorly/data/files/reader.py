@@ -14,7 +14,7 @@ import polars as pl
 
 from priorly._runtime.threads import thread_count
 from priorly.data.cells.mixed import as_written
-from priorly.data.cells.plain import find_plain, read_numbers
+from priorly.data.cells.plain import Plain, find_plain, read_numbers
 from priorly.data.cells.stacks import map_columns, map_stacks
 from priorly.data.files.batch import Batch
 from priorly.data.files.column_reader import ColumnReader, Undecided
@@ -136,8 +136,10 @@ class Reader:
                 self.columns = self.columns or list(map(self._column_reader, self.naming.names))
                 own = {cells.name: cells for cells in rows.cells.get_columns()}
                 kept = pl.DataFrame({name: as_written(own[keep[name]]) for name in keep})
-                cells = dict.fromkeys(self.naming.names, missing_cells(len(rows)))
-                cells |= {name: own[read[name]] for name in read}
+                cells = {
+                    name: own[read[name]] if name in read else missing_cells(len(rows))
+                    for name in self.naming.names
+                }
                 if self.wanted.label is not None:
                     cells[str(self.target)] = pl.repeat(self.wanted.label, len(rows), eager=True)
                 yield _Cells(source, list(cells.values()), rows.lines, kept)
@@ -163,21 +165,24 @@ class Reader:
 
     def _typed(self, source: Source, cells: list[pl.Series], lines: pl.Series) -> pl.DataFrame:
         columns, cells = self.columns, self._flat(source, cells)
+        plain: list[Plain | None] = [None] * len(cells)
         if source not in columns[0].profiles:
             is_first = not columns[0].profiles
-            self._observe(source, cells)
+            plain = self._observe(source, cells)
             self._decide([source], choose_types=is_first)
-        ways = (column.reading(source, own) for column, own in zip(columns, cells, strict=True))
-        numbers = map_stacks(read_numbers, ways, cells)
+        # Each column takes the quickest of three ways: already parsed, in a stack, or on its own.
+        values = [c.ready(source, *own) for c, *own in zip(columns, cells, plain, strict=True)]
+        rest = [place for place, own in enumerate(values) if own is None]
+        ways = (columns[place].reading(source, cells[place]) for place in rest)
+        stacked = map_stacks(read_numbers, ways, [cells[place] for place in rest])
+        for place, own in zip(rest, stacked, strict=True):
+            values[place] = own
 
-        def read(place: int) -> pl.Series:
-            values = numbers[place]
-            if values is not None:
-                return values
-            return columns[place].read(source, cells[place], lines, final=self.surveyed)
+        def read(place: int) -> None:
+            values[place] = columns[place].read(source, cells[place], lines, final=self.surveyed)
 
-        values = map_columns(read, range(len(cells)), len(lines))
-        return pl.DataFrame(dict(zip(self.naming.names, values, strict=True)))
+        map_columns(read, [place for place in rest if values[place] is None], len(lines))
+        return pl.DataFrame(dict(zip(self.naming.names, values, strict=True))).rechunk()
 
     def _flat(self, source: Source, cells: list[pl.Series]) -> list[pl.Series]:
         # Polars takes a name such as ^a$ for a pattern, so such cells go without it.
@@ -186,13 +191,14 @@ class Reader:
             return cells
         return [column.flat(source, own) for column, own in zip(self.columns, cells, strict=True)]
 
-    def _observe(self, source: Source, cells: list[pl.Series]) -> None:
+    def _observe(self, source: Source, cells: list[pl.Series]) -> list[Plain | None]:
         plain = map_stacks(find_plain, map(ColumnReader.search, self.columns, cells), cells)
 
         def observe(place: int) -> None:
             self.columns[place].observe(source, cells[place], plain[place])
 
         map_columns(observe, range(len(cells)), len(cells[0]))
+        return plain
 
     def _decide(self, sources: Sequence[Source], *, choose_types: bool) -> None:
         for column in self.columns if choose_types else ():

@@ -67,4 +67,5 @@ def is_filled(cells: pl.Series) -> pl.Series:
 
 def filled_counts(cells: pl.DataFrame) -> pl.Series:
     """How many cells of each row hold more than spaces."""
-    return cells.select(pl.sum_horizontal(pl.all().str.strip_chars() != "")).to_series()
+    filled = is_filled(pl.concat(cells.get_columns())).to_numpy()
+    return pl.Series(filled.reshape(cells.width, cells.height).sum(axis=0))

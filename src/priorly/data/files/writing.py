@@ -4,7 +4,7 @@ import gzip
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from io import BytesIO
 from itertools import chain
@@ -51,8 +51,7 @@ def write_table(
             _write_parquet(iter(frames), stream)
         else:
             on_terminal = name == "-" and stream.isatty()
-            for number, frame in enumerate(frames):
-                text = _encoded(frame, form, header=number == 0, on_terminal=on_terminal)
+            for text in _encoded_batches(frames, form, on_terminal):
                 _write_all(stream, text)
         stream.flush()
 
@@ -79,7 +78,20 @@ def _format_of(name: str) -> str:
     return _FORMATS.get(ending, "csv")
 
 
-def _encoded(frame: pl.DataFrame, form: str, *, header: bool, on_terminal: bool) -> bytes:
+def _encoded_batches(
+    frames: Iterable[pl.DataFrame], form: str, on_terminal: bool
+) -> Iterator[bytes]:
+    """Each batch is turned into text while the caller makes the next."""
+    with ThreadPoolExecutor(1) as helper:
+        pending: list[Future[bytes]] = []
+        for number, frame in enumerate(frames):
+            pending.append(helper.submit(_encoded, frame, form, number == 0, on_terminal))
+            if len(pending) > 1:
+                yield pending.pop(0).result()
+        yield from (text.result() for text in pending)
+
+
+def _encoded(frame: pl.DataFrame, form: str, header: bool, on_terminal: bool) -> bytes:
     # Polars would report a full disk or a closed pipe without its error number.
     buffer = BytesIO()
     if form == "jsonl":

@@ -200,8 +200,10 @@ class PolarsColumn(Column):
         elif not self.declared:
             exact = series.dtype.is_integer() and series.has_nulls()
             return factorise(np.array(series.to_list(), object) if exact else self.array())
-        codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
-        return series.dtype.categories.to_list(), codes
+        codes = series.to_physical()
+        if codes.has_nulls():
+            codes = codes.cast(pl.Int32).fill_null(-1)
+        return series.dtype.categories.to_list(), codes.to_numpy().astype(np.int32)
 
     @cached_property
     def _typed(self) -> tuple[CellType, Array | None]:

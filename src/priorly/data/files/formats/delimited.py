@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,8 @@ from priorly.data.files.rows import Rows
 from priorly.data.files.sources import Source
 from priorly.data.schema import match_columns, match_names
 from priorly.errors import LimitError
+
+_COLUMNS_A_BLOCK, _MOST_BLOCKS = 400, 4
 
 
 def delimited_rows(source: Source, options: FileOptions, wanted: Wanted) -> Iterator[Rows]:
@@ -56,6 +58,7 @@ def _grid(source: Source, options: FileOptions, wanted: Wanted) -> Iterator[Rows
         if line == 1:
             # Tab-separated text that starts without any quote mark may have no quoting at all.
             may_be_unquoted &= dialect.separator == "\t" and b'"' not in records[:SAMPLE_BYTES]
+            width = _width_of_head(records, dialect)
         line_count = count_of("\n", records)
         rows = _regular_rows(records, source, dialect, width, line, line_count) if width else None
         if rows is None:
@@ -64,6 +67,13 @@ def _grid(source: Source, options: FileOptions, wanted: Wanted) -> Iterator[Rows
             _refuse_swallowed_rows(rows, source, width)
         line += line_count
         yield rows
+
+
+def _width_of_head(records: bytes, dialect: Dialect) -> int:
+    """The cells in each of the first records; 0 if they differ, or are one to a line."""
+    head, _ = whole_records(records[: records.find(b"\n", SAMPLE_BYTES) + 1], dialect, last=False)
+    widths = record_shapes(head, dialect)[1]
+    return int(widths[0]) if len(widths) and widths.min() == widths.max() > 1 else 0
 
 
 def _records(
@@ -76,7 +86,10 @@ def _records(
         return
     dialect = source.dialect = source.dialect or detect_dialect(first, options, wanted)
     rest = b""
-    for block in chain([first], blocks):
+    # Each column costs time in every batch, so a wide file gets longer blocks.
+    width = first.count(dialect.separator.encode(), 0, first.find(b"\n"))
+    together = min(_MOST_BLOCKS, 1 + width // _COLUMNS_A_BLOCK)
+    for block in chain([first], iter(lambda: b"".join(islice(blocks, together)), b"")):
         if _starts_escaping(rest, block, dialect):
             dialect = replace(dialect, backslash_escapes=True)
         records, rest = whole_records(rest + dialect.rewrite(block), dialect, last=False)

@@ -104,6 +104,8 @@ def _check_extra_cells(rows: Rows, header: Header, source: Source) -> None:
 
 def _check_short_rows(rows: Rows, header: Header, source: Source) -> None:
     needed, widths = max(header.names, default=0) + 1, rows.widths
+    if widths is None and rows.cells.width >= needed:
+        return
     if widths is None:
         widths = pl.repeat(rows.cells.width, len(rows), eager=True)
     alone = rows.where(widths == 1)
