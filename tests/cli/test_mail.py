@@ -50,6 +50,14 @@ def test_fit_predict_and_update(run):
     assert "not both" in run("update spam.model missed.eml --label spam --target folder", 1)
 
 
+def test_a_forgotten_label_does_not_make_a_class_of_the_folder(run):
+    for name in "missed.eml", "inbox.mbox":
+        assert "--label" in run(f"update spam.model {name}", 1)
+    run("update spam.model mail/spam/3.eml")
+    run("update spam.model inbox.mbox --target folder")
+    assert class_rows("spam.model") == {"ham": 15, "inbox": 2, "spam": 16}
+
+
 def test_forget_undoes_an_update(run):
     before = run("predict spam.model inbox.mbox")
     run("update spam.model missed.eml --label ham")

@@ -19,6 +19,7 @@ from priorly.cli.models import (
 from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files
 from priorly.cli.terminal import say
 from priorly.data.files import Reader
+from priorly.data.files.formats.mail import is_documents
 from priorly.data.schema import match_names
 from priorly.errors import PriorlyError, listing, notify
 from priorly.model import forgetting, storage
@@ -146,6 +147,8 @@ def update(
             lambda revision: _fit(revision, reader, scheduler),
             lambda: _count(classifier, reader, scheduler),
         )
+        if label is None and target is None:
+            _refuse_stray_folders(classifier, updated, reader)
         _save(updated, out, made_from=[model])
 
 
@@ -219,6 +222,18 @@ def _count(classifier: Classifier, reader: Reader, scheduler: str | None) -> Sum
 
     with connected(scheduler):
         return count_files(classifier, reader, ClusterFiles)
+
+
+def _refuse_stray_folders(old: Classifier, updated: Classifier, reader: Reader) -> None:
+    """A message saved in Downloads, with --label forgotten, must not found the class Downloads."""
+    if old.schema.target != "folder" or not any(map(is_documents, reader.sources)):
+        return
+    known = old.summary.classes.tolist()
+    if new := [name for name in updated.summary.classes.tolist() if name not in known]:
+        raise PriorlyError(
+            f"These files lie in {listing(new)}, but the model's classes are {listing(known)}. "
+            "Give their class with --label, or give --target folder to add new classes."
+        )
 
 
 def _save(classifier: Classifier, out: str, *, made_from: list[str]) -> None:

@@ -14,6 +14,8 @@ from priorly import limits
 _HEAD = re.compile(r"(?:(?:[!-9;-~]++[ \t]*+:|[ \t]|>?From |.++\n[\w-]++: ).*+\n?)*+")
 _HEADER = re.compile(r"^([!-9;-~]++)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)", re.M)
 _DESCRIBING = ("content-type", "content-transfer-encoding", "content-disposition")
+# `email` takes quadratic time over semicolons within quotes.
+_MOST_PARAMETERS = 50
 
 
 @dataclass
@@ -76,7 +78,7 @@ def _described(headers: list[tuple[str, str]], body: str) -> Message:
     part = Message()
     for name, value in headers:
         if name in _DESCRIBING:
-            part.set_raw(name, value.strip())
+            part.set_raw(name, ";".join(value.strip().split(";")[:_MOST_PARAMETERS]))
     part.set_payload(body)
     return part
 
