@@ -11,6 +11,7 @@ from priorly._runtime.arrays import Floats, Integers
 from priorly.autobayes.planning import Fold, PlanningSample
 from priorly.autobayes.terms.base import Candidates
 from priorly.autobayes.weights import log_priors
+from priorly.data.tables.levels import number_rows
 from priorly.model.families.base import Classes, Family
 from priorly.model.features.indexes import tally
 from priorly.model.statistics.totals import remainders
@@ -62,6 +63,15 @@ def counts_without_each_fold(
     for fold in sample.splits:
         own = tally(cells.take(fold.rows, axis=1), fold.labels, n_cells)
         yield fold, remainders(total, own), cells.take(sample.held_out.rows[fold.places], axis=1)
+
+
+def cell_counts(cells: Integers, sample: PlanningSample) -> Floats:
+    """For each held-out row, the weight of each class in its cell. Other cells are not tallied."""
+    firsts, numbers = number_rows(cells)
+    judged = numbers[sample.held_out.rows]
+    is_wanted = np.bincount(judged, minlength=len(firsts)) > 0
+    place_of = (np.cumsum(is_wanted) * is_wanted).astype(np.int32)
+    return tally(place_of[numbers][None], sample.labels, place_of.max() + 1)[place_of[judged]]
 
 
 def entries_by_class(table: Floats, cells: Integers) -> Floats:

@@ -13,12 +13,14 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.kernels import margins as kernels
 from priorly._runtime.threads import parallel_map, spans
+from priorly.autobayes.planning import PlanningSample
 from priorly.data.tables import Labels, SparseRows
+from priorly.model.statistics.base import ratio, sums_by
 from priorly.model.statistics.class_tables import NO_ENTRIES, Entries
 
-FOLDS = 5
-# One machine learns from all rows, and one for each fold.
-MACHINES_FOR_EACH_CLASS = FOLDS + 1
+_FOLDS = 5
+# If no more than this fraction of the rows is judged, they make a single fold.
+_ONE_FOLD = 0.3
 _LANES, _LANE_STEP = 32, 8
 _PASSES = 5
 # In units in which a typical row has length 1. The ridge is 1 / (2 C), for one text.
@@ -31,6 +33,21 @@ _LEAST_SLOPE = 0.02
 _SLOPES_ALWAYS_KEPT = 2**20
 
 
+def folds_of(sample: PlanningSample) -> Integers:
+    """As few as will judge the held-out rows, since each fold costs a machine for each class."""
+    rows, codes = sample.held_out.rows, sample.labels.codes
+    is_out = np.isin(sample.units, sample.units[rows])
+    fractions = ratio(sums_by(codes, is_out), np.bincount(codes))
+    if len(rows) and fractions[codes[rows]].mean() > _ONE_FOLD:
+        return sample.folds % _FOLDS
+    return np.where(is_out, 0, -1)
+
+
+def machines_for_each_class(folds: Integers) -> int:
+    """One for each fold, and last one that learns from all rows."""
+    return int(folds.max()) + 2
+
+
 @dataclass(frozen=True)
 class Machines:
     """`rows` have float32 values, and `labels` weights in which a typical row has 1."""
@@ -39,7 +56,9 @@ class Machines:
     # Each feature's prior variance, before the ratios.
     variances: Floats
     labels: Labels
-    # Each row's fold, below FOLDS.
+    # Each feature's mean square over the rows.
+    mean_squares: Floats
+    # Each row's fold, or -1 if it is never held out.
     folds: Integers
     # The order in which each pass visits the rows, as (passes, rows).
     orders: Integers
@@ -60,7 +79,7 @@ class Machines:
         """
         n_classes = len(self.labels.classes)
         classes = np.arange(n_classes == 2, n_classes)
-        steps = spans(len(classes), _LANES // MACHINES_FOR_EACH_CLASS)
+        steps = spans(len(classes), _LANES // self._group)
         self._uses, self._squares  # noqa: B018  worked out once, before the threads start
         fitted = parallel_map(lambda step: self._fit_classes(classes[step], judged), steps)
         scores, parts = np.zeros((n_classes, len(judged))), []
@@ -71,9 +90,13 @@ class Machines:
         return entries.where(np.argsort(entries.rows, kind="stable")), scores
 
     @cached_property
+    def _group(self) -> int:
+        return machines_for_each_class(self.folds)
+
+    @cached_property
     def _seen(self) -> Array:
         """(rows, machines of a class): the weight with which each machine sees each row."""
-        is_seen = self.folds[:, None] != np.arange(MACHINES_FOR_EACH_CLASS)
+        is_seen = self.folds[:, None] != np.arange(self._group)
         return (is_seen * self.labels.row_weights[:, None]).astype(np.float32)
 
     @cached_property
@@ -81,12 +104,8 @@ class Machines:
         return self._uses_in(np.arange(len(self.folds))) + self._by_feature(self.earlier_uses)
 
     @cached_property
-    def _squares(self) -> tuple[Array, Array]:
-        """The squares of the values, and each feature's mean square over the rows."""
-        rows, columns, values = self.rows.entries()
-        weights, squares = self.labels.row_weights, values * values
-        totals = np.bincount(columns, squares * weights[rows], len(self.variances))
-        return squares, (totals / weights.sum()).astype(np.float32)
+    def _squares(self) -> Array:
+        return np.square(self.rows.values)
 
     def _by_feature(self, entries: Entries, label: int | None = None) -> Array:
         """The sums of the entries, or of one class's."""
@@ -97,9 +116,9 @@ class Machines:
         """(machines of a class, features): the weight of those of the rows that have a feature."""
         uses = np.zeros((len(self.variances), _LANE_STEP), np.float32)
         weights = np.zeros((len(rows), _LANE_STEP), np.float32)
-        weights[:, :MACHINES_FOR_EACH_CLASS] = self._seen[rows]
+        weights[:, : self._group] = self._seen[rows]
         kernels.add_uses(self.rows.starts, self.rows.columns, rows, weights, uses)
-        return np.ascontiguousarray(uses.T[:MACHINES_FOR_EACH_CLASS])
+        return np.ascontiguousarray(uses.T[: self._group])
 
     def _variances_for(self, label: int) -> Array:
         """(machines of a class, features), scaled so that the mean row has length 1."""
@@ -110,31 +129,31 @@ class Machines:
         own *= others.sum(axis=1, keepdims=True) / own.sum(axis=1, keepdims=True)
         sizes = np.abs(np.log(own / others)) + _RATIO_FLOOR
         variances = sizes * np.sqrt(sizes) * self.variances.astype(np.float32)
-        return variances / (variances @ self._squares[1])[:, None]
+        return variances / (variances @ self.mean_squares.astype(np.float32))[:, None]
 
     def _fit_classes(self, classes: Integers, judged: Integers) -> tuple[Entries, Floats]:
         starts, columns, values = self.rows
-        n_machines = len(classes) * MACHINES_FOR_EACH_CLASS
+        n_machines = len(classes) * self._group
         lanes = -(-n_machines // _LANE_STEP) * _LANE_STEP
         signs, norms, duals, scores = np.zeros((4, len(self.folds), lanes), np.float32)
         variances, slopes = np.zeros((2, len(self.variances), lanes), np.float32)
-        firsts = np.arange(0, n_machines, MACHINES_FOR_EACH_CLASS)
+        firsts = np.arange(0, n_machines, self._group)
         for first, label in zip(firsts, classes, strict=True):
-            own = slice(first, first + MACHINES_FOR_EACH_CLASS)
+            own = slice(first, first + self._group)
             signs[:, own] = np.where(self.labels.codes == label, 1, -1)[:, None] * (self._seen > 0)
             variances[:, own] = self._variances_for(label).T
             if len(self.earlier_slopes.rows):
                 slopes[:, own] = self._by_feature(self.earlier_slopes, label)[:, None]
 
-        kernels.add_products(starts, columns, self._squares[0], variances, norms)
+        kernels.add_products(starts, columns, self._squares, variances, norms)
         ridges, order = self.ridge / self.labels.row_weights, self.orders.ravel()
         penalties = ridges, variances, _INTERCEPT_VARIANCE
         work = np.zeros((3, lanes), np.float32)
         kernels.descend(*self.rows, signs, *penalties, norms, order, duals, work, slopes)
-        slopes *= np.abs(slopes) > self._least_slope(slopes[:, firsts + FOLDS])
+        slopes *= np.abs(slopes) > self._least_slope(slopes[:, firsts + self._group - 1])
         kernels.add_products(starts, columns, values, slopes, scores)
 
-        kept = slopes[:, firsts + FOLDS]
+        kept = slopes[:, firsts + self._group - 1]
         features, places = np.nonzero(kept)
         entries = Entries(features, classes[places], kept[features, places].astype(float))
         return entries, scores[judged, firsts[:, None] + self.folds[judged]]

@@ -36,9 +36,8 @@ from priorly.model.statistics.class_tables import (
     ClassTable,
     class_sums,
     commonest,
-    entries_of,
+    draw_rows,
     only_rows,
-    row_sums,
 )
 from priorly.model.statistics.level_counts import LevelCounts
 from priorly.model.statistics.totals import Totals
@@ -238,7 +237,7 @@ class Sampler(WeightedScore[Lookup]):
             ]
         for j, (names, counts) in self.rare.items():
             rare = np.flatnonzero(codes[j] == MISSING)
-            rows[rare, j + shift] = names[_draw_levels(counts, labels[rare], random)]
+            rows[rare, j + shift] = names[draw_rows(counts, labels[rare], random)]
         return rows
 
 
@@ -333,18 +332,6 @@ def _follow_links(
         table = (square[:, groups] / of_group + 1e-3 * sampler.family.row_weight) * probabilities
         given = links.groups[parent][codes[parent]] * probabilities.shape[1] + labels
         codes[child] = draw_by_class(table.swapaxes(0, 1).reshape(CODES, -1), given, random)
-
-
-def _draw_levels(counts: ClassTable, labels: Integers, random: np.random.Generator) -> Integers:
-    """A class that has none of these levels draws from those of all classes."""
-    entries, overall = entries_of(counts), row_sums(counts)
-    n_classes, drawn = counts.shape[1], np.empty(len(labels), np.int64)
-    by_class = rows_by_code(entries.classes, n_classes)
-    for own, rows in zip(by_class, rows_by_code(labels, n_classes), strict=True):
-        levels = entries.rows[own] if len(own) else np.arange(len(overall))
-        weights = entries.values[own] if len(own) else overall
-        drawn[rows] = random.choice(levels, len(rows), p=weights / weights.sum())
-    return drawn
 
 
 def _within_bins(bins: Floats, codes: Integers, ranks: Floats) -> Floats:

@@ -44,6 +44,7 @@ class WordFeatures(NamedTuple):
     chosen: Integers
     readings: SparseRows
     variances: Floats
+    mean_squares: Floats
     typical_reading: float
     # How many earlier rows of each class had each chosen term.
     earlier_uses: Entries
@@ -75,7 +76,10 @@ def features_of(
         squares = sums_by(readings.columns, readings.values**2, len(chosen))
         variances *= length / (variances @ squares)
         uses = uses.renumbered(number_of)
-        yield WordFeatures(column, tokeniser, counted, chosen, readings, variances, typical, uses)
+        squares /= len(texts)
+        yield WordFeatures(
+            column, tokeniser, counted, chosen, readings, variances, squares, typical, uses
+        )
 
 
 def side_by_side(parts: list[SparseRows], firsts: Integers) -> SparseRows:

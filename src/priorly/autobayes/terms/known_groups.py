@@ -5,7 +5,7 @@ one is weighed after them, with single rows held out.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.stored import expect, expect_array
-from priorly.autobayes.held_out import fitted_scores
+from priorly.autobayes.held_out import cell_counts, fitted_scores
 from priorly.autobayes.naive import shrunken_log_ratios
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.signatures import index_of_groups
@@ -29,8 +29,9 @@ from priorly.model.families.categorical import CategoricalFamily
 from priorly.model.features.indexes import LevelIndex, tally
 from priorly.model.features.keys import CombinationIndex
 from priorly.model.forms.lookup import Lookup
+from priorly.model.forms.sparse_lookup import SparseLookup
 from priorly.model.statistics.base import centred, ratio, softmax, totals_by
-from priorly.model.statistics.class_tables import as_array
+from priorly.model.statistics.class_tables import SparseTable, class_sums, entries_of, is_dense
 from priorly.model.statistics.level_counts import LevelCounts
 from priorly.model.statistics.totals import Totals, remainders
 
@@ -39,7 +40,7 @@ _LEAST_FRACTION_GROUPED = 0.05
 _PSEUDO_ROWS = (0.1, 2.0, 16.0)
 
 
-class GroupMemory(WeightedScore[Lookup]):
+class GroupMemory(WeightedScore[Lookup | SparseLookup]):
     remembers_groups = True
 
 
@@ -85,12 +86,25 @@ class KeyTerm(_GroupTerm[LevelCounts], tag="key-term"):
     def summarise(self, batch: Table, labels: Labels) -> LevelCounts:
         return count_levels(self.columns, batch, labels)
 
-    def estimate(self, statistics: LevelCounts, classes: Classes) -> WeightedScore[Lookup]:
+    def estimate(self, statistics: LevelCounts, classes: Classes) -> WeightedScore[Any]:
         index = LevelIndex(self.columns, statistics.levels, expects_new_levels=True)
         row_of = {level: row for row, level in enumerate(self.planned)}
         planned = np.array([row_of.get(level, -1) for level in statistics.levels[0]], np.int64)
-        table = self.table(as_array(statistics.counts), planned, classes)
-        return GroupMemory(Lookup(index, table))
+        counts = statistics.counts
+        if isinstance(counts, SparseTable):
+            bases = np.zeros((1, counts.n_classes))
+            return GroupMemory(SparseLookup(index, bases, self._rises(counts, planned, classes)))
+        return GroupMemory(Lookup(index, self.table(counts, planned, classes)))
+
+    def _rises(self, counts: SparseTable, planned: Integers, classes: Classes) -> SparseTable:
+        """`table` less what a group's classes share, which leaves 0 wherever the count is."""
+        groups, labels, values = entries_of(counts)
+        expected = class_sums(counts)[labels] / values.sum()
+        rows, places = planned[groups], class_places(classes.labels, self.classes)[labels]
+        known = (rows >= 0) & (places >= 0)
+        expected[known] = self.expected[rows[known], places[known]]
+        amounts = np.array(self.pseudo_rows)[:, None] * self.row_weight
+        return replace(counts, values=self.weights @ np.log1p(ratio(values, expected) / amounts))
 
     def inheriting(
         self, replayed: LevelCounts, level_counts: Mapping[Name, LevelCounts]
@@ -150,6 +164,8 @@ def propose(sample: PlanningSample, settled: Settled) -> Iterator[Candidates]:
         used, cells = np.unique(np.append(-1, coded.codes[:, 0]), return_inverse=True)
         levels = tuple(coded.levels[0][code] for code in used[1:].tolist())
         cells, n_groups = cells[1:] - 1, len(levels)
+        if not is_dense((n_groups, sample.n_classes), len(cells)):
+            levels, n_groups = (), 0  # too many to hold what is expected of each
         make = partial(KeyTerm, (grouping.key,), planned=levels)
     elif sample.interactions != "all":  # a signature is a table of many columns
         return
@@ -164,13 +180,16 @@ def propose(sample: PlanningSample, settled: Settled) -> Iterator[Candidates]:
     def weighted(weights: Floats) -> Term[Any] | None:
         if not weights.any():
             return None
-        expected = _mean_probabilities(
-            fitted_scores(settled.terms, sample), cells, labels, n_groups
-        )
+        expected = np.empty((0, sample.n_classes))
+        if n_groups:
+            scores = fitted_scores(settled.terms, sample)
+            expected = _mean_probabilities(scores, cells, labels, n_groups)
         return make(row_weight=unit, classes=labels.classes, expected=expected, weights=weights)
 
     rows, held_out = sample.held_out
-    expected = _mean_probabilities(settled.scores, cells[rows], held_out, n_groups)[cells[rows]]
+    expected = labels.class_weights / labels.class_weights.sum()
+    if n_groups:
+        expected = _mean_probabilities(settled.scores, cells[rows], held_out, n_groups)[cells[rows]]
     logs = shrunken_log_ratios(_counts_of_other_rows(sample, cells) / unit, expected, _PSEUDO_ROWS)
     yield Candidates(logs.swapaxes(1, 2), weighted, [False] * len(logs), row_weight=unit)
     yield from level_pairs.propose_with_key(sample, unit)
@@ -191,8 +210,7 @@ def _counts_of_other_rows(sample: PlanningSample, cells: Integers) -> Floats:
     """
     grouping, labels, rows = sample.grouping, sample.labels, sample.held_out.rows
     places, patterns = (cells + 1).astype(np.int32), grouping.patterns
-    by_group = tally(places[None], labels, int(places.max()) + 1)[places[rows]]
-    by_pattern = tally(patterns[None], labels, int(patterns.max()) + 1)[patterns[rows]]
+    by_group, by_pattern = cell_counts(places, sample), cell_counts(patterns, sample)
     n_patterns = np.bincount(places[number_rows(patterns)[0]])[places[rows]]
     one_repeat = np.zeros(by_group.shape)
     one_repeat[np.arange(len(rows)), labels.codes[rows]] = grouping.repeat_weights[rows]

@@ -14,13 +14,13 @@ import numpy as np
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.stored import expect, expect_array
 from priorly._runtime.threads import parallel_map
+from priorly.autobayes.held_out import cell_counts
 from priorly.autobayes.naive import shrunken_log_ratios
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.signatures import key_index
 from priorly.autobayes.terms.base import Candidates, Term, WeightedScore
 from priorly.autobayes.terms.pairs import MOST_GROUPS
 from priorly.data.tables import Labels, Table
-from priorly.data.tables.levels import number_rows
 from priorly.model.families.base import Classes
 from priorly.model.features.indexes import tally
 from priorly.model.features.keys import KeyIndex
@@ -134,7 +134,7 @@ def _best_candidates(
 
     def in_other_folds(cells: Integers) -> Floats:
         own_fold = cells * (folds.max() + 1) + folds
-        return remainders(_cell_counts(cells, sample), _cell_counts(own_fold, sample)) / row_weight
+        return remainders(cell_counts(cells, sample), cell_counts(own_fold, sample)) / row_weight
 
     overall = in_other_folds(np.zeros(len(folds), np.int64))
     columns = {column.name: column for pair in pairs for column in pair}
@@ -164,9 +164,3 @@ def _weighted(pair: _Pair, row_weight: float, weights: Floats) -> LevelPairTerm 
         return None
     index = key_index(list(pair))
     return LevelPairTerm(index.columns, row_weight=row_weight, index=index, weights=weights)
-
-
-def _cell_counts(cells: Integers, sample: PlanningSample) -> Floats:
-    """For each held-out row, the weight of each class in its cell."""
-    firsts, places = number_rows(cells)
-    return tally(places[None], sample.labels, len(firsts))[places[sample.held_out.rows]]

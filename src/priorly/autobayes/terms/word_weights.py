@@ -29,8 +29,9 @@ from priorly.model.statistics.class_tables import (
     table_of,
 )
 
-# Entries of the rows times machines: about half a minute. Beyond it the counts serve alone.
-_MOST_WORK = 3e10
+# Entries of the rows times machines: most of a minute on one core. Beyond it fragments are left
+# out, and then the counts serve alone.
+_MOST_WORK = 1e10
 # Brings a margin to about the size of the other candidates' log scores.
 _MARGIN_SCALE = 8.0
 
@@ -87,14 +88,18 @@ def candidates(
     """Slopes learned from the sample, starting at those of the `old` term if there is one."""
     classes = sample.labels.classes
     parts = [part for name in sample.texts for part in features_of(sample, name, earlier.get(name))]
-    n_entries = sum(len(part.readings.columns) for part in parts)
-    work = n_entries * margins.MACHINES_FOR_EACH_CLASS * len(classes)
-    if len(classes) < 2 or not 0 < work <= _MOST_WORK:
+    if len(classes) < 2 or not parts:
+        return None
+    folds = margins.folds_of(sample)
+    most_entries = _MOST_WORK / (margins.machines_for_each_class(folds) * len(classes))
+    if _n_entries(parts) > most_entries:
+        parts = [part for part in parts if not part.tokeniser.fragment_size]
+    if not 0 < _n_entries(parts) <= most_entries:
         return None
     known = {}
     if old is not None:
         known = {_kind(part): part.for_classes(old.classes, classes) for part in old.parts}
-    learned, scores = _learn(sample, parts, known)
+    learned, scores = _learn(sample, folds, parts, known)
 
     def weighted(weights: Floats) -> WordWeightTerm | None:
         if not weights[0]:
@@ -116,12 +121,17 @@ def candidates(
     return Candidates(scores[None] * _MARGIN_SCALE, weighted, [True])
 
 
+def _n_entries(parts: list[WordFeatures]) -> int:
+    return sum(len(part.readings.columns) for part in parts)
+
+
 def _kind(part: TermSlopes | WordFeatures) -> tuple[Name, Tokeniser]:
     return part.column, part.tokeniser
 
 
 def _learn(
     sample: PlanningSample,
+    folds: Integers,
     parts: list[WordFeatures],
     known: Mapping[tuple[Name, Tokeniser], TermSlopes],
 ) -> tuple[list[Entries], Floats]:
@@ -135,7 +145,8 @@ def _learn(
         side_by_side([part.readings for part in parts], firsts),
         np.concatenate([part.variances for part in parts]),
         Labels(labels.classes, labels.codes, labels.row_weights / sample.row_weight),
-        sample.folds % margins.FOLDS,
+        np.concatenate([part.mean_squares for part in parts]),
+        folds,
         Machines.draw_orders(sample.table.n_rows, sample.random),
         ridge=margins.RIDGE / len({part.column for part in parts}),
         earlier_uses=_stacked([part.earlier_uses for part in parts], firsts),

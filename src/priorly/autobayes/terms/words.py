@@ -118,6 +118,9 @@ class WordTerm(Term[LevelCounts], tag="word-term"):
         kinds = zip(("its words", "its pairs of words"), weights, strict=True)
         return [(f"{self.columns[0]}: {kind}", weight) for kind, weight in kinds if weight]
 
+    def record_cells(self, table: Table, n_classes: int) -> int:
+        return self.multinomial.record_cells(table, n_classes)
+
     def enforce_limits(self, statistics: LevelCounts) -> None:
         self.multinomial.enforce_limits(statistics)
 

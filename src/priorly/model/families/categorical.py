@@ -10,6 +10,7 @@ from priorly import limits
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.display import Section
 from priorly._runtime.stored import expect
+from priorly._runtime.threads import spans
 from priorly.data.schema import Level, Name
 from priorly.data.tables import Labels, Table
 from priorly.data.tables.frames import FrameTable
@@ -27,12 +28,15 @@ from priorly.model.forms.sparse_lookup import SparseLookup
 from priorly.model.statistics.class_tables import (
     NO_ENTRIES,
     SparseTable,
+    draw_rows,
     entries_of,
     is_dense,
     table_of,
 )
 from priorly.model.statistics.level_counts import LevelCounts
 from priorly.model.statistics.subtraction import fits_within
+
+_TILE_CELLS, _SHOWN = 2**18, 40
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ class CategoricalFamily(Family[LevelCounts], tag="categorical-family"):
         logs, never = sparse_log_proportions(counts, alphas, totals, columns)
         index = self.index(statistics.levels)
         zeros = None if never is None else SparseLookup(index, *never)
-        return LevelTable(SparseLookup(index, *logs), statistics.levels, zeros=zeros)
+        return SparseLevelTable(SparseLookup(index, *logs), statistics.levels, zeros=zeros)
 
     def index(self, levels: tuple[tuple[Level, ...], ...]) -> LevelIndex:
         return LevelIndex(self.columns, levels)
@@ -138,15 +142,17 @@ class LevelTable(Likelihood[Lookup | SparseLookup]):
         )
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Array:
-        columns = self.sorted_columns()
-        small = all(levels and all(_is_small_whole(v) for v in levels) for levels, _ in columns)
-        draws = np.empty((len(columns), len(labels)), np.int64 if small else object)
-        for drawn, (levels, logs) in zip(draws, columns, strict=True):
+        small = all(levels and all(map(_is_small_whole, levels)) for levels in self.levels)
+        draws = np.empty((len(self.levels), len(labels)), np.int64 if small else object)
+        for column, levels in enumerate(self.levels):
             if levels:
-                drawn[:] = np.array(levels, draws.dtype)[
-                    draw_by_class(np.exp(logs), labels, random)
-                ]
+                draws[column] = np.array(levels, draws.dtype)[self.draw(column, labels, random)]
         return draws.T
+
+    def draw(self, column: int, labels: Integers, random: np.random.Generator) -> Integers:
+        """For each of these classes, a place among the column's levels."""
+        order = np.array(sorted_places(self.levels[column]), np.int64)
+        return order[draw_by_class(np.exp(self.log_probabilities[column][order]), labels, random)]
 
     def sections(self, labels: Array) -> Sequence[Section]:
         return [
@@ -163,6 +169,53 @@ class LevelTable(Likelihood[Lookup | SparseLookup]):
             order = sorted_places(levels)
             result.append(([levels[position] for position in order], logs[order]))
         return result
+
+
+class SparseLevelTable(LevelTable):
+    """Ranked, shown and drawn a few levels or classes at a time, never as a whole table."""
+
+    def information(self, priors: Floats) -> Floats:
+        nats, step = np.zeros(len(self.levels)), max(1, _TILE_CELLS // len(priors))
+        for column, levels in enumerate(self.levels):
+            for some in spans(len(levels), step):
+                probabilities = self._probabilities(column, np.arange(len(levels))[some])
+                nats[column] += information_terms(probabilities, priors).sum()
+        return nats
+
+    def sections(self, labels: Array) -> Sequence[Section]:
+        sections = []
+        for column, (name, levels) in enumerate(zip(self.columns, self.levels, strict=True)):
+            order = np.array(sorted_places(levels), np.int64)
+            names, shown = [levels[j] for j in order], self._probabilities(column, order[:_SHOWN])
+            title = f"{name}: probability of each level"
+            sections.append(by_class_section(title, "level", names, shown, labels, _SHOWN))
+        return sections
+
+    def draw(self, column: int, labels: Integers, random: np.random.Generator) -> Integers:
+        """P(level | class) is a constant, which is drawn from evenly, plus what counts add."""
+        form, size, start = self.form, len(self.levels[column]), starts_of(self.levels)[column]
+        assert isinstance(form, SparseLookup)
+        entries = entries_of(form.rises).shifted(-start)
+        entries = entries.where((entries.rows >= 0) & (entries.rows < size))
+        floors = np.exp(form.bases[column])
+        if isinstance(self.zeros, SparseLookup):
+            floors *= self.zeros.bases[column] == 0
+        added = np.exp(form.bases[column, entries.classes] + entries.values)
+        added = np.maximum(added - floors[entries.classes], 0)
+        drawn = random.integers(size, size=len(labels))
+        counted = np.flatnonzero(random.random(len(labels)) >= size * floors[labels])
+        table = table_of(entries._replace(values=added), (size, len(floors)))
+        drawn[counted] = draw_rows(table, labels[counted], random)
+        return drawn
+
+    def _probabilities(self, column: int, places: Integers) -> Floats:
+        """Of some of a column's levels, as (levels, classes)."""
+        form, zeros, rows = self.form, self.zeros, starts_of(self.levels)[column] + places
+        assert isinstance(form, SparseLookup)
+        probabilities = np.exp(form.rises[rows] + form.bases[column])
+        if isinstance(zeros, SparseLookup):
+            probabilities *= zeros.rises[rows] + zeros.bases[column] == 0
+        return probabilities
 
 
 def _is_small_whole(level: Level) -> bool:

@@ -17,7 +17,7 @@ from priorly.model.families.base import Classes, Family, Likelihood, by_class_se
 from priorly.model.families.counts import sparse_log_proportions
 from priorly.model.families.multinomial import Multinomials
 from priorly.model.features.cells import CellReader
-from priorly.model.features.words import WordCounter
+from priorly.model.features.words import WordCounter, mean_length
 from priorly.model.forms.base import Form
 from priorly.model.forms.words import LinearInWords
 from priorly.model.statistics.base import ratio
@@ -33,6 +33,8 @@ from priorly.model.statistics.class_tables import (
     summed,
 )
 from priorly.model.statistics.level_counts import LevelCounts
+
+_CHARACTERS_FOR_A_COUNT = 3
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,10 @@ class TextFamily(Family[LevelCounts], tag="text-family"):
         remedy = "Use shorter n-grams, or drop the column if it holds codes rather than words."
         limits.enforce(len(statistics.counts), limits.VOCABULARY, what, remedy)
         limits.enforce_record(statistics.counts.size)
+
+    def record_cells(self, table: Table, n_classes: int) -> int:
+        rows = min(table.n_rows, self.batch_rows(table))
+        return int(rows * mean_length(table, self.columns[0]) / _CHARACTERS_FOR_A_COUNT)
 
     def batch_rows(self, table: Table) -> int:
         # Vocabularies merge by name, which costs more than counting a small batch.

@@ -51,8 +51,13 @@ class WordCounter:
     def batch_rows(self, table: Table) -> int:
         if table.n_rows <= _ROWS_TO_JUDGE_LENGTH:
             return _ROWS_TO_JUDGE_LENGTH
-        texts = table.evenly_spaced(_ROWS_TO_JUDGE_LENGTH).texts(self.column)
-        return 1 + BATCH_CHARACTERS * len(texts) // (sum(map(len, texts)) + 4 * len(texts))
+        return 1 + int(BATCH_CHARACTERS / (mean_length(table, self.column) + 4))
+
+
+def mean_length(table: Table, column: Name) -> float:
+    """In characters, judged from a few rows."""
+    texts = table.evenly_spaced(_ROWS_TO_JUDGE_LENGTH).texts(column)
+    return sum(map(len, texts)) / max(1, len(texts))
 
 
 def sublinear(counts: SparseRows, n_terms: Integers) -> Floats:

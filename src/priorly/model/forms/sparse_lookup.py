@@ -41,6 +41,8 @@ class SparseLookup(Form):
         scores += is_known @ self.bases
         starts = np.append(0, np.cumsum(is_known.sum(axis=1)))
         self.rises.add_product(SparseRows(starts, cells[is_known], np.ones(starts[-1])), scores)
+        if self.index.expects_new_levels:
+            return None
         unseen = ((self.index.coded(batch).codes >= 0) & ~is_known).sum(axis=0)
         return {self.columns[j]: int(unseen[j]) for j in np.flatnonzero(unseen)}
 

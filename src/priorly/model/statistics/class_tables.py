@@ -9,6 +9,7 @@ from priorly._runtime.arrays import Flags, Floats, Integers
 from priorly._runtime.kernels.sparse_tables import add_sparse_product
 from priorly._runtime.stored import Stored, expect, expect_array, expect_positions
 from priorly.data.tables import SparseRows
+from priorly.data.tables.labels import rows_by_code
 from priorly.data.tables.levels import number_rows
 from priorly.model.statistics.base import sums_by, widen
 from priorly.model.statistics.subtraction import NeverCounted, counts_without, difference
@@ -178,6 +179,20 @@ def commonest(counts: ClassTable) -> Integers:
         return np.arange(len(counts))
     order = np.argsort(-row_sums(counts), kind="stable")
     return np.sort(order[: _SMALL_CELLS // counts.n_classes])
+
+
+def draw_rows(counts: ClassTable, labels: Integers, random: np.random.Generator) -> Integers:
+    """A row for each class in `labels`, in proportion to its counts or, with none, to all."""
+    entries, overall = entries_of(counts), row_sums(counts)
+    n_classes, drawn = counts.shape[1], np.empty(len(labels), np.int64)
+    by_class = rows_by_code(entries.classes, n_classes)
+    for own, rows in zip(by_class, rows_by_code(labels, n_classes), strict=True):
+        if not len(rows):
+            continue
+        levels = entries.rows[own] if len(own) else np.arange(len(overall))
+        weights = entries.values[own] if len(own) else overall
+        drawn[rows] = random.choice(levels, len(rows), p=weights / weights.sum())
+    return drawn
 
 
 def _n_entries(table: ClassTable) -> int:
