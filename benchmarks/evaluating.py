@@ -13,13 +13,15 @@ from sklearn.calibration import calibration_curve
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 
 import priorly
-from benchmarks.timing import Race, header
+from benchmarks.timing import Race, header, row, times_as
 from priorly import metrics
 from priorly.model.distributions import Bernoulli, Categorical, Gaussian
 from priorly.training.validation.tune_alpha import ALPHAS
 from priorly.training.validation.tune_regularisation import POOLINGS, SHRINKAGES
 
 close = partial(np.testing.assert_allclose, rtol=1e-7, atol=1e-9)
+# The peer runs with each `n_jobs`, and the faster counts.
+JOBS = [None, -1]
 
 
 def predictions(rows: int, classes: int = 2, strings: bool = False):
@@ -31,43 +33,42 @@ def predictions(rows: int, classes: int = 2, strings: bool = False):
     return names[codes], names[probabilities.argmax(axis=1)], probabilities
 
 
-def race(work, theirs, ours, *arguments, target=2, check=close, **options) -> Race:
+def race(work, theirs, ours, *arguments, check=close, **options) -> Race:
     sides = (partial(side, *arguments, **options) for side in (theirs, ours))
-    return Race(work, *sides, target, check)
+    return Race(work, *sides, check)
 
 
 def headline_races() -> Iterator[Race]:
     y, predicted, probabilities = predictions(5_000_000)
     score = probabilities[:, 1].copy()
-    yield race("ROC AUC, 5,000,000 rows", peer.roc_auc_score, metrics.roc_auc, y, score, target=15)
+    yield race("ROC AUC, 5,000,000 rows", peer.roc_auc_score, metrics.roc_auc, y, score)
     for work, theirs, ours, given in [
         ("Confusion matrix", peer.confusion_matrix, metrics.confusion_matrix, predicted),
         ("F1", peer.f1_score, metrics.f1, predicted),
         ("Cross entropy, one column", peer.log_loss, metrics.cross_entropy, score),
         ("Cross entropy, two columns", peer.log_loss, metrics.cross_entropy, probabilities),
     ]:
-        yield race(f"{work}, same rows", theirs, ours, y, given, target=20)
+        yield race(f"{work}, same rows", theirs, ours, y, given)
 
 
 def metric_races(rows: int, strings: bool, weighted: bool) -> Iterator[Race]:
     y, predicted, probabilities = predictions(rows, strings=strings)
     score = probabilities[:, 1].copy()
     options = {"sample_weight": np.random.default_rng(1).random(rows)} if weighted else {}
-    case = f"{rows:,} rows" + ", strings" * strings + ", weights" * weighted
 
     def told(function):
-        return partial(function, pos_label="class 1" if strings else 1)
+        return partial(_on_flags, function) if strings else function
 
     for work, theirs, ours, given in [
         ("Accuracy", peer.accuracy_score, metrics.accuracy, predicted),
         ("Confusion matrix", peer.confusion_matrix, metrics.confusion_matrix, predicted),
-        ("F1", told(peer.f1_score), metrics.f1, predicted),
+        ("F1", peer.f1_score, metrics.f1, predicted),
         ("Cross entropy", peer.log_loss, metrics.cross_entropy, probabilities),
-        ("Brier score", told(peer.brier_score_loss), metrics.brier_score, score),
+        ("Brier score", peer.brier_score_loss, metrics.brier_score, score),
         ("ROC AUC", peer.roc_auc_score, metrics.roc_auc, score),
-        ("Average precision", told(peer.average_precision_score), metrics.average_precision, score),
+        ("Average precision", peer.average_precision_score, metrics.average_precision, score),
     ]:
-        yield race(f"{work}, {case}", theirs, ours, y, given, **options)
+        yield race(work, told(theirs), ours, y, given, **options)
     curves = [
         ("ROC curve", peer.roc_curve, metrics.roc_curve, _same_roc),
         ("Precision-recall", peer.precision_recall_curve, metrics.precision_recall_curve, _same_pr),
@@ -75,16 +76,20 @@ def metric_races(rows: int, strings: bool, weighted: bool) -> Iterator[Race]:
     if not weighted:
         curves.append(("Calibration", calibration_curve, _five_bins, _same_calibration))
     for work, theirs, ours, check in curves:
-        yield race(f"{work}, {case}", told(theirs), ours, y, score, check=check, **options)
+        yield race(work, told(theirs), ours, y, score, check=check, **options)
+
+
+def _on_flags(function, *arrays, **options):
+    """scikit-learn sorts string labels slowly, so its user turns them into flags first."""
+    return function(*(a == "class 1" if a.dtype.kind == "U" else a for a in arrays), **options)
 
 
 def many_class_races(rows: int, classes: int) -> Iterator[Race]:
     y, predicted, probabilities = predictions(rows, classes)
-    case = f"{rows:,} rows, {classes} classes"
     one_against_rest = partial(peer.roc_auc_score, multi_class="ovr")
-    yield race(f"F1, {case}", peer.f1_score, metrics.f1, y, predicted, average="macro")
-    yield race(f"Cross entropy, {case}", peer.log_loss, metrics.cross_entropy, y, probabilities)
-    yield race(f"ROC AUC, {case}", one_against_rest, metrics.roc_auc, y, probabilities)
+    yield race("F1", peer.f1_score, metrics.f1, y, predicted, average="macro")
+    yield race("Cross entropy", peer.log_loss, metrics.cross_entropy, y, probabilities)
+    yield race("ROC AUC", one_against_rest, metrics.roc_auc, y, probabilities)
 
 
 def distribution_races(points: int) -> Iterator[Race]:
@@ -103,7 +108,7 @@ def distribution_races(points: int) -> Iterator[Race]:
         pairs[f"{d}-D Gaussian"] = stats.multivariate_normal(*parameters), Gaussian(*parameters)
     for name, (theirs, ours) in pairs.items():
         x, log_density = ours.sample(points, 0), getattr(theirs, "logpmf", None) or theirs.logpdf
-        yield race(f"{name} log density, {points:,} points", log_density, ours.logpdf, x)
+        yield race(name, log_density, ours.logpdf, x)
 
 
 def _five_bins(y, score):
@@ -139,37 +144,36 @@ def gaussian_pairs():
 
 def validation_races() -> Iterator[Race]:
     cases = [
-        ("10-fold {}, 300,000 by 40", blobs(300_000, 40), 10, (40, 20, 12)),
-        ("Leave-one-out {}, 2,000 by 20", blobs(2000, 20), LeaveOneOut(), (300, 300, 300)),
+        ("10-fold {}, 300,000 by 40", blobs(300_000, 40), 10, JOBS),
+        ("Leave-one-out {}, 1,000 by 20", blobs(1000, 20), LeaveOneOut(), [-1]),
     ]
-    for work, data, cv, targets in cases:
-        for (name, theirs, ours), target in zip(gaussian_pairs(), targets, strict=True):
+    for work, data, cv, jobs in cases:
+        for name, theirs, ours in gaussian_pairs():
             refit = partial(cross_val_predict, theirs, *data, cv=cv, method="predict_proba")
             once = partial(priorly.cross_val_predict, ours, *data, cv=cv)
-            yield Race(work.format(name), refit, once, target, close)
+            yield Race(work.format(name), [partial(refit, n_jobs=n) for n in jobs], once, close)
 
 
 def tuning_races() -> Iterator[Race]:
     """scikit-learn has no pooling, so its grid holds as many values of shrinkage alone."""
 
     def searched(model, grid, data):
-        return GridSearchCV(model, grid, cv=5, scoring="neg_log_loss").fit(*data)
+        searches = (GridSearchCV(model, grid, cv=5, scoring="neg_log_loss", n_jobs=n) for n in JOBS)
+        return [partial(search.fit, *data) for search in searches]
 
     numbers, settings = blobs(20_000, 30), len(POOLINGS) * len(SHRINKAGES)
     quadratic = discriminant_analysis.QuadraticDiscriminantAnalysis(solver="eigen")
     yield Race(
         f"Tuning regularised DA, {settings} settings, 20,000 by 30",
-        partial(searched, quadratic, {"shrinkage": np.linspace(0, 1, settings)}, numbers),
+        searched(quadratic, {"shrinkage": np.linspace(0, 1, settings)}, numbers),
         partial(priorly.RegularizedDiscriminantAnalysis().fit, *numbers),
-        5,
         partial(_as_accurate, numbers),
     )
     words = word_counts(50_000, 20_000)
     yield Race(
         f"Tuning alpha, {len(ALPHAS)} settings, 50,000 texts",
-        partial(searched, naive_bayes.MultinomialNB(), {"alpha": ALPHAS}, words),
+        searched(naive_bayes.MultinomialNB(), {"alpha": ALPHAS}, words),
         partial(priorly.MultinomialNB(alpha="auto").fit, *words),
-        5,
         partial(_as_accurate, word_counts(5000, 20_000, seed=1)),
     )
 
@@ -189,21 +193,19 @@ def _as_accurate(data, theirs, ours) -> None:
     assert accuracies[1] > accuracies[0] - 0.02, accuracies
 
 
-def table(races: Iterator[Race], budget: float) -> None:
-    header()
-    for each in races:
-        each.run(budget)
-
-
 def main() -> None:
-    table(chain(headline_races(), validation_races(), tuning_races()), 1)
-    for rows, strings, weighted in [
-        (100, False, False),
-        (100, True, True),
-        (300_000, True, False),
-        (300_000, False, True),
-    ]:
-        table(metric_races(rows, strings, weighted), 0.1)
-    table(many_class_races(50_000, 50), 0.1)
-    for points in (100, 1_000_000):
-        table(distribution_races(points), 0.1)
+    header()
+    for each in chain(headline_races(), validation_races(), tuning_races()):
+        each.run(0.3)
+    header("Input", "Lowest ratio", "Highest ratio")
+    for title, races in {
+        "Metrics on 100 rows": metric_races(100, False, False),
+        "Metrics on 100 rows, with string labels and weights": metric_races(100, True, True),
+        "Metrics on 300,000 rows, with string labels": metric_races(300_000, True, False),
+        "Metrics on 300,000 rows, with weights": metric_races(300_000, False, True),
+        "Metrics on 50,000 rows of 50 classes": many_class_races(50_000, 50),
+        "Log densities of 100 points": distribution_races(100),
+        "Log densities of 1,000,000 points": distribution_races(1_000_000),
+    }.items():
+        ratios = [(each.ratio(0.05), each.work) for each in races]
+        row(title, *(f"{times_as(ratio)} ({work})" for ratio, work in (min(ratios), max(ratios))))

@@ -13,17 +13,17 @@ import polars as pl
 import priorly
 from benchmarks import inputs
 from benchmarks.fitting import blas_peak, read_seconds
-from benchmarks.peers import PAIRS, agree, predicting_peer
-from benchmarks.timing import best_seconds, header, milliseconds, row
+from benchmarks.peers import PAIRS, agree, label_codes, predicting_peer
+from benchmarks.timing import Race, best_seconds, header, milliseconds, row
 
 DENSE = ["Gaussian NB", "Bernoulli NB", "Categorical NB", "Multinomial NB", "LDA", "QDA"]
 DISCRETE = {"Categorical NB", "Multinomial NB"}
-BUDGET = 0.3
+BUDGET = 0.1
 SHAPES = {
     "100 x 10": (100, 10, 3),
     "5,000 x 20": (5000, 20, 3),
-    "10,000,000 x 3, 2 classes": (10_000_000, 3, 2),
-    "6,000 x 2,000, 2 classes": (6000, 2000, 2),
+    "3,000,000 x 3, 2 classes": (3_000_000, 3, 2),
+    "4,000 x 1,000, 2 classes": (4000, 1000, 2),
     "20,000 x 20, 200 classes": (20_000, 20, 200),
 }
 
@@ -43,22 +43,21 @@ CONTAINERS = {
     "column-major": lambda X, y: (np.asfortranarray(X), y),
     "pandas, string labels": lambda X, y: (pd.DataFrame(_named(X)), pd.Series(_strings(y))),
     "Polars, string labels": lambda X, y: (pl.DataFrame(_named(X)), pl.Series(_strings(y))),
-    "Arrow, string labels": lambda X, y: (pl.DataFrame(_named(X)).to_arrow(), _strings(y)),
+    "Arrow, string labels": lambda X, y: (
+        pl.DataFrame(_named(X)).to_arrow(),
+        pl.Series(_strings(y)),
+    ),
 }
 
 
 def ratio(peer, ours, check=None) -> str:
-    answers = peer(), ours()
-    if check:
-        check(*answers)
-    del answers
-    times = best_seconds(peer, BUDGET) / best_seconds(ours, BUDGET)
+    times = Race("", peer, ours, check).ratio(BUDGET)
     return f"{times:.1f}" if times >= 2 else f"**{times:.1f}**"
 
 
 def fit_and_predict(name: str, X, y) -> str:
     peer, ours = (make() for make in PAIRS[name])
-    fit = ratio(lambda: peer.fit(X, y), lambda: ours.fit(X, y))
+    fit = ratio(lambda: peer.fit(X, label_codes(y)), lambda: ours.fit(X, y))
     peer = predicting_peer(name).fit(X, y) if name == "QDA" else peer
     # scikit-learn computes in float32 when given it.
     tolerance = 1e-2 if getattr(X, "dtype", None) == np.float32 else 1e-6
@@ -128,7 +127,6 @@ def other_calls(name: str, folder: Path) -> Iterator[str]:
     yield both("transform", X, copies=(peer, ours))
     ours.save(folder / "ours")
     calls = {
-        "explain": lambda: ours.explain(X),
         "sample": lambda: ours.sample(len(X), 0),
         "save": lambda: ours.save(folder / "ours"),
         "load": lambda: priorly.load(folder / "ours"),
@@ -141,7 +139,7 @@ def other_calls(name: str, folder: Path) -> Iterator[str]:
 def calls() -> None:
     raced = ["predict", "predict_log_proba", "decision_function", "score"]
     raced += ["partial_fit, 1 row", "partial_fit, 100 rows", "transform"]
-    timed = ["predict_proba", "explain", "sample", "save", "load", "pickle"]
+    timed = ["predict_proba", "sample", "save", "load", "pickle"]
     titles = [f"{call}, ratio" for call in raced] + [f"{call}, ms" for call in timed]
     header("100,000 x 30", *DENSE)
     with tempfile.TemporaryDirectory() as folder:
@@ -153,8 +151,8 @@ def calls() -> None:
 
 def at_the_limit() -> None:
     """Wide predictions, where the peer too is bound by memory or BLAS."""
-    X, y = inputs.gaussians(*SHAPES["6,000 x 2,000, 2 classes"])
-    header("predict_proba, 6,000 x 2,000", "ms", "Limit", "ms")
+    X, y = inputs.gaussians(*SHAPES["4,000 x 1,000, 2 classes"])
+    header("predict_proba, 4,000 x 1,000", "ms", "Limit", "ms")
     whitening = 2 * len(X) * X.shape[1] ** 2 / blas_peak()
     for name, limit, seconds in (
         ("LDA", "One read", read_seconds(X)),

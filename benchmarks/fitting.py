@@ -2,6 +2,7 @@
 
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -11,21 +12,20 @@ from benchmarks.timing import Race, best_seconds, header, milliseconds, row
 from priorly._runtime.threads import parallel_each, spans
 
 ROWS, COLUMNS, CLASSES = 1_000_000, 50, 5
+BUDGET = 0.7
 
 
-def race_model(name: str, X, y, fit_target: float, predict_target: float) -> None:
+def race_model(name: str, X, y, **peer_settings) -> None:
+    def peer_of(model):
+        return model.set_params(**peer_settings) if peer_settings else model
+
     make_peer, make_ours = PAIRS[name]
-    Race(
-        f"{name}, fit", lambda: make_peer().fit(X, y), lambda: make_ours().fit(X, y), fit_target
-    ).run()
-    peer, ours = predicting_peer(name).fit(X, y), make_ours().fit(X, y)
-    one_row_target = 6 if name not in ("Text", "Mixed") else 2
-    for work, rows, target in (
-        ("predict_proba", X, predict_target),
-        ("one row", X[:1], one_row_target),
-    ):
-        calls = [lambda model=model, rows=rows: model.predict_proba(rows) for model in (peer, ours)]
-        Race(f"{name}, {work}", *calls, target, agree).run()
+    fits = (lambda: peer_of(make_peer()).fit(X, y)), (lambda: make_ours().fit(X, y))
+    Race(f"{name}, fit", *fits).run(BUDGET)
+    models = peer_of(predicting_peer(name)).fit(X, y), make_ours().fit(X, y)
+    for work, rows, budget in ("predict_proba", X, BUDGET), ("one row", X[:1], 0.1):
+        calls = [partial(model.predict_proba, rows) for model in models]
+        Race(f"{name}, {work}", *calls, agree).run(budget)
 
 
 def extra_memory(call: Callable[[], object]) -> int:
@@ -39,16 +39,16 @@ def extra_memory(call: Callable[[], object]) -> int:
 
 
 def show_memory(X: np.ndarray, y: np.ndarray) -> None:
-    header("Memory beyond input, output and model", "Layout", "fit", "predict_proba")
-    for layout, rows in ("float64", X), ("column-major float32", np.asfortranarray(X, np.float32)):
-        for name in "Gaussian NB", "Bernoulli NB", "LDA", "QDA":
-            model = PAIRS[name][1]().fit(rows, y)
-            model.predict_proba(rows)
-            calls = (
-                (lambda m=model, r=rows: m.fit(r, y)),
-                (lambda m=model, r=rows: m.predict_proba(r)),
-            )
-            row(name, layout, *(f"{extra_memory(call) / rows.nbytes:.1%}" for call in calls))
+    layouts = {"float64": X, "column-major float32": np.asfortranarray(X, np.float32)}
+    header("Extra memory, fit / predict_proba", *layouts)
+    for name in "Gaussian NB", "Bernoulli NB", "LDA", "QDA":
+        row(name, *(memory_cell(PAIRS[name][1](), rows, y) for rows in layouts.values()))
+
+
+def memory_cell(model, X: np.ndarray, y: np.ndarray) -> str:
+    model.fit(X, y).predict_proba(X)
+    calls = partial(model.fit, X, y), partial(model.predict_proba, X)
+    return " / ".join(f"{extra_memory(call) / X.nbytes:.1%}" for call in calls)
 
 
 def read_seconds(X: np.ndarray) -> float:
@@ -76,13 +76,13 @@ def show_limits(X: np.ndarray) -> None:
 def main() -> None:
     X, y = inputs.gaussians(ROWS, COLUMNS, CLASSES)
     header()
-    race_model("Gaussian NB", X, y, 20, 30)
-    race_model("Bernoulli NB", (X > 0).astype(float), y, 20, 15)
-    race_model("Categorical NB", *inputs.levels(ROWS, 20, CLASSES), 12, 10)
-    race_model("LDA", X, y, 8, 4)
-    race_model("QDA", X, y, 4, 4.5)
-    race_model("Multinomial NB", *inputs.counts(200_000, 100_000, 20, 40), 3, 2.5)
-    race_model("Text", *inputs.texts(300_000, 20), 6, 5)
-    race_model("Mixed", *inputs.mixed(ROWS), 5, 5)
+    race_model("Gaussian NB", X, y)
+    race_model("Bernoulli NB", (X > 0).astype(float), y, binarize=None)
+    race_model("Categorical NB", *inputs.levels(ROWS, 20, CLASSES))
+    race_model("LDA", X, y)
+    race_model("QDA", X, y)
+    race_model("Multinomial NB", *inputs.counts(200_000, 100_000, 20, 40))
+    race_model("Text", *inputs.texts(300_000, 20))
+    race_model("Mixed", *inputs.mixed(ROWS))
     show_memory(X, y)
     show_limits(X)
