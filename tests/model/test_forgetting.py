@@ -83,6 +83,15 @@ def test_autobayes_refuses_once_an_update_has_revised_its_terms():
         model.partial_fit(X, y).forget(X[:1], y[:1])
 
 
+@pytest.mark.parametrize("interactions", ["pairs", "none"])
+def test_a_glass_box_of_categories_forgets(interactions):
+    X = np.random.default_rng(0).choice(["a", "b", "c"], (200, 3))
+    y = (X[:, 0] == X[:, 1]) | (X[:, 2] == "a")
+    model = AutoBayes(interactions=interactions).fit(X, y)
+    expected = model.fit_like(X[50:], y[50:]).predict_proba(X)
+    assert_allclose(model.forget(X[:50], y[:50]).predict_proba(X), expected)
+
+
 def test_autobayes_refuses_numbers():
     X, y = np.random.default_rng(0).normal(size=(40, 2)), np.arange(40) % 2
     with pytest.raises(PriorlyError, match="means and variances"):

@@ -38,6 +38,16 @@ def test_an_mbox_has_a_row_for_each_message(tmp_path, name):
     ]
 
 
+@pytest.mark.parametrize(
+    ("line_end", "encoding"), [("\r", "utf-8"), ("\r\n", "utf-8-sig"), ("\r\n", "utf-16")]
+)
+def test_an_mbox_may_be_saved_in_other_ways(tmp_path, line_end, encoding):
+    path = write_mbox(tmp_path / "Junk.mbox")
+    expected = read_table(path)
+    path.write_text(path.read_text(), encoding, newline=line_end)
+    assert_frame_equal(read_table(path), expected)
+
+
 @pytest.mark.parametrize("size", [1, 7, 10_000])
 def test_blocks_and_unescaped_lines_do_not_split_messages(tmp_path, size):
     data = write_mbox(tmp_path / "box").read_bytes().replace(b">From", b"From")

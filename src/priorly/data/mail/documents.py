@@ -1,5 +1,6 @@
 """Files as a stream of documents, each a message or a text, still in bytes."""
 
+import codecs
 import gzip
 import zlib
 from collections.abc import Iterator
@@ -45,7 +46,7 @@ def content_of(member: Member, start: bytes) -> Content:
 
 def opened(member: Member) -> tuple[Content, Iterator[bytes]]:
     """What a file holds, and its bytes in blocks."""
-    blocks = _blocks(member)
+    blocks = _plain(_blocks(member))
     first = next(blocks, b"")
     return content_of(member, first[:_START_BYTES]), chain([first], blocks)
 
@@ -55,8 +56,6 @@ def documents(member: Member, content: Content, blocks: Iterator[bytes]) -> Iter
         yield from _mailbox_documents(member, blocks)
         return
     data = b"".join(islice(blocks, limits.DOCUMENT_BYTES // _BLOCK_BYTES + 1))
-    if data.startswith(_UTF_16_MARKS):
-        data = data.decode("utf-16", "replace").encode()
     is_message = content == "message"
     yield Document(member.name, member.folder, trimmed(data) if is_message else data, is_message)
 
@@ -75,6 +74,17 @@ def _mailbox_documents(member: Member, blocks: Iterator[bytes]) -> Iterator[Docu
     folder = member.folder if name == "mbox" else name
     for number, data in enumerate(chain(first_two, messages), 1):
         yield Document(f"{member.name}:{number}", folder, data, True)
+
+
+def _plain(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """With UTF-16 as UTF-8, and the line ends of old Macs as newlines."""
+    first = next(blocks, b"")
+    blocks = chain([first], blocks)
+    if first.startswith(_UTF_16_MARKS):
+        return map(str.encode, codecs.iterdecode(blocks, "utf-16", "replace"))
+    if b"\r" in first and b"\n" not in first:
+        return (block.replace(b"\r", b"\n") for block in blocks)
+    return blocks
 
 
 def _blocks(member: Member) -> Iterator[bytes]:
