@@ -13,7 +13,9 @@ from priorly.training.ranks import RankedColumn
 
 # A column is steady if so many rows agree with their group's first; steady columns must tell so
 # many of the groups apart.
-_NEARLY_ALL = 0.95
+_NEARLY_ALL, _TOLD_APART = 0.95, 0.99
+# Beyond the columns that tell the known groups apart, these keep a new group from passing for one.
+_SPARE_COLUMNS = 2
 _MOST_CENTRES, _ROWS_FOR_RADIUS = 5000, 1000
 
 
@@ -27,17 +29,20 @@ def index_of_groups(sample: PlanningSample) -> CombinationIndex | None:
     if not is_repeated.any():
         return None
     later = np.setdiff1d(np.arange(len(groups)), firsts, assume_unique=True)
-    steady = [
-        column
+    changes = {
+        column.name: np.count_nonzero(column.ranks[later] != column.ranks[firsts[groups[later]]])
         for column in sample.columns
-        if column.kind != "text"
-        and np.count_nonzero(column.ranks[later] == column.ranks[firsts[groups[later]]])
-        >= _NEARLY_ALL * len(later)
-    ]
-    telling, n_signatures = _fewest_that_tell_apart([column.rows(firsts) for column in steady])
-    if telling and n_signatures >= _NEARLY_ALL * len(firsts):
-        return key_index(telling)  # a group that has come once may come again
-    return _nearest_index(sample, groups, is_repeated) if grouping.description else None
+        if column.kind != "text" and len(column.values) > 1
+    }
+    most_changes = (1 - _NEARLY_ALL) * len(later)
+    steady = [c.rows(firsts) for c in sample.columns if changes.get(c.name, np.inf) <= most_changes]
+    steady.sort(key=lambda column: -len(column.values))
+    telling, n_signatures = _fewest_that_tell_apart(steady)
+    if not telling or n_signatures < _TOLD_APART * len(firsts):
+        return _nearest_index(sample, groups, is_repeated) if grouping.description else None
+    names = {column.name for column in telling}
+    spare = [column for column in steady if column.name not in names and not changes[column.name]]
+    return key_index(telling + spare[:_SPARE_COLUMNS])  # a group that came once may come again
 
 
 def key_index(columns: list[RankedColumn]) -> KeyIndex:
@@ -62,7 +67,7 @@ def _fewest_that_tell_apart(columns: list[RankedColumn]) -> tuple[list[RankedCol
     """Columns that part these rows as well as all would, and how many combinations they have."""
     chosen: list[RankedColumn] = []
     n_signatures, signatures = 1, np.zeros(len(columns[0].ranks) if columns else 0, np.int64)
-    for column in sorted(columns, key=lambda column: -len(column.values)):
+    for column in columns:
         firsts, finer = number_rows(signatures * (len(column.values) + 1) + column.ranks + 1)
         if len(firsts) > n_signatures:
             chosen.append(column)
@@ -73,7 +78,7 @@ def _fewest_that_tell_apart(columns: list[RankedColumn]) -> tuple[list[RankedCol
 def _nearest_index(
     sample: PlanningSample, groups: Integers, is_repeated: Flags
 ) -> NearestIndex | None:
-    """Centres of the groups' numbers, in units of the standard deviation within groups."""
+    """Centres of the groups' numbers, in units of their usual deviation within a group."""
     names = tuple(
         column.name
         for column in sample.columns
@@ -86,7 +91,8 @@ def _nearest_index(
     origin, sizes = X.mean(axis=0), np.bincount(groups)
     means = totals_by(groups, X - origin) / sizes[:, None]
     members = np.flatnonzero(np.isin(groups, kept))[:_ROWS_FOR_RADIUS]
-    within = np.mean((X[members] - origin - means[groups[members]]) ** 2, axis=0)
+    # A quantile, since two groups that were taken for one would swell a mean.
+    within = np.quantile((X[members] - origin - means[groups[members]]) ** 2, 0.7, axis=0)
     scale = 1 / np.sqrt(within + 1e-6 * X.var(axis=0) + 1e-300)
     index = NearestIndex(names, origin, scale, means[kept] * scale, radius=0.0)
 
@@ -94,5 +100,5 @@ def _nearest_index(
     distances = index.distances(X[members])
     own = np.arange(len(members)), np.searchsorted(kept, groups[members])
     to_own, distances[own] = distances[own].copy(), np.inf
-    radius = min(3 * np.quantile(to_own, 0.99), np.quantile(distances.min(axis=1), 0.01))
+    radius = min(2.5 * np.quantile(to_own, 0.95), np.quantile(distances.min(axis=1), 0.005))
     return replace(index, radius=float(radius))

@@ -6,6 +6,8 @@ import numpy as np
 
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly.data.schema import Name
+from priorly.data.tables.identifiers import has_identifier_name
+from priorly.data.tables.levels import number_rows
 from priorly.training.groups.pairs import Pairs, class_correlation, could_leak, quantiles
 from priorly.training.ranks import RankedColumn
 
@@ -14,8 +16,8 @@ _LEAST_FRACTION_REPEATED = 0.25
 _MOST_CANDIDATES, _MOST_WITNESSES = 8, 64
 # Entities usually have few rows each. With more, as a city or a product has, more proof is needed.
 _FEW_ROWS = 15
-# Between columns that make the same groups, this decides for the identifier.
-_IDENTIFIER_BONUS = 0.05
+# Two columns make the same groups if together they make no more than this many times as many.
+_SAME_GROUPS = 1.05
 
 
 class _Proof(NamedTuple):
@@ -60,15 +62,25 @@ def find_key(columns: list[RankedColumn], labels: Integers) -> Name | None:
         return None
     witnesses = [_Witness.of(column) for column in by_levels[:_MOST_WITNESSES]]
     claims = [_claim(column, witnesses, labels) for column in candidates]
-    return candidates[int(np.argmax(claims))].name if max(claims) > 0 else None
+    if max(claims) <= 0:
+        return None
+    # A steady measurement, such as an income, may make the same groups as the real key.
+    strongest = candidates[int(np.argmax(claims))]
+    keys = (c for c in candidates if is_identifier(c) and _make_the_same_groups(c, strongest))
+    return next(keys, strongest).name
 
 
 def is_identifier(column: RankedColumn) -> bool:
     """Whether a key is a name or a numbering, and not a measurement that is unique by luck."""
-    if column.kind != "number":
+    if column.kind != "number" or has_identifier_name(column.name):
         return True
     values = column.values
     return bool((values % 1 == 0).all() and np.ptp(values) < 3 * len(values))
+
+
+def _make_the_same_groups(first: RankedColumn, second: RankedColumn) -> bool:
+    n_joint = len(number_rows(np.stack([first.ranks, second.ranks], axis=1))[0])
+    return n_joint <= _SAME_GROUPS * min(len(first.values), len(second.values)) + 1
 
 
 def _could_be_key(column: RankedColumn) -> bool:
@@ -97,4 +109,4 @@ def _claim(column: RankedColumn, witnesses: list[_Witness], labels: Integers) ->
     is_fingerprint = mean_likeness >= proof.likeness and correlation >= proof.correlation
     if not is_fingerprint and beyond_neighbours < proof.correlation_alone:
         return 0.0
-    return max(mean_likeness, 0) + correlation + _IDENTIFIER_BONUS * is_identifier(column)
+    return max(mean_likeness, 0) + correlation
