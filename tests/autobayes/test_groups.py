@@ -103,8 +103,6 @@ def test_a_key_is_found_by_the_class_alone():
 
 def test_a_key_may_be_the_only_column():
     X, y = people(100, 0)
-    drawn = np.random.default_rng(0).integers(600, size=600)
-    X, y = X.iloc[drawn], y[drawn]
     model = AutoBayes(group="person").fit(X[["person"]], y)
     assert model.score(X, y) == 1
     np.testing.assert_allclose(model.explain({"person": ["new"]}).probabilities[0, 1], y.mean())

@@ -104,7 +104,9 @@ def test_a_named_time_must_have_an_order():
 
 
 def test_a_model_of_dates_with_gaps_is_saved_explained_and_sampled(tmp_path):
-    X, y, _ = draw(lambda when, days: accidents(when, days) + 2 * (when.day_of_week == 0), 0, 280, 0)
+    X, y, _ = draw(
+        lambda when, days: accidents(when, days) + 2 * (when.day_of_week == 0), 0, 280, 0
+    )
     X.loc[::50, "when"] = pd.NaT
     model = AutoBayes().fit(X, y)
     model.save(tmp_path / "model")

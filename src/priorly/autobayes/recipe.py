@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
@@ -29,7 +28,7 @@ from priorly.autobayes.terms import (
     word_weights,
     words,
 )
-from priorly.autobayes.terms.base import Settled, Term
+from priorly.autobayes.terms.base import Settled
 from priorly.autobayes.weights import fit_added_weights, fit_weights, log_priors
 from priorly.data.schema import Name, Schema
 from priorly.data.tables import Examples, infer_schema
@@ -93,44 +92,44 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
         if self.encoder is not None and self.interactions != "all":
             raise PriorlyError("An encoder is no look-up table, so it needs interactions='all'.")
         _size_up(examples)
-        return self.plan_columns(examples, infer_schema(examples, self.kinds))
+        schema = infer_schema(examples, self.kinds, ignore_empty=True)
+        with single_threaded_blas:  # its threads would only spin between many small products
+            schema, sample = self.draw(examples, schema)
+            terms = (*add_terms(sample, weigh_terms(sample)).terms, plan_sampler(sample))
+        return Plan(schema, terms, self.priors, self.notices(schema, sample))
 
     def revision(self, classifier: Classifier) -> Revision:
         from priorly.autobayes.updating import AutoRevision
 
         return AutoRevision(**self.field_values(), classifier=classifier)
 
-    def plan_columns(self, examples: Examples, schema: Schema) -> Plan:
-        """As `plan`, for columns whose kinds are known."""
+    def draw(self, examples: Examples, schema: Schema) -> tuple[Schema, PlanningSample]:
+        """The planning sample, and the schema with the kinds that a key and a time must have."""
         seed = self.random_state
-        random = np.random.default_rng(seed)
         key = None if self.group is None else column_named(schema, self.group, "group")
         time = find_time(examples, schema, self.time)
         schema = with_kind(schema, key, "categorical")
         if self.time is not None:
             schema = with_kind(schema, time, "gaussian")
         encoder = self.find_encoder(schema)
-        with single_threaded_blas:  # its threads would only spin between many small products
-            sample = draw_sample(examples, schema, random, key, time)
-            if key is None and sample.grouping.key is not None:
-                key = sample.grouping.key
-                schema = with_kind(schema, key, "categorical")
-                sample = draw_sample(examples, schema, np.random.default_rng(seed), key, time)
-            sample = replace(sample, interactions=self.interactions, encoder=encoder)
-            terms = self.choose_terms(sample)
+        sample = draw_sample(examples, schema, np.random.default_rng(seed), key, time)
+        if key is None and sample.grouping.key is not None:
+            key = sample.grouping.key
+            schema = with_kind(schema, key, "categorical")
+            sample = draw_sample(examples, schema, np.random.default_rng(seed), key, time)
+        return schema, replace(sample, interactions=self.interactions, encoder=encoder)
+
+    def notices(self, schema: Schema, sample: PlanningSample) -> tuple[str, ...]:
         notices = report_identifiers(schema, self.kinds)
         if self.group is None and sample.grouping.description:
             notices += (
                 f"Treated as groups: {sample.grouping.description}. The model remembers known "
                 "groups and is calibrated for new ones.",
             )
-        return Plan(schema, terms, self.priors, notices)
+        return notices
 
     def find_encoder(self, schema: Schema) -> Encoder | None:
         return None if self.encoder is None else sentences.named_encoder(self.encoder, schema)
-
-    def choose_terms(self, sample: PlanningSample) -> tuple[Term[Any], ...]:
-        return (*add_terms(sample, weigh_terms(sample)).terms, plan_sampler(sample))
 
 
 def _size_up(examples: Examples) -> None:
@@ -148,8 +147,11 @@ def weigh_terms(sample: PlanningSample) -> Settled:
     interactions = "none" if len(sample.texts) == len(sample.columns) else sample.interactions
     allowed = _INTERACTIONS[: _INTERACTIONS.index(interactions) + 1]
     proposers = [propose for propose, needed in _PROPOSERS.items() if needed in allowed]
-    proposals = [candidates for propose in proposers for candidates in propose(sample)]
-    weights, offsets = fit_weights(proposals, labels, sample.row_weight)
+    if grid.columns:
+        proposals = [candidates for propose in proposers for candidates in propose(sample)]
+        weights, offsets = fit_weights(proposals, labels, sample.row_weight)
+    else:  # the table has only a key or a date
+        proposals, weights, offsets = [], [], np.zeros(sample.n_classes)
     terms = [candidates.weighted(own) for candidates, own in zip(proposals, weights, strict=True)]
     offset_term = OffsetTerm(
         grid.columns,

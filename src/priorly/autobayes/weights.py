@@ -15,6 +15,7 @@ _MOST_CLASSES_WITH_OFFSETS = 256
 # In nats over all the rows: what is not worth another step, and not worth a term.
 _SMALL_STEP, _SMALL_GAIN = 0.05, 0.5
 _GAIN_TO_BE_ADDED = 2.0
+_FRACTION_WORTH_A_TERM = 0.0003
 _TILE_CELLS = 2**16
 
 
@@ -169,6 +170,35 @@ def fit_added_weights(
         if problem.loss(none)[0] - problem.loss(best)[0] > _GAIN_TO_BE_ADDED:
             weights = best
     return np.split(weights, np.cumsum(sizes)[:-1])
+
+
+def fit_factors(
+    scores: Floats, expected: Floats, labels: Labels, row_weight: float
+) -> tuple[Floats, Floats]:
+    """Factors for terms that already have weights, drawn towards the `expected` ones; and offsets.
+
+    Terms are dropped one by one while the others can stand in for them, so that a model does not
+    grow with every update.
+    """
+    n_terms, n_classes = scores.shape[:2]
+    none = np.zeros(n_classes * (n_classes <= _MOST_CLASSES_WITH_OFFSETS))
+    x = np.concatenate([expected, none])
+    problem = _Problem(
+        scores,
+        Labels(labels.classes, labels.codes, labels.row_weights / row_weight),
+        centre=x,
+        ridge=np.concatenate([np.full(n_terms, _RIDGE_ADDED), none + max(0.5, n_classes / 10)]),
+        lasso=np.zeros(len(x)),
+        base=log_priors(labels),
+    )
+    allowed = np.ones(len(x), bool)
+    while True:
+        x, gains = problem.solve(x * allowed, allowed)
+        weakest = int(np.argmin(np.where(x > 0, gains, np.inf)[:n_terms]))
+        least_gain = max(_SMALL_GAIN, _FRACTION_WORTH_A_TERM * problem.loss(x)[0])
+        if np.count_nonzero(x[:n_terms]) < 2 or gains[weakest] >= least_gain:
+            return x[:n_terms], x[n_terms:] if len(none) else np.zeros(n_classes)
+        allowed[weakest] = False
 
 
 def log_priors(labels: Labels) -> Floats:

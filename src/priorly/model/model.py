@@ -10,7 +10,7 @@ import numpy as np
 from priorly._runtime.arrays import Array, Flags, Floats
 from priorly._runtime.kernels.softmax import add_offsets, choose_best, normalise
 from priorly._runtime.threads import parallel_each, spans
-from priorly.data.schema import Schema
+from priorly.data.schema import Name, Schema
 from priorly.data.tables import Table
 from priorly.data.tables.inputs import table_for
 from priorly.errors import PriorlyError
@@ -108,9 +108,11 @@ class Model:
         def score(rows: slice, batch: Table | None = None) -> None:
             batch = batch or table.rows(rows)
             part = scores[rows] if keep else np.zeros((batch.n_rows, n_classes))
-            for form in self.forms:
-                if unseen := form.add_scores(batch, part):
-                    surprises.unseen.append(unseen)
+            unseen: dict[Name, int] = {}
+            for form in self.forms:  # several may read one column, and meet the same cells
+                unseen.update(form.add_scores(batch, part) or ())
+            if unseen:
+                surprises.unseen.append(unseen)
             if self.zero_counters:
                 excluded, impossible = self.ruled_out(batch)
                 part[excluded if limit else excluded | impossible[:, None]] = -np.inf

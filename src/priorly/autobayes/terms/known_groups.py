@@ -45,7 +45,7 @@ class GroupMemory(WeightedScore[Lookup | SparseLookup]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _GroupTerm(Term[Record]):
+class GroupTerm(Term[Record]):
     """log(P(class | group) / expected), with P(class | group) shrunk towards what is expected.
 
     `expected` (groups, `classes`) is the other terms' mean probability for each group that was
@@ -75,7 +75,7 @@ class _GroupTerm(Term[Record]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class KeyTerm(_GroupTerm[LevelCounts], tag="key-term"):
+class KeyTerm(GroupTerm[LevelCounts], tag="key-term"):
     """Groups by the name in one column. Later rows may add groups."""
 
     # The groups of `expected`.
@@ -127,7 +127,7 @@ class KeyTerm(_GroupTerm[LevelCounts], tag="key-term"):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SignatureTerm(_GroupTerm[Totals], tag="signature-term"):
+class SignatureTerm(GroupTerm[Totals], tag="signature-term"):
     """Groups without a key, recognised by their cells. Only those that were planned for count."""
 
     index: CombinationIndex

@@ -44,8 +44,12 @@ class DistinctRows(NamedTuple):
         )
 
 
-def distinct_rows(ranks: list[Integers], labels: Labels) -> DistinctRows:
-    """`ranks` holds each column's cells as numbers from -1."""
+def distinct_rows(ranks: list[Integers], labels: Labels, has_key: bool) -> DistinctRows:
+    """`ranks` holds each column's cells as numbers from -1.
+
+    With a key, identical rows are the separate observations of one group, even if every group has
+    as many.
+    """
     constant = np.zeros(len(labels.codes), np.int32)
     _, patterns = number_rows(np.array([constant, *ranks], np.int32).T)
     firsts, places = number_rows(np.stack([patterns, labels.codes.astype(np.int32)], axis=1))
@@ -54,7 +58,10 @@ def distinct_rows(ranks: list[Integers], labels: Labels) -> DistinctRows:
     # Whole weights are counts of rows; any others say how much a single row matters.
     is_whole = (given % 1 == 0).all()
     repeats = merged.row_weights if is_whole else np.bincount(places).astype(float)
-    repeats = repeats / _common_divisors(merged, repeats)
+    if not has_key:
+        repeats = repeats / _common_divisors(merged, repeats)
+    elif is_whole:
+        repeats = repeats / _common_divisors(labels, given)[firsts]
     patterns = patterns[firsts]
     by_chance = _by_chance([column[firsts] for column in ranks], patterns, repeats)
     return DistinctRows(firsts, places, merged, repeats, patterns, by_chance)
