@@ -52,8 +52,8 @@ def fit(
     Parameters
     ----------
     data
-        Files or patterns: CSV, TSV, Excel, Parquet or JSON Lines; or mail, or a folder of mail
-        or text files. "-" is standard input.
+        Files or patterns: CSV, Excel, Parquet, JSON Lines, ARFF, SPSS, Stata or SAS; or mail, or a
+        folder of mail or text files. "-" is standard input.
     out
         The model file to write.
     target

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from io import BytesIO
 from itertools import chain
 from typing import Any
@@ -18,6 +18,7 @@ from priorly.data.files.rows import Rows
 from priorly.data.files.sources import Source
 
 _START = re.compile(rb'\s*(\[\s*)?\{\s*("[^\n]*"\s*:|\})')
+_Types = Mapping[str, pl.DataType]
 
 
 def is_json(source: Source) -> bool:
@@ -29,26 +30,26 @@ def is_json(source: Source) -> bool:
 def json_rows(source: Source, options: FileOptions, wanted: Wanted) -> Iterator[Rows]:
     source.has_names = True
     # A key may first appear on the last line, so the names take a pass of their own.
-    names: dict[str, type[pl.String]] = {}
-    for line, block in _numbered(_json_lines(source, options)):
-        names |= dict.fromkeys(_json_names(source, line, block), pl.String)
+    types = [_json_types(source, *block) for block in _numbered(_json_lines(source, options))]
+    names = list(dict.fromkeys(chain.from_iterable(types)))
     if not names:
         raise source.error("the file is empty.")
-    for line, block in _numbered(_json_lines(source, options)):
-        yield _regular_rows(block, names, line) or _irregular_rows(source, block, names, line)
+    for (line, block), own in zip(_numbered(_json_lines(source, options)), types, strict=True):
+        yield _regular_rows(block, names, own, line) or _irregular_rows(source, block, names, line)
 
 
-def _regular_rows(block: bytes, names: dict[str, type[pl.String]], line: int) -> Rows | None:
+def _regular_rows(block: bytes, names: list[str], types: _Types, line: int) -> Rows | None:
     """The quick way, for when every line is an object that Polars reads."""
     try:
-        texts = pl.read_ndjson(BytesIO(block), schema=names)
+        texts = pl.read_ndjson(BytesIO(block), schema=dict.fromkeys(names, pl.String))
         if texts.height != count_of("\n", block):
             return None
-        # Only a number with a decimal point could be misread as text.
-        pointed = {c.name: pl.Float64 for c in texts if c.str.contains(r"^-?\d+\.\d+$").any()}
-        numbers = pl.DataFrame()
+        numbers = [c.cast(pl.Float64) for c in texts if types.get(c.name) == pl.Float64]
+        # Among strings, only a number with a decimal point could be misread.
+        strings = (c for c in texts if types.get(c.name) == pl.String)
+        pointed = {c.name: pl.Float64 for c in strings if c.str.contains(r"^-?\d+\.\d+$").any()}
         if pointed:
-            numbers = pl.read_ndjson(BytesIO(block), schema=pointed, ignore_errors=True)
+            numbers.extend(pl.read_ndjson(BytesIO(block), schema=pointed, ignore_errors=True))
     except pl.exceptions.PolarsError:
         return None
     columns = {column.name: column for column in texts}
@@ -86,11 +87,13 @@ def _numbered(blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
         line += count_of("\n", block)
 
 
-def _json_names(source: Source, line: int, block: bytes) -> list[str]:
+def _json_types(source: Source, line: int, block: bytes) -> _Types:
+    """The type of each key's values. It is String where they are mixed, or are not known."""
     try:
-        return pl.scan_ndjson(BytesIO(block), infer_schema_length=None).collect_schema().names()
+        return pl.scan_ndjson(BytesIO(block), infer_schema_length=None).collect_schema()
     except pl.exceptions.PolarsError:
-        return [name for row in _json_objects(source, line, block).values() for name in row]
+        rows = _json_objects(source, line, block).values()
+        return {name: pl.String() for row in rows for name in row}
 
 
 def _json_objects(source: Source, first_line: int, block: bytes) -> dict[int, dict[str, Any]]:
