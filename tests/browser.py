@@ -3,6 +3,7 @@
 Chromium is driven over its debugging pipe, and Firefox by WebDriver BiDi on a loopback port.
 """
 
+import base64
 import json
 import os
 import select
@@ -25,7 +26,8 @@ FLAGS = [
     "--disable-sync",
     "--remote-debugging-pipe",
 ]
-FIREFOX_OFFLINE = {
+FIREFOX_SETTINGS = {
+    "ui.useOverlayScrollbars": 1,
     "network.dns.disabled": True,
     "network.proxy.type": 0,
     "network.captive-portal-service.enabled": False,
@@ -63,6 +65,7 @@ class ChromiumTab:
         self.events.clear()
         size = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
+        self.call("Emulation.setScrollbarsHidden", hidden=True)  # as on a phone
         self.call("Page.navigate", url=path.as_uri())
         while not self.seen("Page.loadEventFired"):
             self.receive()
@@ -75,6 +78,9 @@ class ChromiumTab:
     def page_down(self):
         key = {"key": "PageDown", "windowsVirtualKeyCode": 34}
         self.call("Input.dispatchKeyEvent", type="rawKeyDown", **key)
+
+    def pdf(self):
+        return base64.b64decode(self.call("Page.printToPDF")["data"])
 
     def seen(self, *methods):
         return [event["params"] for event in self.events if event.get("method") in methods]
@@ -123,6 +129,9 @@ class FirefoxTab:
         keyboard = {"type": "key", "id": "keyboard", "actions": presses}
         self.call("input.performActions", context=self.context, actions=[keyboard])
 
+    def pdf(self):
+        return base64.b64decode(self.call("browsingContext.print", context=self.context)["data"])
+
     def seen(self, method):
         return [event["params"] for event in self.events if event["method"] == method]
 
@@ -160,7 +169,7 @@ def firefox(profile):
     from websockets.sync.client import connect
 
     profile.mkdir()
-    lines = [f'user_pref("{name}", {json.dumps(to)});' for name, to in FIREFOX_OFFLINE.items()]
+    lines = [f'user_pref("{name}", {json.dumps(to)});' for name, to in FIREFOX_SETTINGS.items()]
     (profile / "user.js").write_text("\n".join(lines))
     command = [PROGRAMS["firefox"], "--headless", "--no-remote", "--profile", str(profile)]
     command += ["--remote-debugging-port", "0"]

@@ -168,3 +168,9 @@ def test_the_drivers_are_what_costs_most_to_drop(data, table):
     if table == "churn":
         day = "total_day_minutes", "total_day_charge"
         assert {*ranked[:3]} == {day, "number_customer_service_calls", "international_plan"}
+
+
+def test_copies_are_found_among_categories_alone():
+    first, other = np.random.default_rng(0).choice(list("abc"), (2, 300))
+    rows = {"first": first, "other": other, "second": np.char.upper(first)}
+    assert AutoBayes().fit(rows, first == other).explain(rows).twins == [("first", "second")]

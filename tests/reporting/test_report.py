@@ -2,6 +2,8 @@ import html
 import json
 import re
 import shlex
+import shutil
+import subprocess
 from string import ascii_uppercase
 
 import browser
@@ -14,11 +16,12 @@ from hypothesis import strategies as st
 import priorly
 from priorly import PriorlyError, datasets
 from priorly.cli import main
+from priorly.data.tables import as_table
 from priorly.estimators.options import ComparisonOptions
-from priorly.reporting.page import privacy
-from priorly.reporting.page.drivers import Drivers
 from priorly.reporting.page.highlights import highlighted
+from priorly.reporting.page.identities import may_identify
 from priorly.reporting.page.mistakes import confident_mistakes
+from priorly.reporting.page.observed import ranges
 from priorly.reporting.page.study import Study
 
 QUICK = {"models": ["naive-bayes"]}
@@ -29,6 +32,14 @@ def words_of(page):
     """What a reader sees."""
     bare = re.sub(r"<(script|style)\b.*?</\1>", "", page, flags=re.DOTALL)
     return " ".join(html.unescape(re.sub(r"<[^>]*>", "", bare)).split())
+
+
+def chart(page, title):
+    """The lines of the chart of observed classes that has this title."""
+    figures = re.findall(r"<figure>(.*?)</figure>", page, flags=re.DOTALL)
+    [figure] = [each for each in figures if words_of(each.split("</figcaption>")[0]) == title]
+    lines = re.findall(r"<tr>(.*?)</tr>", figure, flags=re.DOTALL)[1:]
+    return [words_of(line.replace("<td", " <td")) for line in lines]
 
 
 def slider_counts(page):
@@ -80,10 +91,12 @@ def letters():
 def test_the_summary_states_the_result(customers):
     found, text = customers.comparison, words_of(customers.html)
     right = np.mean(found.classes[found.best.log_probabilities.argmax(axis=1)] == found.y)
-    assert "The best model is LDA, by more than chance explains" in text
-    assert f"It gets {right:.1%} of the rows right" in text
-    assert "Always answering the largest class gets 96.7%." in text
-    assert "The column balance moves the predictions most" in text
+    assert f"The model gives the right answer for {right:.1%} of rows" in text
+    assert "Always answering No, the most common class, would be right for 96.7%." in text
+    assert "The model relies most on balance" in text
+    assert "The model is LDA, clearly the best of the 2 methods" in text
+    opening = text.partition("What drives the predictions")[0]
+    assert "log loss" not in opening.lower() and "sensitivity" not in text
     assert "priorly.report(X, 'default', 'report.html', models=['naive-bayes', 'lda'])" in text
 
 
@@ -115,7 +128,7 @@ def test_a_giveaway_and_a_useless_model_are_called_so():
 def test_no_row_is_shown_unless_asked(secrets, model):
     page = priorly.report(secrets, "state", models=[model], folds=2).html
     hidden = (
-        "zebrapox quokkafever wilhelmina 5550199 kowalczyk client okafor atticroom 98765 visit 1"
+        "zebrapox quokkafever wilhelmina 5550199 kowalczyk client1 okafor atticroom 98765 visit 1"
     )
     assert [word for word in hidden.split(maxsplit=9) if word in page.lower()] == []
     assert all(word in words_of(page) for word in ["coughing", "east", "holds no row"])
@@ -133,22 +146,84 @@ def test_labels_and_groups_given_row_by_row_stay_out_of_the_command(secrets):
     assert "priorly.report(X, y, 'report.html', groups=groups," in words_of(page)
 
 
-@given(st.lists(st.tuples(st.integers(-50, 50), st.integers(1, 60)), max_size=30))
-def test_every_point_of_a_curve_stands_for_a_crowd(runs):
-    values = np.array([np.nan, 1e9, *(value for value, times in runs for _ in range(times))])
-    typical, places = privacy.crowded_bins(values)
-    assert places[0] == -1 and (places[1:] >= 0).all() == (len(values) > 20)
-    for place, value in enumerate(typical):
+@given(
+    st.lists(st.tuples(st.integers(-50, 50), st.integers(1, 60)), max_size=30),
+    st.sampled_from([1, 0.37, 1234.5]),
+)
+def test_every_range_holds_a_crowd_and_is_named_for_what_it_holds(runs, unit):
+    values = unit * np.array([np.nan, 987654321, *(v for v, times in runs for _ in range(times))])
+    names, places = ranges(values)
+    assert places[0] == -1 and (places[1:] >= 0).all()
+    for place, name in enumerate(names if len(values) > 10 else ()):
         inside = values[places == place]
-        assert len(inside) >= 20 and inside.min() <= value <= min(50, inside.max())
+        ends = [float(end.replace(",", "")) for end in re.findall(r"-?\d[\d,.]*", name)]
+        is_open_below, is_open_above = name.startswith(("up", "any")), " to " not in f" {name}"
+        assert len(inside) >= 10 and unit * 987654321 not in ends
+        if re.fullmatch(r"\S*\d", name):
+            assert inside == pytest.approx(ends[0])
+        else:
+            assert is_open_below or inside.min() >= ends[0] - 1e-6
+            assert is_open_above or inside.max() <= ends[-1] + 1e-6
 
 
-def test_curves_show_observed_shares():
-    rows = datasets.default()
-    study = Study.of(rows, "default", ComparisonOptions(**QUICK), None)
-    levels, shares = Drivers(study, study.explainer.model.model_).shares("student")
-    assert levels.tolist() == ["No", "Yes"]
-    assert shares[:, 1] == pytest.approx([206 / 7056, 127 / 2944])
+def test_charts_show_observed_shares_and_say_what_they_merge():
+    children = np.repeat([0, 1, 2, 3, 6], [600, 120, 80, 10, 5])
+    lived = np.r_[np.arange(600) < 60, np.arange(120) < 90, np.arange(80) < 40, [False] * 15]
+    page = priorly.report({"children": children}, lived, **QUICK).html
+    assert chart(page, "children") == ["0 10% 600", "1 75% 120", "2 50% 80", "3 or more 0% 15"]
+
+
+@pytest.mark.parametrize(
+    "name, levels, identifies",
+    [
+        ("PaymentMethod", ["Credit Card", "Bank Transfer", "Mailed Check"], False),
+        ("customer_type", ["Loyal Customer", "New Customer"], False),
+        ("owner", ["First Owner", "Second Owner"], False),
+        ("member", ["yes", "no"], False),
+        ("product_name", ["Road Bike", "Gravel Bike"], False),
+        ("city", ["San Jose", "New York", "St Paul"], False),
+        ("state", [f"S{k}" for k in range(50)], False),
+        ("Verkäufer", ["Hanna Okafor", "Zbigniew Nowak", "Lindqvist, Boris"], True),
+        ("salesRep", ["Okafor", "Nowak"], True),
+        ("last_name", ["Okafor", "Nowak"], True),
+        ("store_id", [4, 7], True),
+        ("from", ["a@example.org", "b@example.org"], True),
+        ("household", [f"h{k}" for k in range(200)], True),
+    ],
+)
+def test_which_levels_may_identify_someone(name, levels, identifies):
+    assert may_identify(as_table({name: np.resize(levels, 3000)}), name) == identifies
+
+
+def test_ordinary_levels_are_charted_and_the_page_says_what_it_holds_back(secrets):
+    paid = secrets["ward"].replace({"east": "Credit Card", "west": "Bank Transfer"})
+    rows = secrets.select("state", "doctor", paid=paid)
+    page = priorly.report(rows, "state", examples=5, **QUICK).html
+    assert [line[:11] for line in chart(page, "paid")] == ["Bank Transf", "Credit Card"]
+    assert "There is no chart for doctor, whose values may identify people" in words_of(page)
+    assert "doctor = (held back)" in words_of(page) and "Okafor" not in page
+
+
+def test_groups_and_dates_are_described_and_no_group_is_named():
+    random = np.random.default_rng(0)
+    shops, days = np.arange(900) % 9, random.integers(19_000, 19_400, 900)
+    is_busy = ((days + 3) % 7 >= 5) ^ (random.random(900) < 0.03)
+    rows = pl.DataFrame({"shop": [f"secret{k}" for k in shops], "day": days.astype("M8[D]")})
+    page = priorly.report(rows, is_busy, group="shop", models=["auto"], folds=2, examples=3).html
+    assert "Rows with the same 'shop' were kept together" in words_of(page)
+    assert "shop names the groups" in words_of(page) and "secret" not in page
+    saturdays = (days + 3) % 7 == 5
+    expected = f"Saturday {is_busy[saturdays].mean():.0%} {saturdays.sum()}"
+    assert chart(page, "day, by weekday")[5] == expected
+
+
+def test_near_copies_lead_as_one_and_get_one_chart():
+    random = np.random.default_rng(0)
+    minutes, calls, noise = random.normal(size=(3, 1000))
+    rows = {"calls": calls, "minutes": minutes, "charge": (0.17 * minutes).round(3)}
+    page = priorly.report(rows, 2 * minutes + calls + noise > 0, models=["lda"]).html
+    assert "The model relies most on minutes and calls." in words_of(page)
+    assert "minutes, charge" in words_of(page) and page.count(">charge</figcaption>") == 0
 
 
 @pytest.mark.parametrize("options", [{}, {"time": True}, {"group": np.arange(344) // 8}])
@@ -180,7 +255,8 @@ def test_examples_are_shown_as_text_with_words_marked():
 @pytest.mark.parametrize(
     "text, evidence, marked",
     [
-        ("Call 0871 now", {"0000": 2, "call 0000": 2}, {"Call": 1 / 3, "0871": 1}),
+        ("Call 0871 or 1234", {"0871": 2, "call 0871": 2}, {"Call": 1 / 3, "0871": 1}),
+        ("We'll pay 3.50.", {"we'll": 2, "3.50": -1}, {"We'll": 1, "3.50": -0.5}),
         ("免费中奖", {"中奖": -2}, {"中奖": -1}),
         ("मुफ़्त इनाम", {"इनाम": 1}, {"इनाम": 1}),
         ("nothing known", {}, {}),
@@ -197,7 +273,7 @@ def test_highlighting_keeps_the_text(text):
 
 def test_many_classes_and_columns_stay_small_and_names_stay_text(letters):
     assert len(letters.html.encode()) < 3_000_000
-    assert "<b>" not in letters.html.replace("<b>ROC", "").replace("<b>Calibration", "")
+    assert not re.search(r"<b>(?!\d+</b>)|<i>", letters.html)
     text = words_of(letters.html)
     assert all(text.count(name) >= 5 for name in ODD) and "column_499" in text
 
@@ -205,7 +281,7 @@ def test_many_classes_and_columns_stay_small_and_names_stay_text(letters):
 def test_a_baseline_that_wins_is_explained_by_the_best_bayes_model():
     rows = datasets.penguins()
     page = priorly.report(rows, "species", models=["naive-bayes", "logistic"], folds=2).html
-    assert "Where logistic regression goes wrong" in page and "the view of naive Bayes" in page
+    assert "The model is logistic regression" in page and "the view of naive Bayes" in page
     alone = priorly.report(rows, "species", models=["knn"], folds=2, examples=2).html
     assert "Only a Bayes model can explain" in alone
 
@@ -243,18 +319,82 @@ def test_the_command_will_not_overwrite_its_input(tmp_path, capsys):
     assert "is also an input" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(not browser.PROGRAMS["chromium"], reason="chromium is not on the PATH")
-def test_in_a_browser(tmp_path, customers, letters):
+@pytest.fixture(scope="module")
+def diseases():
+    """19 classes with long names."""
+    codes = np.arange(1900) % 19
+    cells = codes + np.random.default_rng(0).normal(0, 0.5, 1900)
+    names = np.array([f"phytophthora_{letter}_rot" for letter in ascii_uppercase[:19]])
+    rows = {"discolouration_of_the_inner_stem": cells, "hail": cells % 1}
+    return priorly.report(rows, names[codes], examples=2, **QUICK)
+
+
+@pytest.fixture(scope="module", params=browser.BROWSERS)
+def tab(request, tmp_path_factory):
+    if not browser.PROGRAMS[request.param]:
+        pytest.skip(f"{request.param} is not on the PATH")
+    with browser.BROWSERS[request.param](tmp_path_factory.mktemp("browser") / "profile") as tab:
+        yield tab
+
+
+def on_a_phone(tab, page, folder):
+    page.save(path := folder / "page.html")
+    tab.open(path, width=390)
+    assert tab.run("(page => page.scrollWidth - page.clientWidth)(document.documentElement)") == 0
+    assert tab.complaints == [] and {*tab.requests} <= {path.as_uri()}
+
+
+# The runs of letters and digits that a line break cuts in two.
+BROKEN_WORDS = """(() => {
+  const walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+  const broken = [], range = document.createRange();
+  for (let node; (node = walker.nextNode()); )
+    for (const word of node.data.matchAll(/[a-z0-9]+/gi)) {
+      range.setStart(node, word.index);
+      range.setEnd(node, word.index + word[0].length);
+      const lines = new Set([...range.getClientRects()].map((box) => Math.round(box.top)));
+      if (lines.size > 1 && !node.parentElement.closest("pre, svg")) broken.push(word[0]);
+    }
+  return broken.join();
+})()"""
+
+
+def test_many_classes_fit_a_phone_or_say_that_they_scroll(tab, tmp_path, diseases, letters):
+    box = "document.getElementById('confusion').parentElement"
+    for page, scrolls in (diseases, False), (letters, True):
+        on_a_phone(tab, page, tmp_path)
+        assert tab.run(f"{box}.scrollWidth > {box}.clientWidth + 1") == scrolls
+        assert tab.run(f"{box}.previousElementSibling.checkVisibility()") == scrolls
+        assert tab.run(BROKEN_WORDS) == ""
+    colours = """new Set([...document.querySelectorAll('.terms .%s')]
+        .map((bar) => getComputedStyle(bar).backgroundColor))"""
+    misled, corrected = (tab.run(f"[...{colours % side}].join()") for side in ("for", "against"))
+    assert (misled, corrected) == ("rgb(213, 94, 0)", "rgb(0, 114, 178)")
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on the PATH")
+def test_folded_columns_are_printed(tab, tmp_path):
+    rows = pl.DataFrame(np.random.default_rng(0).normal(size=(60, 45)))
+    on_a_phone(tab, priorly.report(rows, rows["column_0"] > 0, **QUICK), tmp_path)
+    assert not tab.run("document.querySelector('.more').checkVisibility()")
+    printed = subprocess.run(["pdftotext", "-", "-"], input=tab.pdf(), capture_output=True).stdout
+    assert all(f"column_{j}".encode() in printed for j in range(45))
+
+
+def test_the_slider_in_a_browser(tab, tmp_path, customers):
     def cells():
         return [int(read(name).replace(",", "")) for name in ("found", "missed", "alarms", "cost")]
 
     def read(name):
         return tab.run(f"document.getElementById('{name}').innerText")
 
+    def is_visible(name):
+        return tab.run(f"document.getElementById('{name}').checkVisibility()")
+
     def enter(name, value):
         field = f"document.getElementById('{name}')"
         tab.run(
-            f"{field}.value = {value}; {field}.dispatchEvent(new Event('input', {{bubbles: 1}}))"
+            f"{field}.value = '{value}'; {field}.dispatchEvent(new Event('input', {{bubbles: 1}}))"
         )
 
     def expected(threshold, miss=1):
@@ -263,29 +403,19 @@ def test_in_a_browser(tmp_path, customers, letters):
         hits, alarms = (flagged & is_yes).sum(), (flagged & ~is_yes).sum()
         return [hits, 333 - hits, alarms, miss * (333 - hits) + alarms]
 
-    with browser.chromium(tmp_path / "profile") as tab:
-        for name, page in ("letters", letters), ("customers", customers):
-            page.save(path := tmp_path / f"{name}.html")
-            tab.open(path, width=360)
-            assert (
-                tab.run("(page => page.scrollWidth - page.clientWidth)(document.documentElement)")
-                == 0
-            )
-            assert (tab.complaints, tab.requests) == ([], [path.as_uri()])
-        assert cells() == expected(0.5)
-        tab.run("document.getElementById('threshold').focus()")
-        for _ in range(3):
-            tab.call(
-                "Input.dispatchKeyEvent",
-                type="rawKeyDown",
-                key="PageDown",
-                windowsVirtualKeyCode=34,
-            )
-        assert (read("threshold-value"), cells()) == ("0.200", expected(0.2))
-        enter("miss-cost", 10)
-        assert cells() == expected(0.2, miss=10)
-        tab.run("document.getElementById('use-cheapest').click()")
-        assert cells()[3] == min(expected(step / 1000, miss=10)[3] for step in range(1001))
-        enter("positive", "'No'")
-        assert (read("own-name"), sum(cells()[:2])) == ("No", 9667)
-        assert tab.complaints == []
+    on_a_phone(tab, customers, tmp_path)
+    assert cells() == expected(0.5)
+    tab.run("document.getElementById('threshold').focus()")
+    for _ in range(3):
+        tab.page_down()
+    assert (read("threshold-value"), cells()) == ("20%", expected(0.2))
+    for invalid in "-1", "":
+        enter("miss-cost", invalid)
+        assert read("cost") == "–" and is_visible("cost-problem") and not is_visible("advice")
+    enter("miss-cost", 10)
+    assert cells() == expected(0.2, miss=10) and not is_visible("cost-problem")
+    tab.run("document.getElementById('use-cheapest').click()")
+    assert cells()[3] == min(expected(step / 1000, miss=10)[3] for step in range(1001))
+    enter("positive", "No")
+    assert (read("own-name"), sum(cells()[:2])) == ("No", 9667)
+    assert tab.complaints == []

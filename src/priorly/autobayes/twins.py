@@ -33,7 +33,8 @@ def find_twins(sample: PlanningSample) -> tuple[Names, ...]:
         return ()
     n_numbers = len(grid.numbers)
     likeness = _agreements(codes, labels) if grid.categories else np.eye(len(features))
-    likeness[:n_numbers, :n_numbers] = _correlations(codes[:, :n_numbers], labels)
+    if n_numbers:
+        likeness[:n_numbers, :n_numbers] = _correlations(codes[:, :n_numbers], labels)
     commonest = np.array([np.bincount(column).max() for column in codes.T])
     varies = len(codes) - commonest >= _FEWEST_DEPARTURES
     groups = twin_groups(likeness * np.outer(varies, varies))

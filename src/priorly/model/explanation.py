@@ -284,8 +284,11 @@ def log_odds_between(parts: Floats, first: Integers, second: Integers) -> Floats
 def by_source(roles: Roles, columns: list[Name], odds: Floats) -> dict[Names, Floats]:
     """The (rows, columns) `odds` of each column, with those of near copies added together."""
     place_of = {name: place for place, name in enumerate(columns)}
-    sources = [*roles.sources, (GROUP,)] if roles.keyless_memories else roles.sources
-    return {names: sum(odds[:, place_of[name]] for name in names) for names in sources}
+    return {
+        names: odds[:, [place_of[name] for name in names if name in place_of]].sum(axis=1)
+        for names in [*roles.sources, (GROUP,)]
+        if any(name in place_of for name in names)
+    }
 
 
 def evidence_by_row(

@@ -102,19 +102,19 @@ def drivers(explanation: Explanation, n: int | None = 20) -> Ranking:
     """See `Explanation.drivers`."""
     rows = [
         (names if len(names) > 1 else names[0], size)
-        for names, size in driver_sizes(explanation)[:n]
+        for names, size in driver_sizes(explanation, explanation.roles)[:n]
     ]
     return Ranking("What drives these rows", ("column", "mean log-odds"), rows, _ABOUT_DRIVERS)
 
 
-def driver_sizes(explanation: Explanation) -> list[tuple[Names, float]]:
+def driver_sizes(explanation: Explanation, roles: Roles) -> list[tuple[Names, float]]:
     """Each column or group of near copies with its mean absolute log-odds, largest first."""
     if len(explanation) < 2:
         raise PriorlyError("Drivers are what differs between rows. Explain at least two.")
     columns, parts = contributions_apart(explanation)
     parts = np.nan_to_num(parts, neginf=0)
     parts -= parts.mean(axis=0)  # what a column says of every row is part of the prior
-    odds = by_source(explanation.roles, columns, log_odds_between(parts, *contests(explanation)))
+    odds = by_source(roles, columns, log_odds_between(parts, *contests(explanation)))
     sizes = [(names, float(np.abs(own).mean())) for names, own in odds.items()]
     return sorted(sizes, key=lambda pair: -pair[1])
 

@@ -7,7 +7,9 @@ from numbers import Number
 from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
-from priorly._runtime.arrays import Array
+import numpy as np
+
+from priorly._runtime.arrays import Array, Floats
 from priorly._runtime.display import printable
 from priorly.data.schema import Name, Schema
 from priorly.model.wording import EARLIER_ROWS, GROUP, is_remark, value_text
@@ -118,6 +120,16 @@ def tidy_ticks(ax: Axes, x: Array) -> None:
         ax.xaxis.set_major_formatter(ConciseDateFormatter(days))
     else:
         ax.locator_params(axis="x", nbins=6, integer=bool((x % 1 == 0).all()))
+
+
+def thinned(x: Floats, y: Floats, steps: int = 1000) -> tuple[Floats, Floats]:
+    """The points at which a curve in the unit square enters or leaves a cell of a fine grid.
+
+    Finer steps cannot be seen, and a million of them fill megabytes.
+    """
+    moves = (np.diff(np.floor([x * steps, y * steps])) != 0).any(axis=0)
+    kept = np.r_[True, moves] | np.r_[moves, True]
+    return x[kept], y[kept]
 
 
 def rows_height(rows: int) -> float:

@@ -8,7 +8,7 @@ from priorly._runtime.arrays import Integers
 from priorly.data.tables.text import Tokeniser
 
 # Joins tokens into what a reader takes for one word: we'll, 3.50, 10:30.
-_JOINT = re.compile(r"(?<=\w)['\u2019](?=\w)|(?<=\d)[.,:](?=\d)")
+JOINT = re.compile(r"(?<=\w)['\u2019](?=\w)|(?<=\d)[.,:](?=\d)")
 _MOST_TOKENS_IN_A_WORD = 9
 
 
@@ -30,7 +30,7 @@ def quote(tokeniser: Tokeniser, text: str) -> list[str]:
 
 
 def _widen_to_whole_words(text: str, begins: Integers, ends: Integers) -> None:
-    for joint in _JOINT.finditer(text):
+    for joint in JOINT.finditer(text):
         before = int(np.searchsorted(begins, joint.start())) - 1
         after = int(np.searchsorted(ends, joint.end(), "right"))
         first = int(np.searchsorted(begins, begins[before]))

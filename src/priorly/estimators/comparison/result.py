@@ -10,6 +10,7 @@ from priorly.data.schema import Name, match_names
 from priorly.errors import listing
 from priorly.evaluation import Evaluation
 from priorly.evaluation.metrics.measure import json_ready
+from priorly.model.model import Model
 
 _COLUMNS = {
     "log_loss": "log loss",
@@ -51,6 +52,8 @@ class Result:
     evaluation: Evaluation = field(repr=False)
     gap: float = 0.0
     gap_se: float = 0.0
+    # The model of each fold, where those had to be fitted anew. A report explains by them.
+    _fold_models: list[Model] = field(default_factory=list, repr=False)
 
     @property
     def accuracy(self) -> float:

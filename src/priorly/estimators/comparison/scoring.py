@@ -47,6 +47,7 @@ class Judge:
             model=trial.model,
             log_probabilities=logs,
             evaluation=evaluator.result(),
+            _fold_models=trial.fold_models,
         )
 
     def ranked(self, results: list[Result]) -> list[Result]:

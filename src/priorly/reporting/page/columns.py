@@ -6,7 +6,6 @@ from statistics import fmean
 import numpy as np
 
 from priorly.data.schema import Name, match_columns
-from priorly.reporting.page import privacy
 from priorly.reporting.page.study import Study
 
 _MOST_COLUMNS, _MOST_LEVELS_NAMED = 1000, 4
@@ -45,15 +44,17 @@ def _summary(study: Study, name: Name, is_chosen: bool) -> ColumnSummary:
     position, table = study.schema.positions[name], study.table
     kind, cell_type = study.schema.kinds[position], study.schema.types[position]
     if kind == "ignore":
-        return ColumnSummary(name, "left out, as asked" if is_chosen else "left out: an identifier")
+        why = "empty" if name in study.schema.empty else "an identifier"
+        return ColumnSummary(name, "left out, as asked" if is_chosen else f"left out: {why}")
     if kind == "text":
         texts = table.texts(name)
         lengths = [len(text.split()) for text in texts[:: 1 + len(texts) // 10_000]]
         return ColumnSummary(name, "text", texts.count("") / len(texts), words=fmean(lengths))
     if kind == "categorical":
         codes = table.coded((name,)).codes
-        named = tuple(privacy.common_levels(table, name)[:_MOST_LEVELS_NAMED])
+        named = tuple(study.common_levels(name)[:_MOST_LEVELS_NAMED])
         levels = np.count_nonzero(np.bincount(codes[codes >= 0]))
-        return ColumnSummary(name, _KINDS[kind], float(np.mean(codes < 0)), int(levels), named)
+        reading = "names the groups" if name == study.key else _KINDS[kind]
+        return ColumnSummary(name, reading, float(np.mean(codes < 0)), int(levels), named)
     gaps = np.isnan(table.numbers((name,)))
     return ColumnSummary(name, _TIMES.get(cell_type, _KINDS[kind]), float(gaps.mean()))

@@ -1,7 +1,6 @@
 """Putting the page together."""
 
 import html
-import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +12,6 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from priorly._runtime.atomic import replacing
-from priorly._runtime.display import cell_text
 from priorly.errors import PriorlyError, quietly
 from priorly.estimators.comparison import Comparison
 from priorly.estimators.options import ComparisonOptions, one_group
@@ -21,12 +19,12 @@ from priorly.reporting import style
 from priorly.reporting.page import privacy
 from priorly.reporting.page.columns import summarise_columns
 from priorly.reporting.page.drivers import Drivers
+from priorly.reporting.page.filters import FILTERS, LONGEST_NAME
 from priorly.reporting.page.mistakes import confident_mistakes
 from priorly.reporting.page.performance import Performance
 from priorly.reporting.page.study import Study
 
 MOST_EXAMPLES = 100
-_LONGEST_NAME = 80
 
 
 @dataclass(frozen=True)
@@ -40,13 +38,27 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """The page as `html`, and the `comparison` behind it. A notebook shows the page."""
+    """A report's page. A notebook displays it.
+
+    Attributes
+    ----------
+    html : str
+        The whole page.
+    comparison : Comparison
+        The results behind it.
+    """
 
     html: str = field(repr=False)
     comparison: Comparison
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the page. If that fails, an earlier file stays whole."""
+        """Write the page. If that fails, an earlier file stays whole.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        """
         with replacing(path) as stream:
             stream.write(self.html.encode())
 
@@ -71,15 +83,25 @@ def report(
 
     Parameters
     ----------
-    X, y
-        Any table or list of texts; labels, or the name of a column of `X`.
-    out
-        The file to write, if any.
-    examples
+    X : table-like
+        Any table, or a list of texts.
+    y : array-like or str
+        The labels, or the name of a column of `X`.
+    out : str or path-like, optional
+        The file to write.
+    examples : int, default 0
         How many of the most confident mistakes to show and explain, up to 100.
-    progress, **options
+    title : str, optional
+        The page's heading.
+    progress : callable, optional
+        Called with each model's name as it starts.
+    **options : dict
         As for `compare`: models, folds, group, time, detect, positive, kinds, time_limit and
         random_state.
+
+    Returns
+    -------
+    Report
 
     Examples
     --------
@@ -141,7 +163,9 @@ def _skipped(found: Comparison) -> dict[str, list[str]]:
     """The contestants that did not run, by reason."""
     names: dict[str, list[str]] = {}
     for name, reason in found.skipped.items():
-        names.setdefault(privacy.plain_reason(reason), []).append(name)
+        # An error's message may quote a cell.
+        safe = "It could not be fitted on this table." if name in found.failed else reason
+        names.setdefault(safe, []).append(name)
     return names
 
 
@@ -149,7 +173,7 @@ def _target(study: Study) -> str:
     name = study.problem.examples.target
     if name is None:
         return "the class"
-    return f"column {name}" if str(name).isdigit() else _name(name)
+    return f"column {name}" if str(name).isdigit() else style.shown(name, LONGEST_NAME)
 
 
 def _python_call(y: Any, options: dict[str, Any]) -> str:
@@ -166,23 +190,6 @@ def _python_call(y: Any, options: dict[str, Any]) -> str:
     return f"priorly.report({', '.join(['X', written('y', y), repr('report.html'), *keywords])})"
 
 
-def _name(name: object, most: int = _LONGEST_NAME) -> str:
-    return style.shown(name, most)
-
-
-def _percent(share: float) -> str:
-    """Never 0% or 100% unless it is so."""
-    if math.isnan(share):
-        return "–"
-    if 0 < share < 0.0005 or 0.9995 <= share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{share:.0%}" if share in (0, 1) else f"{share:.1%}"
-
-
-def _decimals(value: float, places: int = 3) -> str:
-    return "–" if math.isnan(value) else f"{value:.{places}f}"
-
-
 @cache
 def _templates() -> Environment:
     environment = Environment(
@@ -192,12 +199,6 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "count": lambda value: cell_text(round(value)),
-        "percent": _percent,
-        "decimals": _decimals,
-        "name": _name,
-        "colour": style.colour,
-    }
-    environment.globals |= {"privacy": privacy, "version": version("priorly")}
+    environment.filters |= FILTERS
+    environment.globals |= {"CROWD": privacy.CROWD, "version": version("priorly")}
     return environment

@@ -1,27 +1,35 @@
 """What drives predictions: the weighty columns and words, and how the classes go with them."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from markupsafe import Markup
 
-from priorly._runtime.arrays import Array, Floats, Integers
-from priorly.data.schema import Name
+from priorly.data.schema import Name, Names
 from priorly.model import ranking
 from priorly.model.model import Model
+from priorly.model.roles import Roles
+from priorly.model.wording import GROUP
 from priorly.reporting import style
 from priorly.reporting.page import privacy
+from priorly.reporting.page.observed import Observed, observe
 from priorly.reporting.page.study import Study
-from priorly.reporting.page.svg import svg
-from priorly.reporting.plots import evidence, marginals, reasons
 
-_MOST_COLUMNS, _MOST_CURVES, _MOST_WORDS, _MOST_LEVELS, _CLASSES_PICKED = 15, 5, 20, 12, 4
+_MOST_COLUMNS, _MOST_LEADERS, _MOST_CHARTS, _MOST_WORDS = 12, 3, 6, 20
 _WORDS_CONSIDERED = 2000
-_MOST_ROWS, _MOST_CELLS = 2000, 2**22
+_MOST_ROWS, _MOST_CELLS, _MOST_FOLDS = 2000, 2**22, 10
+# A column with less than this fraction of the first one's size is not named or charted.
+_LEAST_FRACTION = 0.1
+
+
+class Chart(NamedTuple):
+    """The classes at the positions `classes` get a colour each, and any others share a grey."""
+
+    observed: Observed
+    classes: list[int]
+    colours: list[str]
 
 
 @dataclass(frozen=True)
@@ -32,21 +40,37 @@ class Drivers:
     model: Model
 
     @cached_property
-    def columns(self) -> list[tuple[Name, float]]:
-        """Each column's mean pull between the two likeliest classes, in log-odds, largest first.
-
-        The rows are held out, so a column gets no credit for rows that it merely memorised.
-        """
+    def columns(self) -> list[tuple[Names, float]]:
+        """`Explanation.drivers` over held-out rows, from as many folds as give enough of them."""
         study, used = self.study, self.model.schema.used
-        most = np.clip(_MOST_CELLS // (len(study.classes) * len(used)), 10, _MOST_ROWS)
-        rows = np.random.default_rng(0).permutation(study.splits[-1].test)[:most]
-        explanation = study.explain(len(study.splits) - 1, np.sort(rows))
-        terms = np.nan_to_num(explanation.contributions, neginf=0)
-        terms -= terms.mean(axis=0)  # what a column says of every row is part of the prior
-        best, rival = np.transpose([explanation.contest(row) for row in range(len(terms))])
-        pulls = np.abs(terms[np.arange(len(terms)), best] - terms[np.arange(len(terms)), rival])
-        ranked = zip(explanation.columns, pulls.mean(axis=0).tolist(), strict=True)
-        return sorted(ranked, key=lambda pair: -pair[1])[:_MOST_COLUMNS]
+        if len(used) == 1:
+            return [(used, 1.0)]
+        wanted = int(np.clip(_MOST_CELLS // (len(study.classes) * len(used)), 10, _MOST_ROWS))
+        totals: dict[Names, float] = defaultdict(float)
+        n_rows, roles = 0, Roles(self.model)
+        for fold in range(len(study.splits))[::-1][:_MOST_FOLDS]:
+            rows = np.random.default_rng(0).permutation(study.splits[fold].test)[:wanted]
+            if n_rows < wanted and len(rows) > 1:
+                n_rows += len(rows)
+                for names, size in ranking.driver_sizes(study.explain(fold, np.sort(rows)), roles):
+                    totals[names] += size * len(rows)
+        sizes = [(names, total / n_rows) for names, total in totals.items()]
+        sizes.sort(key=lambda pair: -pair[1])
+        groups = (GROUP,), (study.key,)
+        return [(names, size) for names, size in sizes if size > 1e-9 and names not in groups]
+
+    @property
+    def listed(self) -> list[tuple[Names, float]]:
+        return self.columns[:_MOST_COLUMNS]
+
+    @property
+    def leaders(self) -> list[Names]:
+        return self._weighty[:_MOST_LEADERS]
+
+    @property
+    def held_back(self) -> list[Name]:
+        """The weighty columns that get no chart, as their levels may identify someone."""
+        return [names[0] for names in self._weighty[:_MOST_COLUMNS] if self._identifies(names)]
 
     @cached_property
     def words(self) -> list[tuple[Any, ...]]:
@@ -59,59 +83,35 @@ class Drivers:
         return [row for row in ranked if row[0] in common[row[3]]][:_MOST_WORDS]
 
     @cached_property
-    def classes(self) -> list[int]:
-        """Those that may get a curve: the positive one, or else all, unless too small to show."""
-        study, positive = self.study, self.study.positive
-        chosen = range(len(study.classes)) if positive is None else [positive]
-        return [k for k in chosen if study.class_rows[k] >= privacy.CROWD]
+    def charts(self) -> list[Chart]:
+        study, roles = self.study, Roles(self.model)
+        found: dict[object, Chart] = {}
+        for names in self._weighty[:_MOST_COLUMNS]:
+            name = names[0]
+            if len(found) == _MOST_CHARTS or study.kind_of(name) == "text":
+                continue
+            if not self._identifies(names):
+                reading = next(iter(roles.date_readings(name)), None)
+                chart = self._chart(observe(study, name, reading))
+                if chart.classes and len(chart.observed.parts) > 1:
+                    found.setdefault(reading or name, chart)  # two dates share a duration
+        return list(found.values())
 
-    @property
-    def picks_classes(self) -> bool:
-        return len(self.classes) > len(style.COLOURS)
+    @cached_property
+    def _weighty(self) -> list[Names]:
+        sizes = self.columns
+        return [names for names, size in sizes if size >= _LEAST_FRACTION * sizes[0][1]]
 
-    def columns_figure(self) -> Markup:
-        title, height = "mean evidence (log-odds)", style.rows_height(len(self.columns)) - 0.3
-        return svg(lambda ax: reasons.column_bars(self.columns, title, ax), "Columns", height)
+    def _identifies(self, names: Names) -> bool:
+        return any(map(self.study.identifies, names))
 
-    def words_figure(self) -> Markup:
-        classes, height = self.study.classes, style.rows_height(len(self.words)) * 0.8
-        return svg(lambda ax: reasons.word_bars(self.words, classes, ax), "Telling words", height)
-
-    def curves(self) -> list[tuple[Name, Markup]]:
-        most = _MOST_CURVES - bool(self.words)  # with the bar charts, they fill a grid two wide
-        return list(islice(self._curves(), most)) if self.classes else []
-
-    def shares(self, name: Name) -> tuple[Array, Floats]:
-        """A column's levels or typical values, and the share of each class among their rows."""
-        values, groups = self._groups(name)
-        codes, width = self.study.problem.examples.labels.codes, len(self.study.classes)
-        cells = (groups * width + codes)[groups >= 0]
-        counts = np.bincount(cells, minlength=len(values) * width).reshape(-1, width)
-        return values, counts / counts.sum(axis=1, keepdims=True)
-
-    def _curves(self) -> Iterator[tuple[Name, Markup]]:
-        for name, _ in self.columns:
-            if marginals.kind_of(self.model, name) != "text":
-                values, shares = self.shares(name)
-                if len(values) > 1:
-                    yield name, self._curve(name, values, shares)
-
-    def _groups(self, name: Name) -> tuple[Array, Integers]:
-        table = self.study.table
-        if not marginals.has_levels(self.model, name):
-            return privacy.crowded_bins(table.numbers((name,)).ravel())
-        levels, coded = (
-            sorted(privacy.common_levels(table, name)[:_MOST_LEVELS]),
-            table.coded((name,)),
-        )
-        places = [levels.index(level) if level in levels else -1 for level in coded.levels[0]]
-        return np.array(levels, object), np.array([*places, -1])[coded.codes.ravel()]
-
-    def _curve(self, name: Name, values: Array, shares: Floats) -> Markup:
-        moving = sorted(self.classes, key=lambda k: -np.ptp(shares[:, k]))
-        drawn = sorted(moving[:_CLASSES_PICKED]) if self.picks_classes else self.classes
-        view = evidence.ColumnView(self.model, name, values, shares, drawn, "percentage")
-        rows = len(values) if marginals.has_levels(self.model, name) else 8
-        return svg(
-            view.draw, f"Classes by {style.column_title(name)}", style.rows_height(rows) + 0.2
-        )
+    def _chart(self, observed: Observed) -> Chart:
+        """Of the positive class, or else of all; of too many, those that grow most common."""
+        study = self.study
+        chosen = range(len(study.classes)) if study.positive is None else [study.positive]
+        classes = [k for k in chosen if study.class_rows[k] >= privacy.CROWD]
+        if study.positive is not None or len(study.classes) <= len(style.COLOURS):
+            return Chart(observed, classes, list(map(study.colour, classes)))
+        peaks = observed.shares.max(axis=0, initial=0) - study.class_rows / study.class_rows.sum()
+        classes = sorted(sorted(classes, key=lambda k: -peaks[k])[: len(style.COLOURS) - 1])
+        return Chart(observed, classes, list(style.COLOURS[: len(classes)]))

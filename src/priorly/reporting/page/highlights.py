@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import NamedTuple
 
+from priorly.data.tables.phrases import JOINT
 from priorly.data.tables.text import UNSPACED, Tokeniser
 
 _LONGEST_TEXT, _MOST_MARKS = 1200, 60
@@ -48,11 +49,14 @@ def _by_token(evidence: Mapping[str, float]) -> dict[str, float]:
 
 
 def _cut(text: str) -> list[str]:
-    """Words, and every other character by itself."""
+    """Whole words, such as we'll and 3.50, and every other character by itself."""
+    joints = {joint.start() for joint in JOINT.finditer(text)}
     pieces: list[str] = []
-    for character in text:
-        joins = pieces and _is_in_word(character) and _is_in_word(pieces[-1][0])
-        if joins or (pieces and unicodedata.category(character)[0] == "M"):
+    for place, character in enumerate(text):
+        goes_on = (
+            pieces and _is_in_word(pieces[-1][0]) and (_is_in_word(character) or place in joints)
+        )
+        if goes_on or (pieces and unicodedata.category(character)[0] == "M"):
             pieces[-1] += character
         else:
             pieces.append(character)
@@ -64,9 +68,6 @@ def _is_in_word(character: str) -> bool:
 
 
 def _tokens(pieces: list[str]) -> list[str]:
-    """Each piece as any model would spell it, or "". Some models write every digit as 0."""
-    tokens = [""] * len(pieces)
-    terms, counts = Tokeniser(punctuation=True, mask_digits=True).count(pieces)
-    for row, term in zip(*counts.entries()[:2], strict=True):
-        tokens[row] = terms[term]
-    return tokens
+    """Each piece as an explanation quotes it, or "" for a space."""
+    cleaned = Tokeniser(punctuation=True).cleaned
+    return [cleaned(piece).lower().strip() for piece in pieces]

@@ -9,12 +9,13 @@ import numpy as np
 from priorly.data.schema import Name
 from priorly.estimators.comparison import Result
 from priorly.model.explanation import Contest, Explanation
-from priorly.model.wording import is_remark
+from priorly.model.wording import EARLIER_ROWS, is_remark
 from priorly.reporting.page.highlights import Piece, highlighted
 from priorly.reporting.page.study import Study
 from priorly.reporting.style import piece_title
 
 _MOST_TERMS, _MOST_TEXTS = 6, 2
+_LONGEST_NAME = 40
 
 
 @dataclass(frozen=True)
@@ -45,16 +46,17 @@ def confident_mistakes(study: Study, result: Result, count: int) -> list[Mistake
         if len(own := np.intersect1d(rows, split.test)):
             explanation = study.explain(fold, own)
             for place, row in enumerate(own.tolist()):
-                found[row] = _mistake(explanation, place, row, study.problem.y[row])
+                found[row] = _mistake(study, explanation, place, row)
     return [found[row] for row in rows.tolist()]
 
 
-def _mistake(explanation: Explanation, place: int, row: int, label: Any) -> Mistake:
+def _mistake(study: Study, explanation: Explanation, place: int, row: int) -> Mistake:
+    label = study.problem.y[row]
     wrong, right = explanation.contest(place)[0], explanation.classes.tolist().index(label)
-    terms = _terms(explanation, place, (wrong, right))
+    terms = _terms(study, explanation, place, (wrong, right))
     if terms[_MOST_TERMS:]:
         rest = sum(odds for _, odds in terms[_MOST_TERMS:])
-        terms[_MOST_TERMS:] = [(f"{len(terms) - _MOST_TERMS:,} more", rest)]
+        terms[_MOST_TERMS:] = [(f"{len(terms) - _MOST_TERMS:,} more together", rest)]
     prior = float(explanation.base[wrong] - explanation.base[right])
     terms.append(("how common the classes are", prior))
     texts = _texts(explanation, place, wrong, right)
@@ -62,14 +64,18 @@ def _mistake(explanation: Explanation, place: int, row: int, label: Any) -> Mist
     return Mistake(row, label, explanation.classes[wrong], probability, terms, texts)
 
 
-def _terms(explanation: Explanation, place: int, contest: Contest) -> list[tuple[str, float]]:
+def _terms(
+    study: Study, explanation: Explanation, place: int, contest: Contest
+) -> list[tuple[str, float]]:
     """Named log-odds, largest first. Near copies make one term."""
     twins_of = {name: group for group in explanation.twins for name in group}
     merged: dict[object, list[tuple[str, float]]] = {}
     for position, (name, value, odds) in enumerate(
         explanation.evidence(place, contest, described=True)
     ):
-        term = piece_title(explanation.model.schema, name, value), odds
+        if study.identifies(name) and value not in (None, EARLIER_ROWS):
+            value = "(held back)"
+        term = piece_title(explanation.model.schema, name, value, _LONGEST_NAME), odds
         merged.setdefault(twins_of.get(name, position), []).append(term)
     terms = [
         (", ".join(name for name, _ in group), sum(odds for _, odds in group))

@@ -5,17 +5,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from markupsafe import Markup
 
 from priorly._runtime.arrays import Floats
 from priorly.evaluation import metrics
-from priorly.reporting import plots, style
+from priorly.reporting import style
 from priorly.reporting.page.study import Study
-from priorly.reporting.page.svg import svg
 
 MOST_CLASSES = 30
 _THRESHOLDS = np.arange(1001) / 1000
-_MOST_CURVES, _MOST_MIX_UPS = 7, 5
+_MOST_CURVES, _MOST_MIX_UPS = 5, 3
+_CURVE_STEPS = 300
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class ClassFigures:
 
 @dataclass(frozen=True)
 class Performance:
-    """All but the ranking is about the winner. Of very many classes, the largest are shown."""
+    """The winner's figures. Of very many classes, the largest are shown."""
 
     study: Study
 
@@ -62,12 +61,22 @@ class Performance:
         defined = [each for each in self.by_class if not np.isnan(each.roc_auc)]
         if self.study.positive is not None:
             return [each for each in defined if each.position == self.study.positive]
-        hardest = sorted(defined, key=lambda each: each.roc_auc)[:_MOST_CURVES]
+        taught = [each for each in defined if each.label not in self.study.untaught_classes]
+        hardest = sorted(taught, key=lambda each: each.roc_auc)[:_MOST_CURVES]
         return [each for each in defined if each in hardest]
 
-    @property
-    def calibration_error(self) -> float:
-        return self._calibration(metrics.calibration_curve).error
+    @cached_property
+    def curve_colours(self) -> list[str]:
+        own = [self.study.colour(each.position) for each in self.curved]
+        return list(style.COLOURS) if style.GREY in own else own
+
+    @cached_property
+    def calibration(self) -> metrics.Calibration:
+        found = self.study.comparison
+        probabilities = np.exp(found.best.log_probabilities)
+        return metrics.calibration_curve(
+            found.y, probabilities, classes=found.classes, positive=found.positive
+        )
 
     def slider(self) -> list[dict[str, Any]]:
         """For each class, its rows and the others that score above each threshold."""
@@ -80,33 +89,12 @@ class Performance:
             for each in self.by_class
         ]
 
-    def ranking_figure(self, measure: Any) -> Markup:
-        found = self.study.comparison
-        description = f"Each model's {measure.replace('_', ' ')}, with 95% intervals"
-        height = style.rows_height(len(found) + 1)
-        return svg(lambda ax: plots.comparison(found, measure, ax=ax), description, height)
-
-    def roc_figure(self) -> Markup:
-        def draw(ax: Any) -> None:
-            labels, scores, classes = (
-                self.study.comparison.y,
-                self.study.log_odds,
-                self.study.classes,
-            )
-            for each in self.curved:
-                plots.roc_curve(labels, scores, positive=each.label, classes=classes, ax=ax)
-
-        return svg(draw, "ROC curves")
-
-    def calibration_figure(self) -> Markup:
-        return svg(lambda ax: self._calibration(plots.calibration_curve, ax=ax), "Calibration")
-
-    def _calibration(self, function: Any, **options: Any) -> Any:
-        found = self.study.comparison
-        probabilities = np.exp(found.best.log_probabilities)
-        return function(
-            found.y, probabilities, classes=found.classes, positive=found.positive, **options
-        )
+    def roc_points(self, position: int) -> str:
+        """The class's ROC curve, as an SVG polyline's points in the unit square."""
+        own = self.study.codes == position
+        curve = metrics.roc_curve(own, self.study.log_odds[:, position])
+        x, y = style.thinned(curve.false_positive_rate, curve.true_positive_rate, _CURVE_STEPS)
+        return " ".join(f"{across:.3f},{up:.3f}" for across, up in zip(x, y, strict=True))
 
     def _auc(self, position: int) -> float:
         own = self.study.codes == position

@@ -7,19 +7,25 @@ from typing import Any
 import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers, TableLike
-from priorly.data.schema import Name, Schema
+from priorly.data.schema import Kind, Level, Name, Schema
 from priorly.data.tables import Table, infer_schema
 from priorly.estimators.comparison import Comparison, Result
 from priorly.estimators.comparison.contest import Progress, run_comparison
 from priorly.estimators.comparison.problem import Problem
 from priorly.estimators.options import ColumnOrValues, ComparisonOptions
-from priorly.estimators.predictor import Predictor
 from priorly.evaluation.metrics import log_odds
 from priorly.evaluation.metrics.inputs import find_positive
-from priorly.model.explanation import Explanation
+from priorly.model.explanation import Explanation, explain
 from priorly.model.model import Model
+from priorly.reporting import style
+from priorly.reporting.page import privacy
+from priorly.reporting.page.identities import may_identify
 from priorly.training.settings import with_kind
 from priorly.training.validation.folds import Split
+from priorly.training.validation.scheme import unseen_classes
+
+# Neither blue nor orange, which on the page mean right and wrong.
+_POSITIVE = "#8856A7"
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,8 @@ class Study:
     comparison: Comparison
     settings: ComparisonOptions
     problem: Problem = field(repr=False)
-    _fold_models: dict[int, Predictor] = field(default_factory=dict, repr=False)
+    _fold_models: dict[int, Model] = field(default_factory=dict, repr=False)
+    _identifying: dict[Name, bool] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
@@ -74,6 +81,37 @@ class Study:
     def table(self) -> Table:
         return self.problem.examples.table.aligned(self.schema)
 
+    def kind_of(self, name: Name) -> Kind:
+        return self.schema.kinds[self.schema.positions[name]]
+
+    def identifies(self, name: Name) -> bool:
+        """Whether the column's levels may name people or groups, and so are never shown."""
+        if name not in self._identifying:
+            is_category = name in self.schema.positions and self.kind_of(name) == "categorical"
+            self._identifying[name] = is_category and (
+                name == self.key or may_identify(self.table, name)
+            )
+        return self._identifying[name]
+
+    def common_levels(self, name: Name) -> list[Level]:
+        """The levels that may be shown, most common first."""
+        if self.identifies(name):
+            return []
+        coded = self.table.coded((name,))
+        counts = np.bincount(coded.codes[coded.codes >= 0])
+        order = np.argsort(-counts, kind="stable")
+        return [coded.levels[0][code] for code in order[counts[order] >= privacy.CROWD].tolist()]
+
+    @cached_property
+    def untaught_classes(self) -> list[Any]:
+        """Those that some fold tested without having a row of them to learn from."""
+        return unseen_classes(self.problem.examples.labels, self.splits)[0].tolist()
+
+    @cached_property
+    def is_in_time_order(self) -> bool:
+        """The earliest rows then only train."""
+        return len(self.comparison.y) < self.comparison.rows
+
     @cached_property
     def explainer(self) -> Result | None:
         """The best contestant whose predictions are sums of evidence."""
@@ -87,11 +125,19 @@ class Study:
     def explain(self, fold: int, rows: Integers) -> Explanation:
         """Some of a fold's test rows, by the explainer as it was fitted for that fold."""
         assert self.explainer is not None
+        estimator, kept = self.explainer.model, self.explainer._fold_models
         if fold not in self._fold_models:
             train = self.splits[fold].train
-            self._fold_models[fold] = self.problem.fitted(self.explainer.model, train)
-        model = self._fold_models[fold]
-        return model.explain(self.problem.examples_for(model).table.rows(rows))
+            model = kept[fold] if kept else self.problem.fitted(estimator, train).model_
+            self._fold_models[fold] = model
+        table = self.problem.examples_for(estimator).table
+        return explain(self._fold_models[fold], table.rows(rows))
+
+    def colour(self, position: int) -> str:
+        """A class's own colour. It is grey where that would not tell it from another."""
+        if self.positive is not None:
+            return _POSITIVE if position == self.positive else style.GREY
+        return style.colour(position) if len(self.classes) <= len(style.COLOURS) else style.GREY
 
     def largest_classes(self, most: int) -> list[int]:
         """Positions of the classes with most rows, the positive one included, in sorted order."""

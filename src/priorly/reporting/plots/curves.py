@@ -12,9 +12,6 @@ from priorly.evaluation import metrics
 from priorly.evaluation.metrics.inputs import Scored, as_scored
 from priorly.reporting import style
 
-# Steps finer than this share of an axis cannot be seen, and a million of them fill megabytes.
-_RESOLUTION = 1000
-
 
 @dataclass(frozen=True)
 class _Series:
@@ -53,7 +50,7 @@ def roc_curve(
     ax, entries = _unit_square(ax, len(every)), []
     _diagonal(ax)
     for series, curve in zip(every, curves, strict=True):
-        points = _thinned(curve.false_positive_rate, curve.true_positive_rate)
+        points = style.thinned(curve.false_positive_rate, curve.true_positive_rate)
         [drawn] = ax.plot(*points, **style.line(series.position))
         entries.append((drawn, f"{series.name}, AUC {curve.area:.3f}"))
     style.label_axes(ax, "false positive rate", f"sensitivity{_subject(every, score)}")
@@ -82,7 +79,7 @@ def precision_recall_curve(
     curves = [series.measured(metrics.precision_recall_curve) for series in every]
     ax, entries = _unit_square(ax, len(every)), []
     for series, curve in zip(every, curves, strict=True):
-        points = _thinned(np.r_[0, curve.recall], np.r_[curve.precision[0], curve.precision])
+        points = style.thinned(np.r_[0, curve.recall], np.r_[curve.precision[0], curve.precision])
         [drawn] = ax.plot(*points, drawstyle="steps-pre", **style.line(series.position))
         entries.append((drawn, f"{series.name}, AP {curve.area:.3f}"))
     if len({series.scored.positive for series in every}) == 1:
@@ -169,13 +166,6 @@ def _unit_square(ax: Axes | None, curves: int) -> Axes:
 def _diagonal(ax: Axes) -> None:
     if not ax.lines:  # else an earlier call has drawn it
         ax.plot([0, 1], [0, 1], **style.GUIDE)
-
-
-def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Keep the points at which the curve enters or leaves a cell of a fine grid."""
-    moves = (np.diff(np.floor([x * _RESOLUTION, y * _RESOLUTION])) != 0).any(axis=0)
-    kept = np.r_[True, moves] | np.r_[moves, True]
-    return x[kept], y[kept]
 
 
 def _wilson(curve: metrics.Calibration) -> tuple[Floats, Floats]:

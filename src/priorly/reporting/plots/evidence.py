@@ -137,7 +137,7 @@ class ColumnView:
     values: Array
     heights: Floats
     places: list[int]
-    measure: Literal["log-odds", "probability", "percentage"]
+    measure: Literal["log-odds", "probability"]
 
     def draw(self, ax: Axes | None) -> Axes:
         names = [style.class_title(self.model.classes[k]) for k in self.places]

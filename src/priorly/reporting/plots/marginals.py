@@ -11,6 +11,7 @@ from priorly.data.tables import Table
 from priorly.data.tables.values import restored
 from priorly.errors import PriorlyError, listing
 from priorly.model.model import Model
+from priorly.model.roles import Roles
 from priorly.model.sampling import draw_table
 from priorly.reporting import style
 
@@ -31,6 +32,11 @@ def find_column(model: Model, column: object) -> Name:
         return used[0]
     if column is None or (position := match_columns([column], used)[0]) < 0:
         raise PriorlyError(f"column is {column!r}. Choose one of {listing(used, 12)}.")
+    if used[position] == Roles(model).key:
+        raise PriorlyError(
+            f"Column {used[position]!r} names the groups, so its levels identify people or things "
+            "and are not drawn. Choose another column."
+        )
     return used[position]
 
 

@@ -41,7 +41,9 @@ def waterfall(
     longest = 1.5 * np.abs(terms[np.isfinite(terms)]).max(initial=1)
     lengths = np.nan_to_num(terms, posinf=longest, neginf=-longest)
     ends, ax = lengths.cumsum(), style.axes(ax, style.rows_height(len(names) + 3))
-    colours = [style.colour(best if term >= 0 else rival) for term in terms]
+    # Beyond the palette, the two classes might have one colour.
+    sides = (best, rival) if len(explanation.classes) <= len(style.COLOURS) else (0, 1)
+    colours = [style.colour(sides[0] if term >= 0 else sides[1]) for term in terms]
     starts, rows = np.append(ends - lengths, 0), np.arange(len(names) + 1)
     ax.barh(rows, np.append(lengths, ends[-1]), 0.65, starts, color=[*colours, style.INK])
     ax.vlines(ends, rows[:-1] - 0.33, rows[1:] + 0.33, color=style.GREY, linewidth=0.7)

@@ -9,10 +9,8 @@ from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.threads import parallel_each, parallel_map
 from priorly.data.tables import Examples, Table
 from priorly.errors import quietly
-from priorly.model.classifier import fit
-from priorly.model.fitting import Plan, Recipe, Summary, estimate, merge_summaries, summarise
+from priorly.model.fitting import Plan, Summary, estimate, merge_summaries, summarise
 from priorly.model.model import Model
-from priorly.training.validation.folds import Split
 
 Method = Callable[[Model, Table], Floats]
 
@@ -66,15 +64,6 @@ def predict_by_merging(
     at_once = len(folds) if _fit_in_memory(plan, examples, folds) else 1
     while some := list(islice(jobs, at_once)):
         parallel_each(predict, some)
-
-
-def predict_by_refitting(
-    recipe: Recipe, examples: Examples, split: Split, method: Method
-) -> Floats:
-    """For recipes that tune themselves, and splits that do not train on all other rows."""
-    with quietly():
-        model = fit(recipe, examples.rows(split.train), examples.labels.classes).model
-        return method(model, examples.table.rows(split.test))
 
 
 def _fit_in_memory(plan: Plan, examples: Examples, folds: Sequence[Integers]) -> bool:

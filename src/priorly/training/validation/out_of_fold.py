@@ -9,11 +9,12 @@ from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.kernels.softmax import normalise
 from priorly.data.tables import Examples
 from priorly.data.tables.targets import refuse_measurements
-from priorly.errors import PriorlyError
+from priorly.errors import PriorlyError, quietly
+from priorly.model.classifier import fit
 from priorly.model.fitting import Recipe
 from priorly.model.model import Model
 from priorly.training.validation.folds import Split, assign_folds, fold_splits, given_splits
-from priorly.training.validation.k_fold import predict_by_merging, predict_by_refitting
+from priorly.training.validation.k_fold import predict_by_merging
 from priorly.training.validation.leave_one_out import leave_one_out
 
 Splitting = int | Literal["loo"] | Iterable[tuple[Array, Array]]
@@ -48,15 +49,28 @@ def out_of_fold(
 
 
 def predict_splits(
-    recipe: Recipe, examples: Examples, splits: Sequence[Split], *, log: bool = False
+    recipe: Recipe,
+    examples: Examples,
+    splits: Sequence[Split],
+    *,
+    log: bool = False,
+    refitted: list[Model] | None = None,
 ) -> Floats:
-    """(rows, classes), each row from its split's model. A row that no split tests holds NaN."""
+    """(rows, classes), each row from its split's model. A row that no split tests holds NaN.
+
+    A recipe that tunes itself is fitted anew for each split, and so is any where a split does not
+    train on all other rows. Those models are added to `refitted`, if it is given.
+    """
     method = Model.predict_log_proba if log else Model.predict_proba
     shape = examples.table.n_rows, len(examples.labels.classes)
     if recipe.is_tuned or any(split.own_train is not None for split in splits):
         out = np.full(shape, np.nan)
         for split in splits:
-            out[split.test] = predict_by_refitting(recipe, examples, split, method)
+            with quietly():
+                model = fit(recipe, examples.rows(split.train), examples.labels.classes).model
+                out[split.test] = method(model, examples.table.rows(split.test))
+            if refitted is not None:
+                refitted.append(model)
         return out
     if len(splits) == examples.table.n_rows:
         return _leave_one_out(recipe, examples, log)

@@ -8,7 +8,8 @@
   const choice = part("positive");
 
   const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 2 });
-  const price = (id) => Math.min(1e12, Math.max(0, Number(part(id).value) || 0));
+  const prices = [part("miss-cost"), part("alarm-cost")];
+  const threshold = (step) => `${number((100 * step) / steps)}%`;
   const write = (id, text) => (part(id).textContent = text);
 
   function percent(some, all) {
@@ -20,7 +21,7 @@
 
   function totalCosts() {
     const { own, others } = counts[choice.selectedIndex];
-    const [miss, alarm] = [price("miss-cost"), price("alarm-cost")];
+    const [miss, alarm] = prices.map((field) => field.valueAsNumber);
     return own.map((found, step) => miss * (own[0] - found) + alarm * others[step]);
   }
 
@@ -49,7 +50,24 @@
     write("specificity", percent(others[0] - alarms, others[0]));
   }
 
+  function costProblem() {
+    if (prices.some((field) => !field.validity.valid)) {
+      return "Each cost must be a number from 0 to 1,000,000,000,000.";
+    }
+    return prices.some((field) => field.valueAsNumber) ? "" : "At least one cost must be above 0.";
+  }
+
   function showCosts(step) {
+    const problem = costProblem();
+    for (const field of prices) field.setAttribute("aria-invalid", !field.validity.valid);
+    write("cost-problem", problem);
+    part("cost-problem").hidden = !problem;
+    part("advice").hidden = Boolean(problem);
+    if (problem) {
+      write("cost", "–");
+      write("cheapest", "");
+      return;
+    }
     const costs = totalCosts();
     const best = cheapestStep(costs);
     // The extremes can cost far more than any threshold worth choosing.
@@ -61,7 +79,7 @@
     part("cost-mark").setAttribute("cy", y(step));
     write("cost-top", `total cost, from 0 to ${number(top)}`);
     write("cost", number(costs[step]));
-    write("cheapest", `The least cost is ${number(costs[best])}, at ${best / steps}.`);
+    write("cheapest", `The least cost is ${number(costs[best])}, at ${threshold(best)}.`);
   }
 
   function update() {
@@ -69,7 +87,7 @@
     const other = counts.length === 2 ? choice.options[1 - choice.selectedIndex] : null;
     write("own-name", choice.selectedOptions[0].textContent);
     write("other-name", other ? other.textContent : "any other");
-    write("threshold-value", (step / steps).toFixed(3));
+    write("threshold-value", threshold(step));
     showCounts(step);
     showCosts(step);
   }
