@@ -47,6 +47,9 @@ WAYS = {
     "xz": lzma.compress(CSV),
     "spaces": "size sort\n1.5 bean\n2.5 pea\n",
     "aligned": "  size   sort\n   1.5   bean\n  2.50\t pea  \n",
+    "aligned with a tab": "size\tsort\n1.5\t\tbean\n2.5\tpea\n",
+    "arff with a range": "@relation s\n@attribute size integer [1,3]\n@attribute sort string\n"
+    "@data\n1.5,bean\n2.5,pea\n",
     "named rows": "size\tsort\nplotA\t1.5\tbean\nplotB\t2.5\tpea\n",
     "arff": "% Seeds\n@relation s\n@attribute size real\n@attribute sort {bean,pea}\n@data\n"
     "1.5,bean\n% a remark\n2.5,'pea'\n",
@@ -75,6 +78,11 @@ def test_formats(read, way):
 def test_refusals_name_the_format(read, content, cause):
     with pytest.raises(PriorlyError, match=cause):
         read(content)
+
+
+def test_numbers_aligned_by_spaces_before_a_tab(read):
+    table = read('18.0   8\t"big car"\n 9.5   4\t"van"\n', header=False)
+    assert table.rows() == [(18, 8, "big car"), (9.5, 4, "van")]
 
 
 def test_an_archive_past_the_limit_is_refused(read, monkeypatch):

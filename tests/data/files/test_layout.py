@@ -195,6 +195,16 @@ def test_an_index_beside_words_leaves_the_header_in_place(read):
     assert read('"","city","paid"\n"1","Oslo","yes"\n"2","Rome","no"\n').columns == ["city", "paid"]
 
 
+def test_a_header_over_named_rows(read):
+    assert read(",city,paid\nAl,Oslo,yes\nBo,Rome,no\n").columns == ["Unnamed: 0", "city", "paid"]
+    assert read(",,size\na,x,1\na,y,2\nb,x,3\n")["size"].to_list() == [1, 2, 3]
+    assert read(",Sales,2024\nname,city,size\nAl,Oslo,1\nBo,Rome,2\n").height == 2
+
+
+def test_a_late_missing_cell_in_a_lone_column(read, small_batches):
+    assert read("a\n" + "x\n" * 300 + '""\ny\n')["a"][-2:].to_list() == [None, "y"]
+
+
 def test_units_over_some_columns_only(read):
     assert read("name,size,mass\n,mm,\na,1,2\nb,3,4\nc,5,6\n").row(0) == ("a", 1, 2)
 

@@ -60,7 +60,9 @@ def _grid(source: Source, options: FileOptions, wanted: Wanted) -> Iterator[Rows
             may_be_unquoted &= dialect.separator == "\t" and b'"' not in records[:SAMPLE_BYTES]
             width = _width_of_head(records, dialect)
         line_count = count_of("\n", records)
-        rows = _regular_rows(records, source, dialect, width, line, line_count) if width else None
+        rows = None
+        if width > 1:
+            rows = _regular_rows(records, source, dialect, width, line, line_count)
         if rows is None:
             rows, width = _irregular_rows(records, source, dialect, line)
         if may_be_unquoted and len(rows) < line_count:
@@ -70,10 +72,10 @@ def _grid(source: Source, options: FileOptions, wanted: Wanted) -> Iterator[Rows
 
 
 def _width_of_head(records: bytes, dialect: Dialect) -> int:
-    """The cells in each of the first records; 0 if they differ, or are one to a line."""
+    """The cells in each of the first records; 0 if they differ."""
     head, _ = whole_records(records[: records.find(b"\n", SAMPLE_BYTES) + 1], dialect, last=False)
     widths = record_shapes(head, dialect)[1]
-    return int(widths[0]) if len(widths) and widths.min() == widths.max() > 1 else 0
+    return int(widths[0]) if len(widths) and widths.min() == widths.max() else 0
 
 
 def _records(

@@ -57,8 +57,22 @@ def detect_dialect(block: bytes, options: FileOptions, wanted: Wanted) -> Dialec
             if rows and (given or _is_table(rows, dialect, options.header, wanted)):
                 fits[dialect] = _fit(rows, sample, dialect, wanted)
         if fits:
-            return max(fits, key=fits.__getitem__)
+            best = max(fits, key=fits.__getitem__)
+            aligned = Dialect(" ", best.quote, aligned=True)
+            return aligned if not given and _tabs_only_align(sample, best, aligned) else best
     return Dialect(given or NO_SEPARATOR, '"' if quote is None else quote)
+
+
+def _tabs_only_align(sample: bytes, best: Dialect, aligned: Dialect) -> bool:
+    """Whether tabs are just more white space: doubled in places, or beside runs of spaces."""
+    has_runs = bool(re.search(rb"\d  +[-.\d]", sample))
+    if best.separator != "\t" or not (has_runs or b"\t\t" in sample):
+        return False
+    (tabbed, regularity), (spaced, agreement) = (
+        _usual_width(_parsed(sample, dialect, is_whole=False)) for dialect in (best, aligned)
+    )
+    is_better = regularity < 1 if spaced == tabbed else has_runs and spaced > tabbed
+    return agreement == 1 and is_better
 
 
 def _sample(block: bytes) -> bytes:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, dropwhile
 
 import polars as pl
 
@@ -83,25 +83,40 @@ def _header_row(head: Rows, expected: Sequence[str]) -> int:
         for row in range(first_full + 1)
         if expected and -1 not in match_columns(expected, head.texts(row))
     ]
-    # A header may itself have empty cells, as over a saved index.
     for row in range(first_full):
+        texts, below = head.texts(row), head[row + 1 :]
         if row in naming and filled[row] > usual // 2:
             return row
-        if filled[row] == usual - 1 and _lacks_only_row_names(head.texts(row), head[row + 1 :]):
+        if texts[0]:
+            if filled[row] == usual - 1 and all(texts) and _is_short_header(texts, below):
+                return row
+        elif _heads_an_index(texts[:usual], below, usual):
             return row
     return naming[-1] if naming else first_full
 
 
-def _lacks_only_row_names(texts: list[str], below: Rows) -> bool:
-    first, *others = (below.texts(row) for row in range(min(20, len(below))))
-    if texts[0] and (len(texts) < 2 or not all(texts)):
+def _is_short_header(texts: list[str], below: Rows) -> bool:
+    """R's write.table gives the row names no header cell."""
+    if len(texts) < 2:
         return False
     if _is_index(below.cells[:, 0]):
         return True
-    is_data = any(map(is_number, first[1:])) or looks_like_data(first[1:], others)
-    if not texts[0]:
-        return is_data
+    first, *others = (below.texts(row)[1:] for row in range(min(20, len(below))))
+    is_data = any(map(is_number, first)) or looks_like_data(first, others)
     return is_data and not any(map(is_number, texts)) and _has_row_names(below, len(texts))
+
+
+def _heads_an_index(texts: list[str], below: Rows, width: int) -> bool:
+    """pandas and R's write.csv leave the cells above an index empty, and fill all the others."""
+    names = list(dropwhile(lambda text: not text, texts))
+    if len(texts) < width or not names or not all(names):
+        return False
+    first, *others = (below.texts(row) for row in range(min(20, len(below))))
+    if any(map(is_number, first[len(texts) - len(names) :])) or _is_index(below.cells[:, 0]):
+        return True
+    # Among words alone, the next row could be the header only if this one could be a title.
+    has_numbers = any(is_number(cell) for row in others for cell in row[1:])
+    return not has_numbers and (len(names) > 1 or looks_like_data(first[1:], others))
 
 
 def _has_row_names(body: Rows, named: int) -> bool:
