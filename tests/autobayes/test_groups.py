@@ -126,6 +126,15 @@ def test_tight_clusters_of_one_class_are_not_entities():
     assert loss(AutoBayes().fit(X[:800], cluster[:800] % 2), X[800:], cluster[800:] % 2) < 0.02
 
 
+@pytest.mark.parametrize("with_code", [False, True], ids=["tight", "named by a column"])
+def test_classes_are_not_taken_for_groups(with_code):
+    random = np.random.default_rng(0)
+    y = random.integers(30, size=600)
+    X = pd.DataFrame(random.normal(size=(30, 4))[y] + random.normal(scale=0.01, size=(600, 4)))
+    X = X.add_prefix("x").assign(code=[f"c{label * with_code}" for label in y])
+    assert not any("groups" in notice for notice in AutoBayes().fit(X, y).classifier_.notices)
+
+
 def test_a_group_must_be_a_column():
     with pytest.raises(PriorlyError, match="nobody"):
         AutoBayes(group="nobody").fit(*people(20, 0))

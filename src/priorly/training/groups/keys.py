@@ -12,6 +12,8 @@ from priorly.training.groups.pairs import Pairs, class_correlation, could_leak, 
 from priorly.training.ranks import RankedColumn
 
 _FEWEST_GROUPS = 20
+# With fewer, the column all but names the class, and holding a group out would lose the class.
+_FEWEST_GROUPS_A_CLASS = 3
 _LEAST_FRACTION_REPEATED = 0.25
 _MOST_CANDIDATES, _MOST_WITNESSES = 8, 64
 # Entities usually have few rows each. With more, as a city or a product has, more proof is needed.
@@ -57,7 +59,8 @@ class _Witness(NamedTuple):
 def find_key(columns: list[RankedColumn], labels: Integers) -> Name | None:
     """The column with the strongest claim to be a key, if any has one."""
     by_levels = sorted(columns, key=lambda column: -len(column.values))
-    candidates = [column for column in by_levels if _could_be_key(column)][:_MOST_CANDIDATES]
+    fewest = max(_FEWEST_GROUPS, _FEWEST_GROUPS_A_CLASS * np.count_nonzero(np.bincount(labels)))
+    candidates = [c for c in by_levels if _could_be_key(c, fewest)][:_MOST_CANDIDATES]
     if not candidates:
         return None
     witnesses = [_Witness.of(column) for column in by_levels[:_MOST_WITNESSES]]
@@ -83,8 +86,8 @@ def _make_the_same_groups(first: RankedColumn, second: RankedColumn) -> bool:
     return n_joint <= _SAME_GROUPS * min(len(first.values), len(second.values)) + 1
 
 
-def _could_be_key(column: RankedColumn) -> bool:
-    if column.kind == "text" or len(column.values) < _FEWEST_GROUPS:
+def _could_be_key(column: RankedColumn, fewest_groups: int) -> bool:
+    if column.kind == "text" or len(column.values) < fewest_groups:
         return False
     sizes = np.bincount(column.ranks + 1)[1:]
     repeated = sizes[sizes > 1].sum() / len(column.ranks)

@@ -35,7 +35,7 @@ def find_near_copies(columns: list[RankedColumn], labels: Integers) -> Integers 
             break
         points = np.vstack(blocks)
         distances = _distances_from_probes(points)
-        if (radius := _isolating_radius(distances, blocks)) is not None:
+        if (radius := _isolating_radius(distances, blocks, labels)) is not None:
             groups = _linked(points.T, radius)
             pairs = Pairs.within(groups)
             correlation = class_correlation(labels, pairs.first, pairs.same)
@@ -66,7 +66,7 @@ def _distances_from_probes(points: Floats) -> Floats:
     return distances
 
 
-def _isolating_radius(distances: Floats, blocks: list[Floats]) -> float | None:
+def _isolating_radius(distances: Floats, blocks: list[Floats], labels: Integers) -> float | None:
     """The squared distance that parts near copies from other rows, if there is one."""
     most = min(_MOST_NEIGHBOURS, distances.shape[1] // 10)
     nearest = np.partition(distances, most, axis=1)[:, : most + 1]
@@ -77,15 +77,22 @@ def _isolating_radius(distances: Floats, blocks: list[Floats]) -> float | None:
     isolated = ((inside > 0) & (inside == within_margin) & (inside <= most)).mean(axis=0)
     if isolated.max() < _LEAST_FRACTION_ISOLATED:
         return None
-    # Columns of few values put rows side by side by chance. Shifting each column against the
-    # others shows how close chance alone brings them.
-    shifted = np.vstack([np.roll(block, j * _PROBES + j, axis=1) for j, block in enumerate(blocks)])
-    by_chance = np.quantile(_distances_from_probes(shifted).min(axis=1), 0.2)
+    # Columns of few values, and tight classes, put rows side by side by chance.
+    shuffled = _shuffled_within_classes(blocks, labels)
+    by_chance = np.quantile(_distances_from_probes(shuffled).min(axis=1), 0.2)
     isolated[radii >= by_chance] = 0
     if isolated.max() < _LEAST_FRACTION_ISOLATED:
         return None
     best = radii[isolated == isolated.max()]
     return float(best[len(best) // 2] * np.sqrt(_MARGIN))
+
+
+def _shuffled_within_classes(blocks: list[Floats], labels: Integers) -> Floats:
+    """Points whose columns are independent given the class."""
+    random = np.random.default_rng(0)
+    places = np.argsort(np.argsort(labels, kind="stable"))
+    donors = (np.argsort(labels + random.random(len(labels)))[places] for _ in blocks)
+    return np.vstack([block[:, rows] for block, rows in zip(blocks, donors, strict=True)])
 
 
 def _steadier(blocks: list[Floats], neighbours: Integers) -> list[Floats]:
