@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import priorly
+from priorly.estimators.names import MODELS
 
 NAIVE = ["GaussianNB", "BernoulliNB", "CategoricalNB", "MultinomialNB", "ComplementNB"]
 DISCRIMINANT = ["LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"]
@@ -98,3 +99,10 @@ def test_cross_val_predict_takes_splitters_groups_and_other_models():
     np.testing.assert_allclose(*grouped)
     with pytest.raises(priorly.PriorlyError, match="exactly once"):
         priorly.cross_val_predict(ours, X, y, TimeSeriesSplit())
+
+
+@pytest.mark.parametrize("name", [name for name, model in MODELS.items() if model.recipe])
+def test_an_estimator_and_its_recipe_have_the_same_parameters_and_defaults(name):
+    estimator, recipe = MODELS[name].estimator_type(), MODELS[name].recipe_type()
+    assert estimator.get_params() == recipe.field_values()
+    assert recipe.estimator == type(estimator).__name__

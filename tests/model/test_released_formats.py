@@ -106,7 +106,7 @@ def models_of_each_kind():
     yield "qda", priorly.QuadraticDiscriminantAnalysis().fit(plain, labels)
     yield "rda", priorly.RegularizedDiscriminantAnalysis().fit(plain, labels)
     yield "auto", priorly.AutoBayes({"note": "text"}).fit(table, labels)
-    # The label is the parity of two bits and shows in a word, which calls for every kind of term.
+    # The label is the parity of two bits and shows in a word, which calls for pairs and words.
     random = np.random.default_rng(0)
     first, second = random.integers(2, size=(2, 600))
     tangled = {

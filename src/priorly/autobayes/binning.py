@@ -69,9 +69,9 @@ def with_finer_bins(grid: Grid, columns: list[RankedColumn], draws: Floats, n_cu
     for column in columns:
         if column.name in numbers and len(column.values) > BINS:
             weights = column.weights_by_rank(draws)[1:]
-            fine = equal_weight_bins(weights, n_cuts * BINS)
+            narrow_bins = equal_weight_bins(weights, n_cuts * BINS)
             for variant in range(1, min(n_cuts, -(-len(weights) // BINS))):
-                runs = np.unique((fine + variant) // n_cuts, return_inverse=True)[1]
+                runs = np.unique((narrow_bins + variant) // n_cuts, return_inverse=True)[1]
                 if runs[-1] == BINS:  # one too many: the tails need theirs more than the middle
                     runs -= runs > BINS // 2
                 derived.append(Derived("value", (column.name,), variant))

@@ -38,15 +38,16 @@ class GaussianTerm(Term[Record]):
     ridge: float = 1e-7
     # Added to P(row | class) / P(row), so that no one term can rule a class out.
     floor: float = 1e-6
-    doubted_rows: float = 2.0
+    small_sample_rows: float = 2.0
 
-    def doubt(self, record: CrossProducts) -> float:
-        """(doubted rows / rows)², for the ridge and the floor: a few rows can separate by luck."""
-        doubted = self.doubted_rows * self.row_weight
-        return float(doubted / max(record.moments.weight[:, 0].sum(), doubted)) ** 2
+    def small_sample_ridge(self, record: CrossProducts) -> float:
+        """Added to the ridge and the floor, since a few rows can separate the classes by luck."""
+        few = self.small_sample_rows * self.row_weight
+        return float(few / max(record.moments.weight[:, 0].sum(), few)) ** 2
 
     def regularised(self, covariances: Floats, record: CrossProducts) -> Floats:
-        return covariances + (self.ridge + self.doubt(record)) * np.eye(covariances.shape[-1])
+        ridge = self.ridge + self.small_sample_ridge(record)
+        return covariances + ridge * np.eye(covariances.shape[-1])
 
     def pooled_covariance(self, record: CrossProducts) -> Floats:
         """The shrunken covariance within classes or components."""
@@ -60,7 +61,7 @@ class GaussianTerm(Term[Record]):
         self.standardiser.check()
         expect(self.columns == self.standardiser.grid.columns and self.weight >= 0, "settings")
         smallest = min(self.diagonal_rows, self.added_variance, self.ridge, self.floor)
-        expect(smallest > 0 and self.doubted_rows > 0, "settings")
+        expect(smallest > 0 and self.small_sample_rows > 0, "settings")
 
 
 @once_for_each_sample
@@ -115,14 +116,14 @@ def _standardised(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floa
 
 def _dummies(grid: Grid, rows: Floats) -> tuple[Integers, Floats]:
     """Dummies for the commonest levels and missing cells: their features and values by code."""
-    shares = ratio(rows, rows[:, :UNKNOWN].sum(axis=1, keepdims=True))
-    eligible = (rows > _ROWS_FOR_DUMMY - 0.5) & (shares < 1 - 1e-6)
+    proportions = ratio(rows, rows[:, :UNKNOWN].sum(axis=1, keepdims=True))
+    eligible = (rows > _ROWS_FOR_DUMMY - 0.5) & (proportions < 1 - 1e-6)
     eligible[: grid.n_ordered, :MISSING] = eligible[:, 0] = eligible[:, UNKNOWN] = False
     columns, codes = np.nonzero(eligible)
-    best = np.argsort(-shares[columns, codes].round(9), kind="stable")[:_MOST_DUMMIES]
+    best = np.argsort(-proportions[columns, codes].round(9), kind="stable")[:_MOST_DUMMIES]
     columns, codes = columns[best], codes[best]
-    share = shares[columns, codes][:, None]
-    tables = ((np.arange(CODES) == codes[:, None]) - share) / np.sqrt(share * (1 - share))
+    p = proportions[columns, codes][:, None]
+    tables = ((np.arange(CODES) == codes[:, None]) - p) / np.sqrt(p * (1 - p))
     tables[:, UNKNOWN] = 0
     return columns, tables
 

@@ -251,9 +251,9 @@ def _row_weight(grouping: Grouping, labels: Labels) -> float:
     firsts, groups = number_rows(grouping.codes[members])
     by_class = Labels(labels.classes, labels.codes[members], repeats[members])
     counts = tally(groups[None], by_class, len(firsts))
-    sizes, shares = counts.sum(axis=1), sums_by(labels.codes, repeats) / repeats.sum()
+    sizes, proportions = counts.sum(axis=1), sums_by(labels.codes, repeats) / repeats.sum()
     disagreeing = ratio(sizes**2 - (counts**2).sum(axis=1), sizes - 1).sum()
-    by_chance = sizes[sizes > 1].sum() * (1 - shares @ shares)
+    by_chance = sizes[sizes > 1].sum() * (1 - proportions @ proportions)
     correlation = np.clip(1 - disagreeing / by_chance, 0, 1) if by_chance else 1
     independent = repeats[~members].sum() + (sizes / (1 + (sizes - 1) * correlation)).sum()
     return float(of_one_repeat * repeats.sum() / independent)

@@ -289,18 +289,18 @@ def _joint_ranks(mixture: StudentMixture, labels: Integers, random: np.random.Ge
         own = np.flatnonzero(mixture.owners == owner)
         if not len(own) or not len(rows):
             continue
-        shares = mixture.component_weights[own] / mixture.component_weights[own].sum()
+        proportions = mixture.component_weights[own] / mixture.component_weights[own].sum()
         means = standardiser.lifted(mixture.means[own])
         factors = standardiser.lifted(np.linalg.cholesky(mixture.covariances[own]).swapaxes(1, 2))
-        chosen = random.choice(len(own), len(rows), p=shares)
+        chosen = random.choice(len(own), len(rows), p=proportions)
         draws = means[chosen] + np.sqrt(leftover) * random.standard_normal(ranks[rows].shape)
         for c, factor in enumerate(factors):
             noise = random.standard_normal((np.count_nonzero(chosen == c), len(factor)))
             draws[chosen == c] += noise @ factor
         deviations = np.sqrt((factors**2).sum(axis=1) + leftover)
         ranks[rows] = sum(
-            share * _gaussian_cdf((draws - mean) / deviation)
-            for share, mean, deviation in zip(shares, means, deviations, strict=True)
+            proportion * _gaussian_cdf((draws - mean) / deviation)
+            for proportion, mean, deviation in zip(proportions, means, deviations, strict=True)
         )
     return ranks
 

@@ -24,7 +24,7 @@ Kind: TypeAlias = Literal[
     "text",
     "ignore",
 ]
-# "whole" is a float column that holds whole numbers and gaps, as pandas stores such integers.
+# "whole" is a float column that holds whole numbers and NaN, as pandas stores such integers.
 CellType: TypeAlias = Literal[
     "float", "whole", "integer", "boolean", "string", "date", "datetime", "duration", "time"
 ]

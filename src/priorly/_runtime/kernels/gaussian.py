@@ -35,14 +35,14 @@ def add_moments(
                 if origin[k, j] != origin[k, j]:
                     origin[k, j] = X[i, j]
                     unset[k] |= X[i, j] != X[i, j]
-        gaps = 0
+        n_missing = 0
         for j in range(width):
             value = X[i, j]
             shifted = value - origin[k, j] if value == value else 0.0
-            gaps += value != value
+            n_missing += value != value
             sums[k, j] += weight * shifted
             squares[k, j] += weight * shifted * shifted
-        if gaps:
+        if n_missing:
             for j in range(width):
                 present[k, j] += weight if X[i, j] == X[i, j] else 0.0
         else:
@@ -63,7 +63,7 @@ def centre_rows(
     centred: Floats,
     narrow: Constant,
 ) -> None:
-    """Gather rows less their class mean, times the root of their weight; gaps become 0."""
+    """Gather rows less their class mean, times the root of their weight; NaN becomes 0."""
     for place in range(len(rows)):
         coming = rows[min(place + 6, len(rows) - 1)]
         for j in range(0, min(len(narrow) or X.shape[1], 64), 8):

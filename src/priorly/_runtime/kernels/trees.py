@@ -200,8 +200,8 @@ def descend(
 
 
 @kernel(cost=0.4)
-def shrink_to_parents(parents: Integers, counts: Floats, pseudo: float, shares: Floats) -> None:
-    """Total `counts` up the trees in place; give each node's class shares, shrunk downwards."""
+def shrink_to_parents(parents: Integers, counts: Floats, pseudo: float, out: Floats) -> None:
+    """Total `counts` up the trees in place; give each node's class probabilities."""
     for node in range(len(parents) - 1, -1, -1):
         if parents[node] >= 0:
             for k in range(counts.shape[1]):
@@ -212,9 +212,9 @@ def shrink_to_parents(parents: Integers, counts: Floats, pseudo: float, shares: 
             weight += counts[node, k]
         for k in range(counts.shape[1]):
             if parent < 0:
-                shares[node, k] = counts[node, k] / weight
+                out[node, k] = counts[node, k] / weight
             else:
-                shares[node, k] = (counts[node, k] + pseudo * shares[parent, k]) / (weight + pseudo)
+                out[node, k] = (counts[node, k] + pseudo * out[parent, k]) / (weight + pseudo)
 
 
 @kernel(cost=5)

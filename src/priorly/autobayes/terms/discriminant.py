@@ -36,7 +36,7 @@ class DiscriminantTerm(GaussianTerm[CrossProducts], tag="discriminant-term"):
         form = LinearDiscriminants(
             self.standardiser,
             statistics.moments.weight[:, 0],
-            self.floor + self.doubt(statistics),
+            self.floor + self.small_sample_ridge(statistics),
             self.weight,
             means=statistics.moments.origin + statistics.moments.offset,
             precision=np.linalg.inv(self.pooled_covariance(statistics)),

@@ -125,8 +125,8 @@ def count_codes(grid: Grid, batch: Table, labels: Labels) -> Floats:
 def mutual_information(counts: Floats, priors: Floats, row_weight: float) -> Floats:
     """Each feature's nats, less their bias (Miller, 1955), from (features, codes, classes)."""
     counts = counts[:, :UNKNOWN]
-    shares = ratio(counts, counts.sum(axis=1, keepdims=True))
-    nats = np.array([information_terms(feature, priors).sum() for feature in shares])
+    probabilities = ratio(counts, counts.sum(axis=1, keepdims=True))
+    nats = np.array([information_terms(feature, priors).sum() for feature in probabilities])
     cells = np.count_nonzero(counts, axis=(1, 2))
     codes, classes = counts.any(axis=2).sum(axis=1), counts.any(axis=1).sum(axis=1)
     degrees_of_freedom = np.maximum(cells - codes - classes + 1, 0)

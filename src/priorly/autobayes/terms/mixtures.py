@@ -104,7 +104,7 @@ class MixtureTerm(GaussianTerm[Components], tag="mixture-term"):
         form = StudentMixture(
             self.standardiser,
             moments.weight[:, 0].reshape(-1, self.clusters.slots).sum(axis=1),
-            self.floor + self.doubt(statistics.record),
+            self.floor + self.small_sample_ridge(statistics.record),
             self.weight,
             owners=live // self.clusters.slots,
             component_weights=weights,

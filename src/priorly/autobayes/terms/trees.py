@@ -31,7 +31,7 @@ _ROWS_WORTH_THREADS = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class RandomTreeTerm(Term[Totals], tag="random-tree-term"):
-    """Each node's class shares are shrunk towards its parent's, which count for `pseudo_rows`."""
+    """Each node's probabilities are shrunk towards its parent's, worth `pseudo_rows`."""
 
     forest: Forest
     weight: float = 1.0
@@ -45,19 +45,22 @@ class RandomTreeTerm(Term[Totals], tag="random-tree-term"):
         return Totals(tally(self.forest.ends(batch), labels, len(self.forest.nodes)))
 
     def estimate(self, statistics: Totals, classes: Classes) -> WeightedScore[Trees]:
-        table = self.log_ratios(self.shares(statistics.sums), slice(None))
+        table = self.log_ratios(self.probabilities(statistics.sums), slice(None))
         table -= table[0].copy()
         table *= self.weight / len(self.forest.roots)
         return WeightedScore(Trees(self.forest, table))
 
-    def shares(self, counts: Floats) -> Floats:
+    def probabilities(self, counts: Floats) -> Floats:
         """P(class | node), from the weight of the rows that end at each node."""
-        shares, pseudo_count = np.empty(counts.shape), float(self.pseudo_rows * self.row_weight)
-        kernels.shrink_to_parents(self.forest.parents, counts.copy(), pseudo_count, shares)
-        return shares
+        probabilities, pseudo_count = (
+            np.empty(counts.shape),
+            float(self.pseudo_rows * self.row_weight),
+        )
+        kernels.shrink_to_parents(self.forest.parents, counts.copy(), pseudo_count, probabilities)
+        return probabilities
 
-    def log_ratios(self, shares: Floats, nodes: Integers | slice) -> Floats:
-        return np.log(ratio(shares[nodes], shares[0]) + self.floor)
+    def log_ratios(self, probabilities: Floats, nodes: Integers | slice) -> Floats:
+        return np.log(ratio(probabilities[nodes], probabilities[0]) + self.floor)
 
     def weighted_evidence(self) -> Sequence[tuple[str, float]]:
         n_trees = len(self.forest.roots)
@@ -92,7 +95,9 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
         # Tree t and tree t + n / 2 grew on opposite halves, so each row takes one of the two.
         grew_on_row = halves[: n_trees // 2, sample.held_out.rows[fold.places]]
         unseen_ends = np.where(grew_on_row, ends[n_trees // 2 :], ends[: n_trees // 2])
-        scores[:, fold.places] = term.log_ratios(term.shares(counts), unseen_ends).mean(axis=0).T
+        scores[:, fold.places] = (
+            term.log_ratios(term.probabilities(counts), unseen_ends).mean(axis=0).T
+        )
     yield whole_model(term, sample, scores)
 
 

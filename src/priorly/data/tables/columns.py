@@ -49,11 +49,11 @@ class Column:
         self.source = source
 
     def array(self) -> Array:
-        """The cells in NumPy, with NaN, NaT or None for gaps."""
+        """The cells in NumPy, with NaN, NaT or None for missing cells."""
         return self.source
 
     def factorised(self) -> tuple[list[Any], Integers]:
-        """Distinct values and each row's code; a gap is code -1 or one of the values."""
+        """Distinct values and each row's code; a missing cell is -1 or a value."""
         return factorise(self.array())
 
     def head(self, rows: Integers) -> "Column":
@@ -73,7 +73,7 @@ class Column:
 
     @property
     def numbers(self) -> Array | None:
-        """The cells as real numbers (times in seconds, gaps NaN), or None if they are strings."""
+        """The cells as real numbers (times in seconds, missing as NaN), or None for strings."""
         return self._typed[1]
 
     @cached_property
@@ -106,7 +106,7 @@ class Column:
 
     @cached_property
     def texts(self) -> Array:
-        """The cells as strings, empty for gaps."""
+        """The cells as strings, empty for missing cells."""
         values = self.array().astype(object, copy=False)
         if set(map(type, values)) <= {str}:
             return values
@@ -241,7 +241,7 @@ def as_array(values: Any) -> Array:
         array = None if any(isinstance(cell, str) for cell in row) else np.asarray(values)
         return np.array(values, object) if array is None or array.dtype.kind in "US" else array
     except ValueError as error:
-        raise PriorlyError("The rows differ in length. Fill the gaps with None.") from error
+        raise PriorlyError("The rows differ in length. Give None for a missing cell.") from error
 
 
 def library_of(value: object) -> str:

@@ -69,8 +69,8 @@ class FrameTable(Table):
     def batch_rows(self) -> int:
         if not self.text_names or self.n_rows <= 256:
             return max(2048, min(super().batch_rows(), 2**16))
-        spread = self.evenly_spaced(256)
-        characters = sum(sum(map(len, spread.texts(name))) for name in self.text_names)
+        sample = self.evenly_spaced(256)
+        characters = sum(sum(map(len, sample.texts(name))) for name in self.text_names)
         return max(1, min(super().batch_rows(), 256 * 2**20 // (characters + 256)))
 
     def _stacked(self, columns: Names) -> Floats:

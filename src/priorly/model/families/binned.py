@@ -42,12 +42,12 @@ class BinnedFamily(CategoricalFamily, tag="binned-family"):
     def index(self, levels: tuple[tuple[Level, ...], ...]) -> BinIndex:
         return BinIndex(self.columns, levels, self.edges)
 
-    def estimate(self, statistics: LevelCounts, classes: Classes) -> "Bins":
+    def estimate(self, statistics: LevelCounts, classes: Classes) -> "BinTable":
         table = super().estimate(statistics, classes)
         lone = [name for name, e in zip(self.columns, self.edges, strict=True) if len(e) == 2]
         notice = f"Columns {listing(lone)} had one value at the first fit, and so have one bin."
         notices = (notice,) if lone else ()
-        return Bins(table.form, table.levels, self.edges, zeros=table.zeros, notices=notices)
+        return BinTable(table.form, table.levels, self.edges, zeros=table.zeros, notices=notices)
 
     def record_cells(self, table: Table, n_classes: int) -> int:
         return _BINS * n_classes * len(self.columns)
@@ -59,7 +59,7 @@ class BinnedFamily(CategoricalFamily, tag="binned-family"):
 
 
 @dataclass(frozen=True)
-class Bins(LevelTable):
+class BinTable(LevelTable):
     edges: tuple[Floats, ...]
 
     def sample(self, labels: Integers, random: np.random.Generator) -> Floats:

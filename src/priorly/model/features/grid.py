@@ -79,7 +79,7 @@ class Grid(Stored, tag="grid", shared=True):
     def by_column(self, parts: Floats) -> Floats:
         """From (rows, features, classes) to (rows, classes, columns).
 
-        A derived number's part goes to the columns that it is made of, in equal shares.
+        A derived number's part goes to the columns that it is made of, in equal parts.
         """
         if not self.derived:
             return parts.swapaxes(1, 2)

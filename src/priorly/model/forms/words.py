@@ -53,14 +53,14 @@ class LinearInWords(Form):
         known = np.flatnonzero(numbers >= 0)
         order = np.argsort(terms)
         places = order[np.searchsorted(terms[order], numbers[known])]
-        shares = readings / np.bincount(places, minlength=len(terms))
+        fractions = readings / np.bincount(places, minlength=len(terms))
 
         code_of: dict[str, int] = {}
         codes = np.array([code_of.setdefault(phrases[j], len(code_of)) for j in known], np.int64)
         by_phrase = places[np.argsort(codes, kind="stable")]
         starts = np.append(0, np.cumsum(np.bincount(codes)))
         evidence = np.zeros((len(code_of), self.slopes.shape[1]))
-        self._add(SparseRows(starts, terms[by_phrase], shares[by_phrase]), evidence)
+        self._add(SparseRows(starts, terms[by_phrase], fractions[by_phrase]), evidence)
         return {counter.column: dict(zip(code_of, evidence, strict=True))}
 
     def word_slopes(self, column: Name, terms: Sequence[str]) -> Floats | None:

@@ -145,7 +145,7 @@ class _Blend:
             added_variance=0.01,
             ridge=1e-7,
             floor=1e-6,
-            doubted_rows=2.0,
+            small_sample_rows=2.0,
             **fields,
         )
 

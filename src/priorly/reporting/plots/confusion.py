@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from priorly._runtime.arrays import Floats
 from priorly._runtime.display import cell_text
@@ -16,15 +17,31 @@ _MOST_NUMBERED, _MOST_NAMED = 30, 60
 
 def confusion_matrix(
     y: Any,
-    predicted: Any = None,
+    predicted: ArrayLike | None = None,
     *,
-    classes: Any = None,
-    sample_weight: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Counts by actual class (down) and predicted class (across), shaded by share of their row.
+    """Draw the counts by actual class (down) and predicted class (across).
 
-    Give labels and predictions, or else only an `Evaluation` or a `metrics.Confusion`.
+    Each cell is shaded by its proportion of the actual class.
+
+    Parameters
+    ----------
+    y : array-like, Evaluation or Confusion
+        The true labels, or a result that already holds the counts.
+    predicted : array-like, optional
+        The predicted labels, if `y` holds labels.
+    classes, sample_weight
+        As for `metrics.confusion_matrix`.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -36,13 +53,13 @@ def confusion_matrix(
     if not isinstance(found, metrics.Confusion):
         raise PriorlyError("Give labels and predictions, or the result of evaluate.")
     size, totals = len(found.classes), found.counts.sum(axis=1, keepdims=True)
-    shares = found.counts / np.where(totals > 0, totals, 1)
+    proportions = found.counts / np.where(totals > 0, totals, 1)
     side = float(np.clip(2.6 + 0.25 * size, 3.6, 10))
     ax = style.axes(ax, side, side + 0.4)
-    ax.imshow(shares, cmap="Blues", vmin=-0.08, vmax=1)
+    ax.imshow(proportions, cmap="Blues", vmin=-0.08, vmax=1)
     _name_classes(ax, found.classes)
     if size <= _MOST_NUMBERED:
-        _write_counts(ax, found.counts, shares)
+        _write_counts(ax, found.counts, proportions)
     return ax
 
 
@@ -60,11 +77,11 @@ def _name_classes(ax: Axes, classes: list[Any]) -> None:
     style.label_axes(ax, "predicted", "actual")
 
 
-def _write_counts(ax: Axes, counts: Floats, shares: Floats) -> None:
+def _write_counts(ax: Axes, counts: Floats, proportions: Floats) -> None:
     texts = {place: cell_text(count) for place, count in np.ndenumerate(counts)}
     cell_points = 72 * min(ax.bbox.size) / ax.figure.dpi / len(counts)
     size = min(11, 1.4 * cell_points / max(2, *map(len, texts.values())))
     for (actual, predicted), text in texts.items():
         if counts[actual, predicted] or len(counts) <= 6:
-            ink = "white" if shares[actual, predicted] > 0.55 else style.INK
+            ink = "white" if proportions[actual, predicted] > 0.55 else style.INK
             ax.text(predicted, actual, text, ha="center", va="center", color=ink, size=size)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.base import clone
 
-from priorly._runtime.arrays import Floats
+from priorly._runtime.arrays import Floats, Seed
 from priorly.errors import PriorlyError, quietly
 from priorly.estimators.comparison import Comparison
 from priorly.evaluation.metrics.inputs import as_truth
@@ -22,9 +22,21 @@ def comparison(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """The contestants of `compare`, best first, with 95% intervals of their out-of-fold figures.
+    """Draw the models of a comparison, best first, with 95% intervals of their held-out figures.
 
-    With `measure="error"` the training errors and the error of guessing are marked too.
+    Parameters
+    ----------
+    result : Comparison
+        What `compare` returned.
+    measure : {"log_loss", "error"}, default "log_loss"
+        With "error", the training errors and the error of guessing are marked too.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -56,7 +68,7 @@ def learning_curve(
     *,
     sizes: Sequence[int] = (10, 20, 50, 100, 200, 500, 1000),
     repeats: int = 20,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     ax: Axes | None = None,
 ) -> Axes:
     """Test error against the number of training rows drawn from `bayes`, above its Bayes error.
@@ -66,10 +78,23 @@ def learning_curve(
 
     Parameters
     ----------
-    models
+    models : estimator, list or dict
         An unfitted classifier of any library, a list of them, or a dict by name.
-    bayes
-        The `BayesClassifier` that stands for the truth.
+    bayes : BayesClassifier
+        The true distributions, from which the rows are drawn.
+    sizes : list of int
+        The numbers of training rows.
+    repeats : int, default 20
+        The number of fits at each size.
+    random_state : int, default 0
+        The seed of the draws.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -105,7 +130,7 @@ def _by_name(models: Any) -> list[tuple[str, Any]]:
 
 
 def _excess_errors(
-    models: list[Any], bayes: Any, sizes: Sequence[int], repeats: int, random_state: Any
+    models: list[Any], bayes: Any, sizes: Sequence[int], repeats: int, random_state: Seed
 ) -> Floats:
     """(models, sizes, repeats). True posteriors stand in for test labels, which would add noise."""
     random = np.random.default_rng(random_state)

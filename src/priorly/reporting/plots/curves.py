@@ -36,10 +36,26 @@ def roc_curve(
     sample_weight: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Sensitivity against the false positive rate as the threshold falls, with the area.
+    """Draw sensitivity against the false positive rate as the threshold falls, with the area.
 
-    `score` is a vector, rows by classes, or a dict of either by model. With many classes and no
-    `positive` one, each gets a curve against the rest. The rest is as in `metrics.roc_auc`.
+    With more than two classes and no positive one, each class gets a curve against the rest.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The true labels.
+    score : array-like or dict
+        Scores for the positive class or for every class, or a dict of them by the model's
+        name.
+    positive, classes, sample_weight
+        As for `metrics.roc_auc`.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -67,9 +83,22 @@ def precision_recall_curve(
     sample_weight: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Precision against recall, with the average precision (AP). Arguments as in `roc_curve`.
+    """Draw precision against recall, with the average precision (AP).
 
-    With one positive class, a dotted line marks its share of the rows: the precision of guessing.
+    With one positive class, a dotted line marks its proportion of the rows, which is the
+    precision of guessing.
+
+    Parameters
+    ----------
+    y, score, positive, classes, sample_weight
+        As for `roc_curve`.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -100,9 +129,23 @@ def calibration_curve(
     sample_weight: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """How often things happened, against the probability given them, with 95% Wilson intervals.
+    """Draw the observed frequency against the predicted probability, with 95% Wilson intervals.
 
-    `probabilities` may be a dict by model. The rest is as in `metrics.calibration_curve`.
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The true labels.
+    probabilities : array-like or dict
+        The probabilities, or a dict of them by the model's name.
+    bins, strategy, positive, classes, sample_weight
+        As for `metrics.calibration_curve`.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------

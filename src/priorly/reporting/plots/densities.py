@@ -26,7 +26,21 @@ _HEIGHTS = {"poisson": "probability", "binned": "probability of the bin"}
 
 
 def density(distributions: Any, *, limits: Limits | None = None, ax: Axes | None = None) -> Axes:
-    """The curve of a continuous distribution, or of each in a list or a dict by name.
+    """Draw the curve of a continuous distribution, or the curves of several.
+
+    Parameters
+    ----------
+    distributions : Distribution, list or dict
+        One distribution, a list of them, or a dict by name.
+    limits : (float, float), optional
+        The range of values to draw.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -55,10 +69,27 @@ def class_densities(
     limits: Limits | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each class's prior times its density along one column, and where the highest one changes.
+    """Draw each class's prior times its density along one column, and where the highest changes.
 
-    Other columns are integrated out, so the boundaries are those of this column alone.
-    An `observation` is marked on every curve.
+    The other columns are integrated out, so the boundaries are those of this column alone.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted priorly classifier.
+    column : str or int, optional
+        The column. A model of one column needs none.
+    observation : float, optional
+        A value to mark on every curve.
+    limits : (float, float), optional
+        The range of values to draw.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -107,6 +138,22 @@ def contours(
 ) -> Axes:
     """Lines of equal density of a two-dimensional distribution, on axes of one scale.
 
+    Parameters
+    ----------
+    distribution : Distribution
+        One of two dimensions, priorly's or SciPy's.
+    levels : int, default 10
+        The number of lines.
+    limits : ((float, float), (float, float)), optional
+        The ranges across and up.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
     Examples
     --------
     >>> from priorly import Gaussian
@@ -124,7 +171,21 @@ def contours(
 def surface(
     distribution: Any, *, limits: tuple[Limits, Limits] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The density of a two-dimensional distribution as a hill. `ax` must be three-dimensional.
+    """Draw the density of a two-dimensional distribution as a hill.
+
+    Parameters
+    ----------
+    distribution : Distribution
+        One of two dimensions, priorly's or SciPy's.
+    limits : ((float, float), (float, float)), optional
+        The ranges across and up.
+    ax : Axes3D, optional
+        Three-dimensional axes to draw on. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------

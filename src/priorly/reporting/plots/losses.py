@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
-from priorly.evaluation.decision import cost_matrix
+from priorly.evaluation.decision import Costs, cost_matrix
 from priorly.evaluation.metrics.inputs import as_scored
 from priorly.evaluation.metrics.losses import checked_vector
 from priorly.evaluation.thresholds import choose_threshold
@@ -14,6 +15,16 @@ from priorly.reporting import style
 
 def cross_entropy_curve(*, ax: Axes | None = None) -> Axes:
     """One row's loss against the probability p given to class 1: -ln p, or -ln(1 - p).
+
+    Parameters
+    ----------
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -31,22 +42,38 @@ def cross_entropy_curve(*, ax: Axes | None = None) -> Axes:
 def cost_curve(
     y: Any,
     probabilities: Any,
-    costs: Any = None,
+    costs: Costs | None = None,
     *,
     positive: object = None,
-    classes: Any = None,
-    sample_weight: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The mean cost of a row at each threshold, for two classes, with the cheapest marked.
+    """Draw the mean cost of a row at each threshold, for two classes, and mark the cheapest.
 
-    `costs` takes the forms of `Decision`; without it every mistake costs 1.
+    Parameters
+    ----------
+    y, probabilities, positive, classes, sample_weight
+        As for `metrics.cross_entropy`.
+    costs : dict or array-like, optional
+        As for `Decision`. By default every mistake costs 1.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
     >>> ax = cost_curve(["ok", "ok", "fraud"], [0.1, 0.4, 0.3], {"fraud": 9}, positive="fraud")
     """
-    options = {"positive": positive, "classes": classes, "sample_weight": sample_weight}
+    options: dict[str, Any] = {
+        "positive": positive,
+        "classes": classes,
+        "sample_weight": sample_weight,
+    }
     costs = {} if costs is None else costs
     best = choose_threshold(y, probabilities, costs=costs, **options)
     scored = as_scored(y, probabilities, **options)

@@ -21,9 +21,25 @@ _BITS_ALONE = "information in the column alone (bits)"
 def waterfall(
     explanation: Explanation, row: int = 0, *, most: int = 10, ax: Axes | None = None
 ) -> Axes:
-    """From the prior to the log-odds of one prediction over the runner-up, term by term.
+    """Draw the steps from the prior to one row's log-odds over the next most probable class.
 
-    A bar has the colour of the class it favours. Terms past the `most` largest share one bar.
+    Each bar is the evidence of one column or word.
+
+    Parameters
+    ----------
+    explanation : Explanation
+        What `explain` returned.
+    row : int, default 0
+        The position of the row in it.
+    most : int, default 10
+        How many of the largest terms get a bar. The others share one.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -61,6 +77,20 @@ def waterfall(
 def top_columns(model: Any, n: int = 15, *, ax: Axes | None = None) -> Axes:
     """The columns that, each alone, tell a model most about the class.
 
+    Parameters
+    ----------
+    model : estimator
+        A fitted priorly classifier.
+    n : int, default 15
+        How many to draw.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
     Examples
     --------
     >>> from priorly import NaiveBayes, datasets
@@ -71,6 +101,20 @@ def top_columns(model: Any, n: int = 15, *, ax: Axes | None = None) -> Axes:
 
 def top_words(model: Any, n: int = 20, *, ax: Axes | None = None) -> Axes:
     """The words that tell a model most, each in the colour of the class that it favours.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted priorly classifier.
+    n : int, default 20
+        How many to draw.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.arrays import Array, Floats, Integers, TableLike
 from priorly.data.schema import Name, match_columns
 from priorly.data.tables import Table, as_examples, as_table
 from priorly.errors import PriorlyError, listing
@@ -27,7 +27,7 @@ _DROP_TO_ELLIPSE = np.log(20)
 
 def decision_regions(
     model: Any,
-    X: Any = None,
+    X: TableLike = None,
     y: Any = None,
     *,
     columns: Sequence[Name] | None = None,
@@ -39,16 +39,25 @@ def decision_regions(
 
     Parameters
     ----------
-    model
-        Any classifier of two columns; or one of ours with more, the rest being treated as missing.
-    X, y
-        Rows to draw, at most 5,000 of them. A model of ours can do without.
-    columns
+    model : estimator
+        Any fitted classifier of two columns. A priorly one may have more, which count as
+        missing.
+    X, y : table-like and array-like, optional
+        Rows to draw, of which at most 5,000 are shown. A priorly model can do without them.
+    columns : (str, str), optional
         The columns across and up.
-    bayes
-        A `BayesClassifier`, whose boundary is dashed over the regions.
-    ellipses
-        Outline 95% of each class: by the model's own Gaussians if it has them, else by the rows'.
+    bayes : BayesClassifier, optional
+        Its boundary is dashed over the regions.
+    ellipses : bool, default True
+        Whether to outline 95% of each class, by the model's Gaussians if it has them and
+        otherwise by the rows.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -86,8 +95,24 @@ def decision_regions(
     return ax
 
 
-def projection(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """Rows on the first two of an LDA model's axes; with a single axis, a histogram by class.
+def projection(model: Any, X: TableLike, y: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw rows on the first two of Fisher's axes or, if there is only one, as histograms.
+
+    Parameters
+    ----------
+    model : LinearDiscriminantAnalysis
+        A fitted model.
+    X : table-like
+        The rows.
+    y : array-like or str
+        Their labels, or the name of a column of `X`.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -120,7 +145,7 @@ def _has_gaussians(model: Any, names: Sequence[Name]) -> bool:
     return all(marginals.kind_of(model.model_, name) == "gaussian" for name in names)
 
 
-def _rows(model: Any, X: Any, y: Any) -> tuple[Table, Integers, list[Any]]:
+def _rows(model: Any, X: TableLike, y: Any) -> tuple[Table, Integers, list[Any]]:
     """The rows, and their labels as places among the model's classes (-1 without labels)."""
     if X is None and (y is not None or not _is_ours(model)):
         raise PriorlyError("Give the rows, X: they say which part of the plane to draw.")
@@ -162,7 +187,7 @@ def _our_scores(model: Any, grid: dict[Name, Array]) -> Floats:
     return joint.clip(-1e100).T.reshape(-1, _SIDE_STEPS, _SIDE_STEPS)
 
 
-def _choices(model: Any, grid: dict[Name, Array], X: Any, table: Table) -> Floats:
+def _choices(model: Any, grid: dict[Name, Array], X: TableLike, table: Table) -> Floats:
     """1 where another library's model predicts a class. It is asked in the rows' own container."""
     order = getattr(model, "feature_names_in_", table.names)
     columns: Any = {name: grid[name] for name in order}

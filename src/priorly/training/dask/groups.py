@@ -23,7 +23,7 @@ def column_label(batch: TrainingBatch, name: Name) -> Name:
 
 
 @dataclass(frozen=True)
-class Grouping:
+class GroupColumns:
     """Rows belong together if they agree in `key` or, without one, in every column."""
 
     key: Name | None
@@ -43,7 +43,7 @@ class Grouping:
 class GroupFolds:
     """The fold of each group, so that a partition can look its rows up in any order."""
 
-    grouping: Grouping
+    grouping: GroupColumns
     sorted_hashes: Array
     folds: Integers
 
@@ -52,12 +52,12 @@ class GroupFolds:
 
 
 @dataclass(frozen=True)
-class GroupSearch(SamplingPass[Grouping | None]):
+class GroupSearch(SamplingPass[GroupColumns | None]):
     """Looks for groups in a planning sample."""
 
     keeps_groups = True
 
-    def result(self, total: Sampled) -> Grouping | None:
+    def result(self, total: Sampled) -> GroupColumns | None:
         examples = total[0].examples
         if examples.table.container == "sparse":
             return None
@@ -68,4 +68,4 @@ class GroupSearch(SamplingPass[Grouping | None]):
                 f"The table has {found.description}, which must stay in one fold. On Dask, name "
                 "the column that identifies them with groups=, or give cv=10 for plain folds."
             )
-        return Grouping(found.key, found.description) if found else None
+        return GroupColumns(found.key, found.description) if found else None

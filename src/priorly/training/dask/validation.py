@@ -17,7 +17,7 @@ from priorly.errors import PriorlyError, notify, quietly
 from priorly.model.fitting import Plan, Recipe, Summary, estimate, merge_summaries
 from priorly.model.model import Model
 from priorly.training.dask.batches import lazy_batches
-from priorly.training.dask.groups import GroupFolds, Grouping, GroupSearch, column_label
+from priorly.training.dask.groups import GroupColumns, GroupFolds, GroupSearch, column_label
 from priorly.training.dask.partitions import Partitions, stacked
 from priorly.training.dask.tasks import Lazy, shared, task
 from priorly.training.groups import Groups
@@ -49,7 +49,7 @@ def out_of_fold_dask(
     if not isinstance(groups, Name | None):
         raise PriorlyError("On Dask, keep the groups in the frame and give their column's name.")
     batches = lazy_batches(X, y, None)
-    grouping = None if groups is None else Grouping(groups, "")
+    grouping = None if groups is None else GroupColumns(groups, "")
     if groups is None and detect:
         grouping = Partitions(batches).run(GroupSearch(recipe))
 
@@ -124,7 +124,7 @@ def _take(batch: TrainingBatch, folds: Integers, fold: int, inside: bool) -> Tra
 
 
 def _labels_and_groups(
-    batch: TrainingBatch | None, grouping: Grouping | None
+    batch: TrainingBatch | None, grouping: GroupColumns | None
 ) -> tuple[Labels, Array | None] | None:
     return (batch.labels, grouping.hashes(batch) if grouping else None) if batch else None
 

@@ -33,8 +33,8 @@ class Pairs(NamedTuple):
 
 def class_correlation(labels: Integers, first: Integers, second: Integers) -> float:
     """Cohen's kappa between the classes of paired rows: 0 by chance, and 1 if they always agree."""
-    shares = np.bincount(labels) / len(labels)
-    by_chance = 1 - shares[labels[first]].mean() if len(first) else 0
+    proportions = np.bincount(labels) / len(labels)
+    by_chance = 1 - proportions[labels[first]].mean() if len(first) else 0
     return float(1 - np.mean(labels[first] != labels[second]) / by_chance) if by_chance else 0.0
 
 

@@ -37,7 +37,7 @@ class _DiscriminantRecipe(Recipe):
     def is_tuned(self) -> bool:
         return has_chosen_grids(self.kinds)
 
-    def blend_plan(
+    def discriminant_plan(
         self, examples: Examples, pooling: float, shrinkage: Any, *, dummies: bool
     ) -> Plan:
         """Numbers share a covariance block; levels join it as `dummies`, or get their own."""
@@ -66,7 +66,7 @@ class LinearRecipe(_DiscriminantRecipe, tag="lda-recipe"):
 
     def plan(self, examples: Examples) -> Plan:
         choice("solver", self.solver, "svd", "lsqr", "eigen")
-        plan = self.blend_plan(examples, 1.0, self.shrinkage, dummies=True)
+        plan = self.discriminant_plan(examples, 1.0, self.shrinkage, dummies=True)
         if not isinstance(self.n_components, int | None):
             raise PriorlyError(f"n_components is {self.n_components!r}, not a whole number.")
         width = np.inf if "categorical" in plan.schema.kinds else len(plan.schema.used)
@@ -92,7 +92,9 @@ class QuadraticRecipe(_DiscriminantRecipe, tag="qda-recipe"):
         choice("solver", self.solver, "svd", "eigen")
         if number("reg_param", self.reg_param, 0, 1) and self.shrinkage:
             raise PriorlyError("reg_param is another name for shrinkage. Give only one of them.")
-        return self.blend_plan(examples, 0.0, self.shrinkage or self.reg_param, dummies=False)
+        return self.discriminant_plan(
+            examples, 0.0, self.shrinkage or self.reg_param, dummies=False
+        )
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ class RegularizedRecipe(_DiscriminantRecipe, tag="rda-recipe"):
         tune_pooling, tune_shrinkage = self.pooling == "auto", self.shrinkage == "auto"
         pooling = 0.0 if tune_pooling else number("pooling", self.pooling, 0, 1)
         shrinkage = 0.0 if tune_shrinkage else self.shrinkage
-        plan = self.blend_plan(examples, pooling, shrinkage, dummies=False)
+        plan = self.discriminant_plan(examples, pooling, shrinkage, dummies=False)
         if tune_pooling or tune_shrinkage:
             return tune_regularisation(
                 plan, examples, pooling=tune_pooling, shrinkage=tune_shrinkage

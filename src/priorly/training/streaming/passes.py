@@ -16,7 +16,7 @@ from priorly.errors import LimitError, PriorlyError
 from priorly.model.fitting import Plan, Recipe, Summary, merge_summaries, summarise
 from priorly.training.streaming.batch import TrainingBatch
 from priorly.training.streaming.keys import draw_group_keys
-from priorly.training.streaming.sample import PlanningSample
+from priorly.training.streaming.sample import StreamSample
 
 Partial = TypeVar("Partial")
 Result = TypeVar("Result")
@@ -78,7 +78,7 @@ class CountingPass(Pass[Summary, Summary]):
         return total
 
 
-Sampled: TypeAlias = tuple[PlanningSample, Summary | None]
+Sampled: TypeAlias = tuple[StreamSample, Summary | None]
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class SamplingPass(Pass[Sampled, Result]):
         for batch in filter(None, batches):
             cutoff = total[0].cutoff if total else 1
             keys = self._draw_keys(batch, random)
-            sample = PlanningSample.of(batch, keys, self.recipe, cutoff, _UNEVENNESS / n_pieces)
+            sample = StreamSample.of(batch, keys, self.recipe, cutoff, _UNEVENNESS / n_pieces)
             is_still_counting = total is None or total[1] is not None
             more = sample, self._count_under_guess(batch) if is_still_counting else None
             total = self.merge([total, more]) if total else more
@@ -107,7 +107,7 @@ class SamplingPass(Pass[Sampled, Result]):
 
     def merge(self, partials: Sequence[Sampled]) -> Sampled:
         samples, summaries = zip(*partials, strict=True)
-        sample = reduce(PlanningSample.merge, samples)
+        sample = reduce(StreamSample.merge, samples)
         if self.guess and all(summaries):
             return sample, merge_summaries(self.guess, summaries)
         return sample, None

@@ -16,7 +16,7 @@ _RARE_CLASS_FRACTION = 0.01
 
 
 @dataclass(frozen=True)
-class PlanningSample:
+class StreamSample:
     """Each row draws a uniform key, and those under `cutoff` are the sample, in the input's order.
 
     The sample is stratified: a rare class keeps its rows of lowest key, wherever the cutoff is.
@@ -42,7 +42,7 @@ class PlanningSample:
         recipe: Recipe,
         cutoff: float = 1,
         fraction: float = 1,
-    ) -> "PlanningSample":
+    ) -> "StreamSample":
         """`cutoff` spares rows that a merge would drop; at most `fraction` of `size` is kept."""
         table = batch.examples.table
         rows_that_fit = recipe.planning_bytes * len(batch) // max(1, batch.bytes)
@@ -53,9 +53,9 @@ class PlanningSample:
     def __len__(self) -> int:
         return sum(map(len, self.keys))
 
-    def merge(self, later: "PlanningSample") -> "PlanningSample":
+    def merge(self, later: "StreamSample") -> "StreamSample":
         moved = {fact: row + len(self) for fact, row in later.witnesses.items()}
-        merged = PlanningSample(
+        merged = StreamSample(
             self.batches + later.batches,
             self.keys + later.keys,
             min(self.cutoff, later.cutoff),
@@ -65,7 +65,7 @@ class PlanningSample:
         # Shrinking copies every row, so it waits until it frees many.
         return merged.shrunk(merged.size) if len(merged) > 1.5 * merged.size else merged
 
-    def shrunk(self, size: int) -> "PlanningSample":
+    def shrunk(self, size: int) -> "StreamSample":
         """As one batch of the `size` lowest keys, the rare classes and the witnesses."""
         batch, keys = TrainingBatch.joined(self.batches), np.concatenate(self.keys)
         cutoff = self.cutoff
@@ -79,7 +79,7 @@ class PlanningSample:
         rows = np.flatnonzero(keep)
         places = np.searchsorted(rows, list(self.witnesses.values())).tolist()
         witnesses = dict(zip(self.witnesses, places, strict=True))
-        return PlanningSample((batch.take(rows),), (keys[rows],), cutoff, self.size, witnesses)
+        return StreamSample((batch.take(rows),), (keys[rows],), cutoff, self.size, witnesses)
 
     @property
     def examples(self) -> Examples:
