@@ -144,6 +144,11 @@ def test_codes_sorted_after_numbers(read, small_batches):
     assert read(column(cells))["x"].to_list() == cells
 
 
+def test_a_few_lettered_codes_among_many_numbers(read, small_batches):
+    cells = [*(f"{n}.8" for n in range(250, 500)), "V56", "V57", "E888", "E909", "V45.81"]
+    assert read(column(cells))["x"].to_list() == cells
+
+
 @pytest.mark.parametrize("bad", ["about 12", "inf", "1.2.3"])
 def test_a_bad_cell_is_named_with_its_line(read, small_batches, bad):
     text = 'x,note\n0.5,"two\nlines"\n\n' + "1.5,a\n" * 300 + f"{bad},a\n2.5,a\n"

@@ -45,6 +45,11 @@ def are_codes(numbers: pl.Series) -> bool:
     return decimals.n_unique() > 1 or decimals[0] == 0
 
 
+def are_lettered_codes(distinct: pl.Series) -> bool:
+    """Whether several cells are like V56 and E888, so that 250.83 beside them is a code too."""
+    return distinct.str.contains(r"^[A-Z]{1,2}-?[0-9][0-9.]*$").sum() >= 5
+
+
 def shared_unit(cells: pl.Series) -> str:
     """The unit that follows every one of many measurements, as in "39.1 mm"."""
     units = cells.str.extract(WITH_UNIT).unique()

@@ -21,7 +21,7 @@ from priorly.data.cells.notation import (
     parse_style,
     tidied,
 )
-from priorly.data.cells.numbers import are_codes, shared_unit
+from priorly.data.cells.numbers import are_codes, are_lettered_codes, shared_unit
 from priorly.data.cells.plain import Plain
 from priorly.data.schema import CellType
 
@@ -43,7 +43,7 @@ class Profile:
     examples: dict[str, str] = field(default_factory=dict)
     # Numbers with a currency, a unit, grouped digits or a decimal comma.
     formatted: bool = False
-    # Leading zeros, or more digits than an integer holds.
+    # Leading zeros, leading letters, or more digits than an integer holds.
     codes: bool = False
     percent: bool = False
     unit: str = ""
@@ -141,6 +141,7 @@ class Profile:
         mostly_words = 4 * int(counts.sum()) < len(cells) - self.placeholders
         if not len(values) or (known is None and mostly_words):
             return
+        self.codes |= are_lettered_codes(values)
         self.unit = self.unit or shared_unit(values)
         values = values.str.strip_suffix(self.unit).str.strip_chars_end()
         for cell_type in _types_to_try(values, known):
