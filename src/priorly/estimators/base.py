@@ -1,5 +1,7 @@
 """What every classifier that learns from rows can do."""
 
+import copyreg
+import io
 import os
 from copy import copy
 from dataclasses import fields
@@ -272,6 +274,23 @@ class Estimator(Predictor):
         if columns != schema.names:
             by_column = by_column[..., np.argsort([schema.positions[name] for name in columns])]
         return np.broadcast_to(by_column, by_column.shape)  # a view that cannot change the model
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For skops, and so for MLflow: the bytes of a model file, with no type to be trusted."""
+        state = vars(self).copy()
+        if "classifier_" in state:
+            storage.write(state.pop("classifier_"), stream := io.BytesIO())
+            state["model_file"] = stream.getvalue()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if content := self.__dict__.pop("model_file", None):
+            self.classifier_ = storage.read(io.BytesIO(content), "the saved estimator")
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        """Pickles and copies take the attributes as they are, which is faster."""
+        return copyreg.__newobj__, (type(self),), vars(self)  # type: ignore[attr-defined]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "classifier_" in self.__dict__

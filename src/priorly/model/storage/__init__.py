@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -33,9 +33,14 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ArithmeticErro
 def save(classifier: Classifier, path: FilePath, made_from: Sequence[FilePath] = ()) -> None:
     """Write the file whole, or leave what was there. It is as private as those `made_from`."""
     refuse_other_file(path)
+    with replacing(path, made_from=made_from) as stream:
+        write(classifier, stream)
+
+
+def write(classifier: Classifier, stream: BinaryIO) -> None:
     encoder = Encoder()
     manifest = {"format": FORMAT, "version": VERSION, "classifier": encoder.encode(classifier)}
-    with replacing(path, made_from=made_from) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with zipfile.ZipFile(stream, "w") as archive:
         _write(archive, _MANIFEST, json.dumps(manifest).encode())
         for number, array in enumerate(encoder.arrays):
             content = io.BytesIO()
@@ -59,28 +64,33 @@ def refuse_other_file(path: FilePath) -> None:
 def load(path: FilePath) -> Classifier:
     """Read and check a model file. Nothing in it is ever run."""
     with Path(path).open("rb") as stream:
-        try:
-            with zipfile.ZipFile(stream) as archive, np.errstate(all="ignore"):
-                manifest = _read_manifest(archive)
-                classifier = _DECODERS[manifest["version"]](archive).decode(manifest["classifier"])
-                expect(isinstance(classifier, Classifier), "parts")
-                classifier.check()
-                classifier.model  # noqa: B018  a file that cannot be estimated is damaged
-                return classifier
-        except ModelFileError as error:
-            raise ModelFileError(f"Cannot load {os.fspath(path)}: {error}.") from None
-        except (
-            *_DAMAGE,
-            tokenize.TokenError,
-            ValueError,
-            TypeError,
-            AttributeError,
-            OSError,
-        ) as error:
-            raise ModelFileError(
-                f"Cannot load {os.fspath(path)}: it is not a priorly model file, or it is "
-                "truncated or damaged. Copy it again, or fit the model anew."
-            ) from error
+        return read(stream, os.fspath(path))
+
+
+def read(stream: BinaryIO, name: str) -> Classifier:
+    """As `load`, for a stream that errors call `name`."""
+    try:
+        with zipfile.ZipFile(stream) as archive, np.errstate(all="ignore"):
+            manifest = _read_manifest(archive)
+            classifier = _DECODERS[manifest["version"]](archive).decode(manifest["classifier"])
+            expect(isinstance(classifier, Classifier), "parts")
+            classifier.check()
+            classifier.model  # noqa: B018  a file that cannot be estimated is damaged
+            return classifier
+    except ModelFileError as error:
+        raise ModelFileError(f"Cannot load {name}: {error}.") from None
+    except (
+        *_DAMAGE,
+        tokenize.TokenError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        OSError,
+    ) as error:
+        raise ModelFileError(
+            f"Cannot load {name}: it is not a priorly model file, or it is "
+            "truncated or damaged. Copy it again, or fit the model anew."
+        ) from error
 
 
 def _write(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
