@@ -16,6 +16,7 @@ SUITES = [
     "autobayes",
     "text",
     "explaining",
+    "exporting",
     "everywhere",
     "scaling",
 ]
