@@ -45,3 +45,13 @@ def test_the_command_line_sets_it_and_the_file_keeps_it(tmp_path, interactions):
 def test_another_value_is_refused():
     with pytest.raises(PriorlyError, match="interactions is 2, but must be 'all'"):
         AutoBayes(interactions=2).fit([[0], [1]], [0, 1])
+
+
+def test_show_lists_tables_that_add_up_to_the_model():
+    rows = {"sky": ["blue", "grey", "grey", "blue"] * 20, "wind": ["no", "no", "gale", "gale"] * 20}
+    model = AutoBayes(interactions="pairs").fit(rows, ["dry", "dry", "wet", "dry"] * 20)
+    tables = [each for each in model.show().sections() if "log-odds against dry" in each.title]
+    cells = {"grey", "gale"}
+    evidence = sum(line[-1] for table in tables for line in table.rows if set(line[:-1]) <= cells)
+    [[dry, wet]] = model.predict_log_proba({"sky": ["grey"], "wind": ["gale"]})
+    assert_allclose(np.log(1 / 3) + evidence, wet - dry)

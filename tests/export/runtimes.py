@@ -201,7 +201,7 @@ def times(rows, column, rule, level, listed):
     if rule in ("missing", "present"):
         return cells.is_null().to_numpy() == (rule == "missing")
     texts = [None if cell is None else str(cell).strip().lower() for cell in cells]
-    if rule == "level":
+    if rule in ("level", "combined level"):
         return np.array(texts) == level.lower()
     return np.array([text not in {each.lower() for each in listed} for text in texts])
 

@@ -11,6 +11,7 @@ import priorly
 from priorly.autobayes import recipe
 from priorly.model.features.keys import KeyIndex
 from priorly.model.forms.lookup import Lookup
+from priorly.model.forms.oblivious import ObliviousTrees
 
 
 @pytest.fixture(autouse=True)
@@ -39,8 +40,9 @@ def new_rows():
 
 def test_every_term_is_exact_in_onnx(onnx):
     model = priorly.AutoBayes().fit(*mixed_table(1000))
-    assert {"LinearDiscriminants", "StudentMixture", "Trees", "PairIndex"} <= parts_of(model)
-    onnx.check(model, new_rows())
+    joint = {"LinearDiscriminants", "StudentMixture", "Trees", "ObliviousTrees", "PairIndex"}
+    assert joint <= parts_of(model)
+    onnx.check(model, pl.concat([new_rows()] * 6))  # several tiles of rows
     assert onnx.run(model, new_rows().head(0))[1].shape == (0, 3)
 
 
@@ -59,7 +61,7 @@ def test_ratios_and_finer_bins_are_exact_in_onnx(onnx):
     cells = np.exp(2 * random.normal(size=(16_000, 2))) * (random.random((16_000, 2)) > 0.1)
     rows = pl.DataFrame(cells, schema=["debt", "income"])
     model = priorly.AutoBayes().fit(rows, cells[:, 0] > 3 * cells[:, 1])
-    [grid] = [form.forest.grid for form in model.model_.forms if hasattr(form, "expanded")]
+    [grid] = [form.forest.grid for form in model.model_.forms if isinstance(form, ObliviousTrees)]
     assert {number.rule for number in grid.derived} == {"ratio", "value"}
     onnx.check(model, blanked(rows.head(500), 0.1))
 
@@ -107,16 +109,16 @@ def test_groups_known_by_nearness_in_onnx(onnx):
     onnx.check(model, blanked(repeated_things(0.01, seed=1)[0], 0.03))
 
 
-def test_groups_known_by_their_cells_in_onnx(onnx):
+def test_combinations_of_cells_are_exact_everywhere(any_format):
     keys = np.array([[0, 1], [1, 0], [1, 2], [2, 0], [2, 1]])
-    index = KeyIndex(("size",), (np.array([-1.5, 2]),), ("kind",), (("a", "b"),), keys)
+    index = KeyIndex(("size",), (np.array([-1.5, 2.0]),), ("kind",), (("a", "b"),), keys)
     rows = pl.DataFrame({"size": [None, -1.5, 2, 3]}).join(
         pl.DataFrame({"kind": [None, "a", "b", "B", "new"]}), how="cross"
     )
-    form = Lookup(index, np.random.default_rng(0).normal(size=(6, 2)))
+    form = Lookup(index, np.pad(np.random.default_rng(0).normal(size=(5, 2)), [(0, 1), (0, 0)]))
     model = scoring_with(priorly.NaiveBayes().fit(rows, np.arange(len(rows)) % 2), form)
     assert len(np.unique(model.predict_proba(rows)[:, 0])) == 6
-    onnx.check(model, rows)
+    any_format.check(model, rows)
 
 
 def test_sql_and_scorecards_refuse_the_other_terms_and_name_the_remedy(tmp_path):

@@ -5,10 +5,13 @@ from datetime import date, datetime, time, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from export.tables import blanked
+import sqlglot
+from export.tables import blanked, parts_of
 from scipy import stats
 
 import priorly
+from priorly import limits
+from priorly.model.statistics import class_tables
 
 ODD = ["it's", 'say "no"', "a; DROP TABLE data; --", "/* x */", "back\\", "100%s?", "{1,2}", "é😀"]
 
@@ -148,3 +151,49 @@ def test_a_form_that_no_exporter_knows_is_refused_by_name(ending, tmp_path):
     model = priorly.BayesClassifier({"a": stats.gamma(2), "b": stats.gamma(3)})
     with pytest.raises(priorly.PriorlyError, match="Densities"):
         model.export(tmp_path / f"model.{ending}")
+
+
+def test_sparse_counts_are_exported_up_to_a_limit(any_format, monkeypatch):
+    monkeypatch.setattr(class_tables, "_SMALL_CELLS", 0)
+    rows = pl.DataFrame({"key": [f"k{number}" for number in range(60)] * 2})
+    model = priorly.CategoricalNB().fit(rows, np.arange(120) % 20)
+    assert "SparseLookup" in parts_of(model)
+    any_format.check(model, blanked(rows, 0.1))
+    monkeypatch.setattr(limits, "EXPORTED_CELLS", 1000)
+    with pytest.raises(priorly.PriorlyError, match="Levels times classes"):
+        any_format.run(model, rows)
+
+
+def test_three_hundred_columns_and_ten_thousand_levels(runtime):
+    random = np.random.default_rng(0)
+    y = np.arange(20_000) % 2
+    rows = pl.DataFrame(random.normal(size=(len(y), 299)) + y[:, None] / 10).with_columns(
+        shop=pl.Series([f"Shop {number}" for number in random.permutation(len(y)) // 2])
+    )
+    model = priorly.NaiveBayes({"shop": "categorical"}).fit(rows, y)
+    shouted = rows[:10].with_columns(pl.col("shop").str.to_uppercase())
+    runtime.check(model, pl.concat([blanked(rows[:30], 0.1), shouted]))
+
+
+def test_a_model_of_an_array_reads_one_matrix_or_numbered_columns(onnx, database):
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    model = priorly.GaussianNB().fit(X, X[:, 0] > 0)
+    [found] = onnx.session(model).run(["probabilities"], {"X": X})
+    np.testing.assert_allclose(found, model.predict_proba(X), atol=1e-9)
+    found = database.run(model, pl.DataFrame(X, ["x0", "x1", "x2"]))[1]
+    np.testing.assert_allclose(found, model.predict_proba(X), atol=1e-9)
+
+
+@pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake"])
+def test_the_dialects_that_are_not_run_here_parse_and_keep_text(dialect, tmp_path):
+    rows = pl.DataFrame({ODD[2]: ODD, "day": [date(2024, 1, day) for day in range(1, 9)]})
+    with_random_labels(priorly.NaiveBayes(), rows).export(tmp_path / "m.sql", dialect=dialect)
+    [view] = sqlglot.parse((tmp_path / "m.sql").read_text(), dialect=dialect)
+    assert set(ODD) <= {each.this for each in view.find_all(sqlglot.exp.Literal)}
+    assert ODD[2] in {each.name for each in view.find_all(sqlglot.exp.Column)}
+
+
+def test_a_scorecard_holds_no_formula(scorecard):
+    model = priorly.CategoricalNB().fit({"=A1": ["@x", "-5"]}, ["=B1", "=C1"])
+    cells = [(line["column"], line["level"]) for line in scorecard.lines(model)]
+    assert set(cells[1:3]) == {("'=A1", "-5"), ("'=A1", "'@x")}

@@ -7,17 +7,17 @@ from typing import get_args, get_type_hints
 
 import priorly.autobayes
 import priorly.model
-from priorly.export import codings, lookups
 from priorly.export.onnx import forms as onnx_forms
+from priorly.model.features import codings
 from priorly.model.features.derived import Derived
 from priorly.model.features.indexes import Index
+from priorly.model.forms import score_tables
 from priorly.model.forms.base import Form
 
 # Text is refused, and so are distributions that are known only through their own code.
 NOT_EXPORTED = {
     "LinearInWords",
     "SumOfWords",
-    "SparseLookup",
     "LinearInSentence",
     "Densities",
     "length",
@@ -41,12 +41,12 @@ def scoring_classes(base, *methods):
 
 def test_every_form_is_exported_to_onnx_or_refused():
     left = scoring_classes(Form, "add_scores", "scores") - onnx_forms._scores.registry.keys()
-    assert {kind.__name__ for kind in left} - NOT_EXPORTED == {"Lookup"}  # which has indexes
+    assert {kind.__name__ for kind in left} - NOT_EXPORTED == {"Lookup", "SparseLookup"}  # by index
 
 
 def test_every_index_is_exported():
     kinds = scoring_classes(Index, "cells", "cells_of", "coded")
-    assert kinds == lookups._tables.registry.keys() - {object}
+    assert kinds == score_tables._tables.registry.keys() - {object}
 
 
 def test_every_derived_number_is_exported_or_refused():

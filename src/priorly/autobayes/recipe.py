@@ -78,6 +78,10 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
     planning_bytes = 160_000_000
 
     @property
+    def is_glass_box(self) -> bool:
+        return self.interactions != "all"
+
+    @property
     def is_tuned(self) -> bool:
         return True
 

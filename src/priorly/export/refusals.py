@@ -26,7 +26,7 @@ def refuse_unknown(part: object) -> NoReturn:
 def refuse_in_sql(part: object) -> NoReturn:
     raise PriorlyError(
         f"The model scores with {type(part).__name__}, which SQL cannot hold. Export it to ONNX, "
-        'or fit AutoBayes(interactions="pairs") (--set interactions=pairs).'
+        'or fit AutoBayes(interactions="pairs") (--interactions pairs).'
     )
 
 

@@ -21,6 +21,7 @@ from priorly.model.fitting import Plan, Recipe, Summary, estimate, merge_summari
 from priorly.model.model import Model
 from priorly.model.priors import plain_setting, resolve_priors
 from priorly.model.roles import Roles
+from priorly.model.scorecard import scorecard_sections
 
 _WEIGHTS_SHOWN, _TWINS_SHOWN = 40, 20
 _NUMERIC_READINGS = {
@@ -126,6 +127,7 @@ class Classifier(Stored, Displayable, tag="classifier"):
             Section(title, ["class", "rows", "prior"], list(classes), _readings(model)),
             *_weights_sections(self.plan),
             *(section for block in model.likelihoods for section in block.sections(model.classes)),
+            *(scorecard_sections(model) if self.recipe.is_glass_box else ()),
             *([Section("Notices", remarks=self.notices)] if self.notices else []),
         ]
 

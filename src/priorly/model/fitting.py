@@ -63,6 +63,11 @@ class Recipe(Stored, ABC):
         return None
 
     @property
+    def is_glass_box(self) -> bool:
+        """Whether its terms add up to a scorecard, which is then shown with the model."""
+        return False
+
+    @property
     def is_tuned(self) -> bool:
         """Whether the rows decide more than the kinds: validation then plans anew in each fold,
         and a stream plans on a sample of all its rows."""

@@ -6,14 +6,14 @@ import numpy as np
 
 from priorly._runtime.arrays import Floats
 from priorly.data.schema import Name, Schema
-from priorly.export.codings import CYCLES, Bins, Coding, Combinations, Levels, Nearest
-from priorly.export.lookups import Axis, grid_axes
 from priorly.export.onnx.graph import Value
 from priorly.export.onnx.inputs import Inputs
 from priorly.export.onnx.levels import encode, number_positions, string_positions
 from priorly.export.refusals import refuse_unknown
+from priorly.model.features.codings import CYCLES, Bins, Coding, Combinations, Levels, Nearest
 from priorly.model.features.derived import Derived
 from priorly.model.features.grid import Grid
+from priorly.model.forms.score_tables import Axis, grid_axes
 
 
 class Features(Inputs):

@@ -6,7 +6,6 @@ from functools import singledispatch
 import numpy as np
 
 from priorly._runtime.kernels.linear import ABOVE, BIT
-from priorly.export.lookups import ScoreTable, score_tables
 from priorly.export.onnx import gaussians, mixtures, trees
 from priorly.export.onnx.features import Features, count_below
 from priorly.export.onnx.graph import DOUBLE, Value
@@ -14,6 +13,7 @@ from priorly.export.refusals import refuse_unknown
 from priorly.model.forms.base import Form
 from priorly.model.forms.linear import Linear
 from priorly.model.forms.lookup import Curve, Lookup
+from priorly.model.forms.score_tables import ScoreTable, score_tables
 from priorly.model.statistics.base import ratio
 
 

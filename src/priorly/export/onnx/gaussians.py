@@ -3,10 +3,10 @@
 import numpy as np
 
 from priorly._runtime.arrays import Floats
-from priorly.export.codings import Levels
 from priorly.export.onnx.features import Features
 from priorly.export.onnx.graph import DOUBLE, Value
 from priorly.export.onnx.missing import marginal_corrections
+from priorly.model.features.codings import Levels
 from priorly.model.features.design import Design
 from priorly.model.forms.full_gaussian import FullGaussian
 from priorly.model.forms.quadratic import DiagonalGaussian, JointGaussian

@@ -11,12 +11,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from priorly._runtime.arrays import Array
 
-DOUBLE, INTEGER, FLAG, STRING = (
-    TensorProto.DOUBLE,
-    TensorProto.INT64,
-    TensorProto.BOOL,
-    TensorProto.STRING,
-)
+DOUBLE, FLOAT, INTEGER = TensorProto.DOUBLE, TensorProto.FLOAT, TensorProto.INT64
+FLAG, STRING = TensorProto.BOOL, TensorProto.STRING
 # Anything but a Value becomes a constant. ONNX never converts: write 1.0 beside doubles.
 Operand: TypeAlias = "Value | Array | Sequence[Any] | float | str"
 _MOST_WIDE_INTEGERS = 1000

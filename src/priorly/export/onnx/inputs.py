@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from onnx import ValueInfoProto, helper
 
-from priorly.data.schema import Name, Schema
-from priorly.data.tables.arrays import UNNAMED
+from priorly.data.schema import UNNAMED, Name, Schema
 from priorly.data.tables.table import LARGEST
 from priorly.errors import notify
 from priorly.export.onnx.graph import DOUBLE, STRING, Graph, Value

@@ -4,18 +4,26 @@ import math
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import groupby
+from typing import TypeAlias
 
 import numpy as np
 from onnx import numpy_helper
 
 from priorly._runtime.arrays import Array
 from priorly.errors import PriorlyError, notify
-from priorly.export.codings import Levels
 from priorly.export.onnx.graph import INTEGER, Value, strings
 from priorly.export.onnx.inputs import Inputs
 from priorly.export.spellings import exact_numbers, exact_strings, folded_strings, foldings
+from priorly.model.features.codings import Levels
 
 _NO_MATCH = -1
+# RE2 runs out of memory for the automaton of a much longer one.
+_MOST_EXPRESSION_BYTES = 8000
+# What Python takes for white space.
+_SPACE = r"[\pZ\t-\r\x1c-\x1f\x85]"
+# The pieces of an RE2 expression.
+_Pattern: TypeAlias = tuple[str, ...]
 
 
 def number_positions(inputs: Inputs, codings: Sequence[Levels]) -> Value:
@@ -38,7 +46,7 @@ def string_positions(inputs: Inputs, codings: Sequence[Levels]) -> Value:
     """(rows, codings). Each cell is tagged with its column, so that one dictionary serves all."""
     tags = [f"{number}:" for number in range(len(codings))]
     exact: dict[str, int] = {}
-    patterns: dict[str, int] = {}
+    patterns: dict[_Pattern, int] = {}
     for tag, coding in zip(tags, codings, strict=True):
         if "" in coding.levels:
             notify(
@@ -48,7 +56,7 @@ def string_positions(inputs: Inputs, codings: Sequence[Levels]) -> Value:
         exact[tag] = coding.missing
         exact |= {tag + level: place for level, place in exact_strings(coding.levels).items()}
         folded = folded_strings(coding.levels)
-        patterns |= {tag + _pattern(key): place for key, place in folded.items()}
+        patterns |= {(tag, *_pattern(key)): place for key, place in folded.items()}
     graph = inputs.graph
     cells = graph.node("StringConcat", strings(tags), inputs.cells([c.feature for c in codings]))
     found = encode(cells, strings(list(exact)), list(exact.values()), _NO_MATCH)
@@ -74,46 +82,62 @@ def encode(cells: Value, keys: Array, places: list[int], default: int) -> Value:
     )
 
 
-def _match(cells: Value, patterns: dict[str, int]) -> Value:
+def _match(cells: Value, patterns: dict[_Pattern, int]) -> Value:
     """The place of the one pattern that each cell matches, if any.
 
     ONNX cannot fold case portably, and a regular expression only says yes or no. So n patterns
     are laid out in a square, and 2 sqrt(n) expressions find the row and the column of the match.
     """
-    listed, side = list(patterns), math.isqrt(len(patterns)) + 1
+    listed, side = sorted(patterns), math.isqrt(len(patterns)) + 1
     number = cells.graph.node("Expand", 0, cells.then("Shape"))
     for line in range(side):
         row, column = listed[line * side : (line + 1) * side], listed[line::side]
         for members, worth in (row, line * side + 1), (column, line):
-            if members and worth:
-                matches = cells.then("RegexFullMatch", pattern=f"(?i){'|'.join(members)}")
-                number += matches.cast(INTEGER) * worth
-    return cells.graph.look_up([_NO_MATCH, *patterns.values()], number)
+            for expression in _expressions(members) if members and worth else ():
+                number += cells.then("RegexFullMatch", pattern=expression).cast(INTEGER) * worth
+    return cells.graph.look_up([_NO_MATCH, *map(patterns.get, listed)], number)
 
 
-def _pattern(key: str) -> str:
-    """An RE2 expression for the strings that fold to `key`."""
-    space, pieces, piece_finder = _pieces()
-    middle = piece_finder.sub(lambda found: pieces.get(found[0]) or _escaped(found[0]), key)
+def _expressions(patterns: list[_Pattern]) -> list[str]:
+    """Between them, they match what any of the patterns does."""
+    expression, half = f"(?i){_any_of(patterns)}{_SPACE}*", len(patterns) // 2
+    if len(expression.encode()) <= _MOST_EXPRESSION_BYTES or not half:
+        return [expression]
+    return _expressions(patterns[:half]) + _expressions(patterns[half:])
+
+
+def _any_of(patterns: list[_Pattern]) -> str:
+    """Sorted patterns as a tree of shared beginnings, which keeps a matcher small and fast."""
+    first, last = patterns[0], patterns[-1]
+    if first == last:
+        return "".join(first)
+    shared = next(j for j in range(len(last)) if first[j : j + 1] != last[j : j + 1])
+    branches = groupby((pattern[shared:] for pattern in patterns), lambda rest: rest[:1])
+    return "".join(first[:shared]) + f"(?:{'|'.join(_any_of([*own]) for _, own in branches)})"
+
+
+def _pattern(key: str) -> _Pattern:
+    """For the strings that fold to `key`, without any white space at their end."""
+    expressions, splitter = _special_pieces()
+    pieces = [expressions.get(piece) or _escaped(piece) for piece in splitter.findall(key)]
     if key.endswith((".", " ")) and key != ".":  # only a final period can have followed these
-        middle += r"\."
+        pieces.append(r"\.")
     elif key:
-        middle += r"\.?"
-    return f"{space}*{middle}{space}*"
+        pieces.append(r"\.?")
+    return f"{_SPACE}*", *pieces
 
 
 @cache
-def _pieces() -> tuple[str, dict[str, str], re.Pattern[str]]:
-    """White space; the expressions for what (?i) does not fold, as ß to ss; and their finder."""
+def _special_pieces() -> tuple[dict[str, str], re.Pattern[str]]:
+    """The expressions for what (?i) does not fold, as ß to ss, and what cuts a key into pieces."""
     sources: dict[str, str] = {}
     for character, folded in foldings().items():
-        if folded == " " or len(folded) > 1:
-            sources[folded] = sources.get(folded, "") + _escaped(character)
-    space = f"[ {sources.pop(' ')}]"
-    pieces = {folded: f"(?:{folded}|[{others}])" for folded, others in sources.items()}
-    longest_first = sorted(pieces, key=len, reverse=True)
-    return space, pieces | {" ": f"{space}+"}, re.compile("|".join([*longest_first, r"\W"]))
+        if len(folded) > 1:
+            sources[folded] = sources.get(folded, "") + character
+    expressions = {folded: f"(?:{folded}|[{others}])" for folded, others in sources.items()}
+    longest_first = sorted(expressions, key=len, reverse=True)
+    return expressions | {" ": f"{_SPACE}+"}, re.compile("|".join([*longest_first, "."]))
 
 
 def _escaped(character: str) -> str:
-    return character if character > "\x7f" else f"\\x{ord(character):02x}"
+    return character if character.isalnum() or character > "\x7f" else f"\\x{ord(character):02x}"

@@ -7,7 +7,7 @@ import numpy as np
 from sqlglot import exp, parse_one
 
 from priorly._runtime.arrays import Array, Floats
-from priorly.data.schema import CellType
+from priorly.data.schema import TIME_TYPES, CellType
 from priorly.export.sql.query import Query, in_sequence, named, select
 from priorly.export.sql.syntax import (
     Sql,
@@ -25,7 +25,8 @@ from priorly.export.sql.syntax import (
 _NUMBER = "CAST(cell AS DOUBLE PRECISION)"
 _FLAG = "CAST(CAST(cell AS INTEGER) AS DOUBLE PRECISION)"
 _EPOCH = "CAST(EXTRACT(EPOCH FROM cell) AS DOUBLE PRECISION)"
-TIMES: tuple[CellType, ...] = ("date", "datetime", "time", "duration")
+_SQUARED_LENGTH = """LIST_TRANSFORM([point], LAMBDA z:
+    LIST_SUM(LIST_TRANSFORM(matrix, LAMBDA axis: POWER(LIST_DOT_PRODUCT(axis, z), 2))))[1]"""
 
 
 class Dialect:
@@ -41,7 +42,7 @@ class Dialect:
 
     def number(self, cell: Sql, cell_type: CellType) -> Sql:
         """A cell as a double, NULL if it is missing."""
-        if cell_type in TIMES:
+        if cell_type in TIME_TYPES:
             return self.filled(self.seconds[cell_type], cell=cell)
         if cell_type == "boolean":
             return self.filled(_FLAG, cell=cell)
@@ -97,7 +98,7 @@ class Dialect:
 
 class DuckDB(Dialect):
     def __init__(self) -> None:
-        super().__init__("duckdb", dict.fromkeys(TIMES, _EPOCH))
+        super().__init__("duckdb", dict.fromkeys(TIME_TYPES, _EPOCH))
 
     def element(self, values: Array, place: Sql) -> Sql:
         listed = cast(str(values.tolist()), "DOUBLE[]" if values.dtype.kind == "f" else "INT[]")
@@ -113,12 +114,18 @@ class DuckDB(Dialect):
         others = [(key, place) for key, place in places.items() if key not in plain]
         return case(others, self.element(np.array(list(plain.values())), code), of=text)
 
+    def squared_length(self, variables: Sequence[Sql], axes: Floats, shifts: Floats) -> Sql:
+        """The matrix is one constant: planning an operation for each entry would take minutes."""
+        cells = [call("COALESCE", each.copy(), 0.0) for each in variables]
+        matrix = cast(str(np.column_stack([axes, -shifts]).tolist()), "DOUBLE[][]")
+        return self.filled(_SQUARED_LENGTH, matrix=matrix, point=call("LIST_VALUE", *cells, 1.0))
+
 
 class Postgres(Dialect):
     tells_case = True
 
     def __init__(self) -> None:
-        super().__init__("postgres", dict.fromkeys(TIMES, _EPOCH))
+        super().__init__("postgres", dict.fromkeys(TIME_TYPES, _EPOCH))
 
     def count_below(self, number: Sql, edges: Sequence[float]) -> Sql:
         return call("WIDTH_BUCKET", number, _array(np.nextafter(edges, np.inf)))

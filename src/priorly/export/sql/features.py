@@ -4,14 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from sqlglot import exp
 
-from priorly.data.schema import CellType, Name, Schema
-from priorly.data.tables.arrays import UNNAMED
+from priorly.data.schema import TIME_TYPES, UNNAMED, CellType, Name, Schema
 from priorly.data.tables.table import LARGEST
 from priorly.errors import PriorlyError
-from priorly.export.codings import CYCLES, Bins, Coding, Levels
 from priorly.export.refusals import refuse_in_sql
 from priorly.export.spellings import exact_numbers, exact_strings, folded_strings, foldings
-from priorly.export.sql.dialects import TIMES, Dialect
+from priorly.export.sql.dialects import Dialect
 from priorly.export.sql.query import SOURCE, Query
 from priorly.export.sql.syntax import (
     Sql,
@@ -26,6 +24,7 @@ from priorly.export.sql.syntax import (
     search,
     value,
 )
+from priorly.model.features.codings import CYCLES, Bins, Coding, Combinations, Levels
 from priorly.model.features.derived import Derived
 
 # PostgreSQL raises an error on overflow and on underflow. Scaled cells and their coefficients are
@@ -52,7 +51,7 @@ class Features(Query):
             return self._derived(column)
         if (column, "number") not in self._cells:
             cell_type = self._type(column)
-            if cell_type in TIMES and cell_type not in self.dialect.seconds:
+            if cell_type in TIME_TYPES and cell_type not in self.dialect.seconds:
                 raise PriorlyError(
                     f"Column {column!r} is a {cell_type}, which cannot be exported to "
                     f"{self.dialect.name}. Turn it into seconds and fit again."
@@ -75,6 +74,8 @@ class Features(Query):
         if coding not in self._positions:
             if isinstance(coding, Bins):
                 position = self._bin(coding)
+            elif isinstance(coding, Combinations):
+                position = self._combination(coding)
             elif not isinstance(coding, Levels):
                 refuse_in_sql(coding)
             elif self._type(coding.feature) == "string":
@@ -112,6 +113,16 @@ class Features(Query):
         units = binary(exp.Add, call("FLOOR", quotient(first, value(unit))), offset)
         periods = call("FLOOR", quotient(units.copy(), value(period)))
         return self.define(binary(exp.Sub, units, binary(exp.Mul, periods, period)))
+
+    def _combination(self, coding: Combinations) -> Sql:
+        """The parts' positions are joined into a text, as in '3,-1'."""
+        pieces: list[Sql | str] = []
+        for part in coding.parts:
+            is_string = self._type(part.feature) == "string"
+            cell = self._typed(part.feature, "TEXT") if is_string else self.number(part.feature)
+            pieces += [",", cast(case([(is_null(cell), -1)], self.position(part)), "TEXT")]
+        places = {",".join(map(str, key)): row for row, key in enumerate(coding.keys.tolist())}
+        return self._found(chain(exp.DPipe, pieces[1:]), places, coding.missing)
 
     def _number_level(self, coding: Levels) -> Sql:
         known = exact_numbers(coding.levels)

@@ -14,15 +14,15 @@ from sqlglot import exp
 from priorly._runtime.arrays import Floats
 from priorly._runtime.kernels.linear import ABOVE, BIT
 from priorly.data.schema import Name
-from priorly.export.codings import Bins, Levels
-from priorly.export.lookups import ScoreTable, score_tables
 from priorly.export.refusals import refuse_in_sql
 from priorly.export.sql.features import NEGLIGIBLE, Features
 from priorly.export.sql.syntax import Sql, binary, call, case, is_null, quotient, total, value
+from priorly.model.features.codings import Bins, Levels
 from priorly.model.forms.base import Form
 from priorly.model.forms.linear import Linear
 from priorly.model.forms.lookup import Curve, Lookup
 from priorly.model.forms.quadratic import DiagonalGaussian, JointGaussian
+from priorly.model.forms.score_tables import ScoreTable, score_tables
 
 # Pairs of a class's position and something to add to its score.
 Terms: TypeAlias = Iterator[tuple[int, Sql]]

@@ -1,14 +1,18 @@
-"""SQLite, which has no arrays, no lateral joins and no types for columns."""
+"""SQLite, which has no arrays, no lateral joins and no types for columns.
 
-from collections.abc import Mapping
+As it prepares a query it compares every constant operand with every other, so there must be few.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
-from priorly._runtime.arrays import Array
+from priorly._runtime.arrays import Array, Floats
 from priorly.data.schema import CellType
 from priorly.export.sql.dialects import Dialect, named_outputs, row_query
 from priorly.export.sql.query import SOURCE, Query, select
-from priorly.export.sql.syntax import Sql, binary, call, case, cast, chain, search, value
+from priorly.export.sql.syntax import Sql, binary, call, cast, chain, search, total, value
 
 # A cell that is no number reads as infinity, so that its row is refused; CAST would make it 0.
 _NUMBER = """CASE WHEN cell = CAST(cell AS REAL) OR TYPEOF(cell) = 'integer' THEN CAST(cell AS REAL)
@@ -23,6 +27,7 @@ _TRANSLATED = """(WITH RECURSIVE replaced(done, result) AS (
     SELECT done + 1,
         REPLACE(result, SUBSTR(olds, done + 1, 1), TRIM(SUBSTR(news, 3 * done + 1, 3), 'A'))
     FROM replaced WHERE done < count) SELECT result FROM replaced WHERE done = count)"""
+_MEMBER = "(SELECT value FROM JSON_EACH(members) WHERE key = subject)"
 _LEVELS_TRIED_IN_TURN = 32
 
 
@@ -46,11 +51,25 @@ class SQLite(Dialect):
         return cast(sliced, "DOUBLE" if values.dtype.kind == "f" else "INT")
 
     def find(self, text: Sql, places: Mapping[str, int]) -> Sql:
-        """A search through runs of sorted keys. SQLite and Python order text alike."""
+        """A search for a run of the sorted keys. SQLite and Python order text alike."""
         pairs, size = sorted(places.items()), _LEVELS_TRIED_IN_TURN
-        runs = [pairs[start : start + size] for start in range(0, max(1, len(pairs)), size)]
-        results = [case(run, of=text.copy()) for run in runs]
-        return search(text, [run[-1][0] for run in runs[:-1]], results)
+        if len(pairs) <= size:
+            return super().find(text, places)
+        runs = [pairs[start : start + size] for start in range(0, len(pairs), size)]
+        objects = [json.dumps(dict(run), ensure_ascii=False) for run in runs]
+        run = search(text, [run[-1][0] for run in runs[:-1]], objects)
+        return self.filled(_MEMBER, members=run, subject=text)
+
+    def dot(self, variables: Sequence[Sql], coefficients: Floats) -> Sql:
+        """IFNULL changes nothing, but hides a coefficient from the comparison of constants."""
+        pairs = zip(variables, coefficients.tolist(), strict=True)
+        return total(
+            [
+                binary(exp.Mul, each.copy(), call("IFNULL", factor, each.copy()))
+                for each, factor in pairs
+                if factor
+            ]
+        )
 
     def translated(self, text: Sql, changes: Mapping[str, str]) -> Sql:
         """A character folds to at most three, none of which is a capital."""

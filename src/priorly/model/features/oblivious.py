@@ -10,7 +10,6 @@ from priorly._runtime.kernels.cells import CODES, UNKNOWN
 from priorly._runtime.kernels.oblivious import NO_RANK, rank_codes
 from priorly._runtime.stored import Stored, expect, expect_positions
 from priorly.data.tables import Table
-from priorly.model.features.forest import Forest
 from priorly.model.features.grid import Grid
 
 # A node's number must fit in a byte.
@@ -38,19 +37,6 @@ class ObliviousForest(Stored, tag="oblivious-forest"):
     def ranks(self, batch: Table) -> Integers:
         """Bytes, as (orderings, rows)."""
         return ranks_of(self.grid.codes(batch), self.features, self._orderings_as_bytes)
-
-    def expanded(self) -> Forest:
-        """The same trees, with every node written out."""
-        n_trees, depth, _ = self.questions.shape
-        asked, thresholds = self.questions[:, :, 0], self.questions[:, :, 1:]
-        masks = (self.orderings[asked, :UNKNOWN] > thresholds) @ (1 << np.arange(UNKNOWN))
-        widths, n_inner = 1 << np.arange(depth), self.n_nodes // 2
-        roots, numbers = self.n_nodes * np.arange(n_trees), np.arange(self.n_nodes)
-        nodes = np.zeros((n_trees, self.n_nodes, 3), np.int64)
-        nodes[:, :n_inner, 0] = self.features[asked].repeat(widths, axis=1)
-        nodes[:, :n_inner, 1] = masks.repeat(widths, axis=1)
-        nodes[:, :, 2] = roots[:, None] + np.where(numbers < n_inner, 2 * numbers + 1, numbers)
-        return Forest(self.grid, roots, nodes.reshape(-1, 3))
 
     def check(self) -> None:
         self.grid.check()

@@ -11,7 +11,6 @@ from priorly.data.schema import Names
 from priorly.data.tables import Table
 from priorly.model.features.oblivious import ObliviousForest
 from priorly.model.forms.base import Form
-from priorly.model.forms.trees import Trees
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,6 @@ class ObliviousTrees(Form):
 
     def batch_rows(self, table: Table) -> int:
         return self.forest.grid.batch_rows(table)
-
-    def expanded(self) -> Trees:
-        """The same scores from trees of any shape, which are slower."""
-        by_node = self.values.swapaxes(1, 2).reshape(-1, self.values.shape[1])
-        return Trees(self.forest.expanded(), np.pad(by_node, ((0, 0), (1, 0))))
 
     @cached_property
     def _steps(self) -> Floats:

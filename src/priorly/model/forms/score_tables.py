@@ -1,4 +1,4 @@
-"""Every look-up of a model as plain tables over bins and levels, for all formats to share."""
+"""Every look-up of a model as plain tables over bins and levels, to be shown or exported."""
 
 from collections.abc import Iterable, Iterator
 from functools import singledispatch
@@ -8,8 +8,7 @@ import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels.cells import CODES
-from priorly.export.codings import Bins, Coding, Combinations, Levels, Nearest
-from priorly.export.refusals import refuse_unknown
+from priorly.model.features.codings import Bins, Coding, Combinations, Levels, Nearest
 from priorly.model.features.grid import Grid
 from priorly.model.features.indexes import BinIndex, CodeIndex, Index, LevelIndex, PairIndex
 from priorly.model.features.keys import KeyIndex, NearestIndex
@@ -63,7 +62,7 @@ def _single_table(coding: Coding, scores: Floats) -> ScoreTable:
 
 @singledispatch
 def _tables(index: Index, table: Floats) -> Iterator[ScoreTable]:
-    refuse_unknown(index)
+    raise NotImplementedError(f"no tables are registered for {type(index).__name__}")
 
 
 @_tables.register

@@ -1,4 +1,4 @@
-"""The ways in which a row gets a position, from 0 to `missing`. Each format computes them."""
+"""The ways in which a row gets a position, from 0 to `missing`. Each export computes them."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
