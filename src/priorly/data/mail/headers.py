@@ -11,7 +11,7 @@ from priorly.data.mail.charsets import decode_text
 EVIDENCE = frozenset(
     (
         *("to", "cc", "reply-to", "sender", "return-path", "errors-to", "mail-followup-to"),
-        *("received", "received-spf", "authentication-results", "delivered-to", "date"),
+        *("received", "received-spf", "authentication-results", "date"),
         *("message-id", "in-reply-to", "references", "organization", "auto-submitted"),
         *("mime-version", "content-type", "content-transfer-encoding", "content-language"),
         *("list-id", "list-unsubscribe", "list-post", "mailing-list", "precedence", "newsgroups"),
@@ -25,6 +25,23 @@ _FILTER_TAG = re.compile(
     r"[\]})*]+:?)+\s*",
     re.I,
 )
+_DAY = re.compile(r"^.*?(?=\d\d?:\d\d)")
+
+
+def evidence_line(name: str, value: str) -> str:
+    """A header without the day that it names, which tells only when the mail was collected.
+
+    >>> evidence_line("date", "Mon, 4 Jan 2027 10:00:00 +0100")
+    'date: 10:00:00 +0100'
+    >>> evidence_line("received", "from a.example by b.example; Mon, 4 Jan 2027 10:00:01 +0100")
+    'received: from a.example by b.example'
+    """
+    text = header_text(value)
+    if name == "received":
+        text = text.rsplit(";", 1)[0]
+    elif name == "date":
+        text = _DAY.sub("", text)
+    return f"{name}: {text}"
 
 
 def without_filter_tag(subject: str) -> str:

@@ -9,7 +9,7 @@ from priorly import limits
 from priorly.data.mail import markup
 from priorly.data.mail.charsets import decode_text
 from priorly.data.mail.columns import MAIL_COLUMNS
-from priorly.data.mail.headers import EVIDENCE, header_text, without_filter_tag
+from priorly.data.mail.headers import EVIDENCE, evidence_line, header_text, without_filter_tag
 from priorly.data.mail.mime import parameter, parse_mime
 
 # Two patterns that start with fixed text are found sooner than one that has a choice.
@@ -48,7 +48,7 @@ def message_cells(data: bytes) -> Cells:
     mime, contents = parse_mime(data), _Contents()
     for part in mime.parts:
         contents.add(part)
-    lines = [f"{name}: {header_text(value)}" for name, value in mime.headers if name in EVIDENCE]
+    lines = [evidence_line(name, value) for name, value in mime.headers if name in EVIDENCE]
     cells = Cells(
         subject=without_filter_tag(header_text(mime.header("subject"))),
         sender=header_text(mime.header("from")),
