@@ -68,8 +68,9 @@ def test_each_model_gets_a_threshold_from_its_own_scores(run):
     assert thresholds[0] != thresholds[1]
 
 
-def test_training_rows_are_scored_out_of_fold_by_group(run, visits):
-    run("fit visits.csv --target y --model naive-bayes --kind 'Customer No=categorical' --out m")
+@pytest.mark.parametrize("option", ["--kind 'Customer No=categorical'", "--group 'Customer No'"])
+def test_training_rows_are_scored_out_of_fold_by_group(run, visits, option):
+    run(f"fit visits.csv --target y --model naive-bayes {option} --out m")
     said = run("predict m visits.csv --recall 0.9 --choose-on visits.csv").err
     assert "These are the training rows" in said and "'Customer No' were kept in one fold" in said
     # On its training rows the model knows every customer, and would claim a precision of 1.

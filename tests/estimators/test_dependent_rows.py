@@ -39,7 +39,7 @@ def test_compare_finds_no_signal_in_repeated_noise(table, said):
     found = compare(table, "y", models="knn")
     assert found.best.roc_auc < 0.62
     assert found.scheme == "5 folds of whole groups"
-    assert said in str(found.notes)
+    assert said in str(found.notes) and not found.giveaways
     assert compare(table, "y", models="knn", detect=False).best.roc_auc > 0.9
 
 
@@ -93,6 +93,18 @@ def test_dated_rows_are_predicted_from_earlier_ones():
     assert "in time order by 'when'" in str(found.notes)
     assert found.best.roc_auc < 0.62
     assert compare(table, "y", models="knn", detect=False).best.roc_auc > 0.9
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_times_may_be_written_as_text_and_some_may_be_missing(by_name):
+    table = dated(np.arange(120) % 2).with_columns(pl.col("when").cast(pl.String))
+    table[list(range(7)), "when"] = None
+    X, time = (table, "when") if by_name else (table.drop("when"), table["when"].to_list())
+    found = compare(X, "y", models="lda", time=time)
+    assert "7 rows have no time" in str(found.notes)
+    assert found.scored_rows.min() >= 7
+    first_period = table["when"].gather(np.delete(np.arange(600), found.scored_rows))
+    assert first_period.max() < table["when"].gather(found.scored_rows).min()
 
 
 def test_dates_do_not_order_the_folds_if_a_class_comes_late():

@@ -10,6 +10,7 @@ from priorly.cli.options import numbers
 from priorly.cli.terminal import say
 from priorly.data.files import FileOptions, Reader
 from priorly.data.schema import Level, match_names
+from priorly.data.tables import Examples, as_examples
 from priorly.errors import PriorlyError
 from priorly.evaluation.decision import Decision
 from priorly.model.classifier import Classifier
@@ -69,7 +70,6 @@ class DecisionOptions:
     def _chosen_threshold(
         self, classifier: Classifier, files: FileOptions, labelled: Reader | None
     ) -> float:
-        from priorly.data.tables import as_examples
         from priorly.evaluation.thresholds import choose_threshold
         from priorly.training.validation.held_out import held_out_scores
 
@@ -78,8 +78,10 @@ class DecisionOptions:
             labelled = reader_for(classifier, self.choose_on, files, target=target)
         if labelled is None:
             raise PriorlyError("Name the labelled rows to choose the threshold on: --choose-on.")
-        examples = as_examples(labelled.table(), labelled.target)
-        rows, probabilities, scheme = held_out_scores(classifier, examples)
+        examples, whole = _examples(labelled), labelled.of_every_column()
+        rows, probabilities, scheme = held_out_scores(
+            classifier, examples, lambda: _examples(whole)
+        )
         threshold = choose_threshold(
             examples.labels.classes[examples.labels.codes[rows]],
             probabilities,
@@ -102,6 +104,10 @@ class DecisionOptions:
 
 Deciding = Annotated[DecisionOptions, Parameter(name="*", group="Deciding")]
 MOST_PROBABLE = DecisionOptions()
+
+
+def _examples(reader: Reader) -> Examples:
+    return as_examples(reader.table(), reader.target)
 
 
 def _mistake(text: str, classes: list[Level]) -> str | tuple[str, str]:

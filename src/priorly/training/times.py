@@ -6,7 +6,7 @@ from priorly._runtime.arrays import Floats
 from priorly.data.schema import Name, Schema
 from priorly.data.tables import Examples
 from priorly.errors import PriorlyError, listing
-from priorly.training.settings import column_named
+from priorly.training.settings import column_named, with_kind
 
 # Dates that span more than this are dates of birth or the like, not the times of the rows.
 _LONGEST_SECONDS = 30 * 365 * 86_400
@@ -32,6 +32,13 @@ def find_time(examples: Examples, schema: Schema, named: Name | None = None) -> 
         if len(times) > 0.9 * len(cells) and 0 < span(times) < _LONGEST_SECONDS:
             medians[name] = np.median(times)
     return max(medians, key=medians.__getitem__, default=None)
+
+
+def named_times(examples: Examples, schema: Schema, named: Name) -> Floats:
+    """A column of dates or numbers as numbers, with NaN for a missing one."""
+    name = find_time(examples, schema, named)
+    assert name is not None
+    return examples.table.aligned(with_kind(schema, name, "gaussian")).numbers((name,))[:, 0]
 
 
 def span(times: Floats) -> float:

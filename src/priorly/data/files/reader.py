@@ -7,6 +7,7 @@ once and the work starts again, so a value counts the same wherever it first app
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
@@ -51,12 +52,22 @@ class Reader:
     ) -> None:
         self.options, self.wanted = options or FileOptions(), wanted or Wanted()
         self.sources = gather_documents(find_sources(paths), self.wanted)
+        # False for a copy that sees only some of the rows.
+        self.may_survey = True
+        self._start()
+
+    def _start(self) -> None:
         self.naming = Naming(self.options, self.wanted)
         self.columns: list[ColumnReader] = []
         self.surveyed = False
-        # False for a copy that sees only some of the rows.
-        self.may_survey = True
         self._begun: Iterator[Batch] | None = None
+
+    def of_every_column(self) -> "Reader":
+        """A reader of the same rows, with the columns that a model passes over."""
+        whole = copy(self)
+        whole.wanted = Wanted(target=self.wanted.target)
+        whole._start()
+        return whole
 
     @property
     def target(self) -> str | None:

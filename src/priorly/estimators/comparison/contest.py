@@ -114,7 +114,9 @@ def run_comparison(problem: Problem, progress: Progress | None) -> Comparison:
     entered = contestants(problem)
     results, skipped = _run_contestants(entered, problem, progress)
     held_out = labels.rows(scheme.tested)
-    giveaways = find_giveaways(problem.examples, problem.schema, problem.named_columns)
+    # A key cannot leak the labels once its groups are kept apart.
+    keys = [] if scheme.groups is None or scheme.groups.key is None else [scheme.groups.key]
+    giveaways = find_giveaways(problem.examples, problem.schema, [*problem.named_columns, *keys])
     return Comparison(
         results=results,
         skipped=skipped,

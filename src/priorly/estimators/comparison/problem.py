@@ -59,7 +59,7 @@ class Problem:
         examples = as_examples(table, y, sample_weight)
         _check_labels(examples, options)
         kept = np.flatnonzero(examples.labels.row_weights)
-        examples = examples.counted()
+        every_label, examples = examples.labels, examples.counted()
 
         group, time = options.group, options.time
         group_column = find_column(examples.table, group) if _is_name(group) else None
@@ -73,7 +73,7 @@ class Problem:
         if time is True:
             times = kept
         elif time is not None and time is not False and time_column is None:
-            times = row_times(time, table.n_rows, kept)
+            times = row_times(time, every_label)[kept]
         scheme = choose_scheme(
             examples,
             schema,

@@ -1,12 +1,13 @@
 """Probabilities for labelled rows, as a fitted model gives them to rows that it has not seen."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
-from priorly.data.tables import Examples
+from priorly.data.tables import Examples, infer_schema
 from priorly.errors import quietly
 from priorly.model.classifier import Classifier
 from priorly.model.fitting import Recipe, summarise
@@ -25,21 +26,22 @@ class HeldOutScores(NamedTuple):
     scheme: Scheme | None
 
 
-def held_out_scores(classifier: Classifier, examples: Examples) -> HeldOutScores:
-    """The model's own probabilities, or out-of-fold ones if these are its training rows."""
+def held_out_scores(
+    classifier: Classifier, examples: Examples, with_every_column: Callable[[], Examples]
+) -> HeldOutScores:
+    """The model's own probabilities, or out-of-fold ones if these are its training rows.
+
+    The folds need the same rows `with_every_column`, as the model may not read their key.
+    """
     if not _are_training_rows(classifier, examples):
         rows = np.arange(examples.table.n_rows)
         return HeldOutScores(rows, classifier.model.predict_proba(examples.table), None)
     recipe = _with_same_kinds(classifier)
     settings = recipe.field_values()
     examples = examples.including(classifier.summary.classes)
-    scheme = choose_scheme(
-        examples,
-        classifier.schema,
-        _FOLDS,
-        group=settings.get("group"),
-        time=settings.get("time"),
-    )
+    whole = with_every_column()
+    schema, group, time = infer_schema(whole), settings.get("group"), settings.get("time")
+    scheme = choose_scheme(whole, schema, _FOLDS, group=group, time=time)
     probabilities = predict_splits(recipe, examples, scheme.splits)
     return HeldOutScores(scheme.tested, probabilities[scheme.tested], scheme)
 

@@ -3,9 +3,11 @@
 import numpy as np
 
 from priorly._runtime.arrays import Array, Integers
+from priorly.data.tables import Examples, Labels, as_table, infer_schema
 from priorly.data.tables.columns import Column, as_column
 from priorly.data.tables.levels import sorted_places
-from priorly.errors import PriorlyError, listing
+from priorly.errors import PriorlyError
+from priorly.training.times import named_times
 
 
 def group_numbers(values: object, n_rows: int, kept: Integers | slice = slice(None)) -> Integers:
@@ -20,14 +22,11 @@ def group_numbers(values: object, n_rows: int, kept: Integers | slice = slice(No
     return np.unique(ranks[codes], return_inverse=True)[1]
 
 
-def row_times(values: object, n_rows: int, kept: Integers) -> Array:
-    column = _one_for_each_row(values, n_rows, "times")
-    if column.numbers is None:
-        raise PriorlyError(
-            f"The times are strings ({listing(column.texts, 2)}), whose order is unknown. "
-            "Convert them to dates or numbers."
-        )
-    return column.numbers[kept]
+def row_times(values: object, labels: Labels) -> Array:
+    """They are read as a column of a table would be, so dates may be written as text."""
+    _one_for_each_row(values, len(labels.codes), "times")
+    examples = Examples(as_table({"time": values}), labels)
+    return named_times(examples, infer_schema(examples), "time")
 
 
 def _one_for_each_row(values: object, n_rows: int, what: str) -> Column:

@@ -12,8 +12,7 @@ from priorly.data.tables import Examples, Labels
 from priorly.errors import PriorlyError
 from priorly.training.groups import Groups, find_groups
 from priorly.training.groups.sketch import narrowed
-from priorly.training.settings import with_kind
-from priorly.training.times import find_time
+from priorly.training.times import find_time, named_times
 from priorly.training.validation.folds import (
     Split,
     assign_folds,
@@ -67,24 +66,22 @@ def choose_scheme(
     notes = [] if groups is None else [groups_note(groups)]
 
     if time is not None:
-        times = time if isinstance(time, np.ndarray) else _named_times(examples, schema, time)
-        splits, description = _in_time_order(_complete(times), n_folds, codes)
+        times = time if isinstance(time, np.ndarray) else named_times(examples, schema, time)
+        splits, description = _in_time_order(times, n_folds, codes)
         if not splits:
             others = "" if groups is None else " in other groups"
             raise PriorlyError(
                 f"No period has earlier rows{others} to learn from. Check the times."
             )
-        return Scheme(splits, description, notes, groups)
+        return Scheme(splits, description, notes + _undated_note(times), groups)
 
     dates = find_time(examples, schema) if detect else None
     if dates is not None:
-        # A row without a date only trains.
-        times = _times(examples, schema, dates)
-        times = np.where(np.isnan(times), np.nanmin(times), times)
+        times = named_times(examples, schema, dates)
         splits, description = _in_time_order(times, n_folds, codes)
         if splits and unseen_classes(labels, splits)[1] <= _MOST_OF_NEW_CLASSES:
             notes.append(f"The rows were put in time order by {dates!r}.")
-            return Scheme(splits, description, notes, groups)
+            return Scheme(splits, description, notes + _undated_note(times), groups)
 
     n_folds = min(n_folds, len(labels.codes))
     splits = fold_splits(assign_folds(labels, n_folds, codes, np.random.default_rng(seed)))
@@ -129,25 +126,16 @@ def unseen_classes(labels: Labels, splits: list[Split]) -> tuple[Array, float]:
     return labels.classes[np.unique(codes)], len(codes) / sum(len(s.test) for s in splits)
 
 
-def _complete(times: Array) -> Array:
-    missing = np.count_nonzero(times != times)
-    if missing:
-        raise PriorlyError(f"The time is missing in {missing:,} rows. Fill it in or drop them.")
-    return times
-
-
-def _named_times(examples: Examples, schema: Schema, named: Name) -> Array:
-    name = find_time(examples, schema, named)
-    assert name is not None
-    return _times(examples, schema, name)
-
-
-def _times(examples: Examples, schema: Schema, name: Name) -> Array:
-    return examples.table.aligned(with_kind(schema, name, "gaussian")).numbers((name,))[:, 0]
+def _undated_note(times: Array) -> list[str]:
+    missing = np.count_nonzero(np.isnan(times))
+    return [f"{missing:,} rows have no time, and were only trained on."] if missing else []
 
 
 def _in_time_order(times: Array, n_folds: int, groups: Integers | None) -> tuple[list[Split], str]:
-    periods = assign_periods(times, n_folds)
+    # A row without a time joins the first period, which is never tested.
+    is_dated, periods = ~np.isnan(times), np.zeros(len(times), np.int64)
+    if is_dated.any():
+        periods[is_dated] = assign_periods(times[is_dated], n_folds)
     splits = period_splits(periods, groups)
     n_tested = len({periods[split.test[0]] for split in splits})
     return splits, f"{n_tested} periods, each predicted from the earlier ones"
