@@ -79,7 +79,7 @@ def find_plain(search: Search, cells: pl.Series, height: int) -> list[Plain | No
 
 def _numbers(cells: pl.Series, parsed: pl.Series, filled: Array, chosen: Array) -> dict[int, Plain]:
     numbers = parsed.to_numpy().reshape(filled.shape)
-    height, sizes = numbers.shape[1], np.abs(numbers)
+    height, sizes = filled.shape[1], np.abs(numbers)
 
     def matching(pattern: str) -> Array:
         return _by_column(cells.str.contains(pattern), height)

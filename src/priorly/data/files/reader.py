@@ -182,7 +182,7 @@ class Reader:
             plain = self._observe(source, cells)
             self._decide([source], choose_types=is_first)
         # Each column takes the quickest of three ways: already parsed, in a stack, or on its own.
-        values = [c.ready(source, *own) for c, *own in zip(columns, cells, plain, strict=True)]
+        values = [columns[i].ready(source, cells[i], plain[i]) for i in range(len(cells))]
         rest = [place for place, own in enumerate(values) if own is None]
         ways = (columns[place].reading(source, cells[place]) for place in rest)
         stacked = map_stacks(read_numbers, ways, [cells[place] for place in rest])

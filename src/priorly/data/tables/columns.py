@@ -171,7 +171,7 @@ class PolarsColumn(Column):
     def declared(self) -> bool:  # type: ignore[override]
         return self._dtype == "Enum"
 
-    @property
+    @cached_property
     def _dtype(self) -> str:
         return type(self.source.dtype).__name__
 

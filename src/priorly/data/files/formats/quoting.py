@@ -72,7 +72,10 @@ def record_shapes(records: bytes, dialect: Dialect) -> tuple[Integers, Integers]
 
 
 def count_of(character: str, text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
+    """Several times as quick as `bytes.count`, in pieces that stay in the processor's cache."""
+    codes, step = np.frombuffer(text, np.uint8), 2**17
+    pieces = (codes[start : start + step] for start in range(0, len(codes), step))
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
 def _unquoted(codes: Array, code: int, quotes: Integers) -> Integers:
