@@ -29,6 +29,7 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
         shutil.copy(datasets.path(name), tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     names = {"__name__": "example"}
     for language, code in BLOCK.findall(page.read_text()):

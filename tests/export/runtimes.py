@@ -1,8 +1,12 @@
 """The programs that run an export. Each `run` gives the labels and probabilities of a frame."""
 
 import csv
+import json
 import os
+import shutil
 import sqlite3
+import subprocess
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -69,6 +73,25 @@ class Onnx(Runtime):
         labels, probabilities = session.run(["label", "probabilities"], inputs)
         answers = [None if label in ("", -(2**63)) else label for label in labels.tolist()]
         return np.array(answers, object), probabilities
+
+
+class Web(Runtime):
+    """onnxruntime-web, under Node."""
+
+    packages = Path(__file__).parents[2] / ".venv" / "node_modules"
+
+    def run(self, model, rows):
+        if not (shutil.which("node") and (self.packages / "onnxruntime-web").is_dir()):
+            absent("Node or onnxruntime-web is not installed")
+        model.export(self.folder / "model.onnx")
+        command = ["node", Path(__file__).with_name("web.mjs"), self.folder / "model.onnx"]
+        answer = subprocess.check_output(
+            command,
+            input=json.dumps(rows.to_dict(as_series=False)).encode(),
+            env=os.environ | {"NODE_PATH": str(self.packages)},
+        )
+        labels, probabilities = json.loads(answer)
+        return np.array(labels, object), np.reshape(probabilities, (len(rows), -1))
 
 
 class Database(Runtime):

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from export.runtimes import Web
 from export.tables import blanked, mixed_table, parts_of, scoring_with
 
 import priorly
@@ -44,6 +45,10 @@ def test_every_term_is_exact_in_onnx(onnx):
     assert joint <= parts_of(model)
     onnx.check(model, pl.concat([new_rows()] * 6))  # several tiles of rows
     assert onnx.run(model, new_rows().head(0))[1].shape == (0, 3)
+
+
+def test_every_term_is_exact_in_onnxruntime_web(tmp_path):
+    Web(tmp_path).check(priorly.AutoBayes().fit(*mixed_table(1000)), new_rows())
 
 
 def test_many_numbers_are_projected_as_in_python(onnx):

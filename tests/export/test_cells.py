@@ -2,6 +2,7 @@
 
 from datetime import date, datetime, time, timedelta
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -197,3 +198,14 @@ def test_a_scorecard_holds_no_formula(scorecard):
     model = priorly.CategoricalNB().fit({"=A1": ["@x", "-5"]}, ["=B1", "=C1"])
     cells = [(line["column"], line["level"]) for line in scorecard.lines(model)]
     assert set(cells[1:3]) == {("'=A1", "-5"), ("'=A1", "'@x")}
+
+
+def test_words_that_duckdb_reads_as_booleans_keep_their_levels(tmp_path):
+    rows = pl.DataFrame({"paid": ["Yes", "No", None], "late": ["F", "T", "T"]})
+    model, database = with_random_labels(priorly.CategoricalNB(), rows), duckdb.connect()
+    rows.write_csv(tmp_path / "rows.csv")
+    database.read_csv(tmp_path / "rows.csv").create("data")
+    model.export(tmp_path / "model.sql")
+    found = database.execute((tmp_path / "model.sql").read_text()).table("predictions").pl()
+    assert found.dtypes[:2] == [pl.Boolean] * 2
+    np.testing.assert_allclose(found.select("p_0", "p_1"), model.predict_proba(rows))

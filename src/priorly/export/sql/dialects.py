@@ -1,7 +1,7 @@
 """The few things that databases do too differently for SQLGlot to translate well."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from sqlglot import exp, parse_one
@@ -47,6 +47,10 @@ class Dialect:
         if cell_type == "boolean":
             return self.filled(_FLAG, cell=cell)
         return self.filled(f"NULLIF({_NUMBER}, CAST('NaN' AS DOUBLE PRECISION))", cell=cell)
+
+    def text(self, cell: Sql, keys: Collection[str]) -> Sql:
+        """A cell as text, for a column whose folded levels are the `keys`."""
+        return cast(cell, "TEXT")
 
     def count_below(self, number: Sql, edges: Sequence[float]) -> Sql:
         return search(number, edges, range(len(edges) + 1))
@@ -99,6 +103,16 @@ class Dialect:
 class DuckDB(Dialect):
     def __init__(self) -> None:
         super().__init__("duckdb", dict.fromkeys(TIME_TYPES, _EPOCH))
+
+    def text(self, cell: Sql, keys: Collection[str]) -> Sql:
+        """Its reader of CSV turns a column of these words into booleans."""
+        text = cast(cell, "TEXT")
+        for yes, no in ("yes", "no"), ("t", "f"):
+            if yes in keys or no in keys:
+                is_boolean = binary(exp.EQ, call("TYPEOF", cell.copy()), "BOOLEAN")
+                word = case([("true", yes), ("false", no)], of=text.copy())
+                return case([(is_boolean, word)], text)
+        return text
 
     def element(self, values: Array, place: Sql) -> Sql:
         listed = cast(str(values.tolist()), "DOUBLE[]" if values.dtype.kind == "f" else "INT[]")

@@ -145,7 +145,8 @@ class Features(Query):
         return call("COALESCE", self.dialect.find(self.define(text), places), otherwise)
 
     def _string_level(self, coding: Levels) -> Sql:
-        text, folded = self._typed(coding.feature, "TEXT"), folded_strings(coding.levels)
+        folded = folded_strings(coding.levels)
+        text = self.define(self.dialect.text(self._cell(coding.feature), folded))
         exact = self.define(self.dialect.find(text.copy(), exact_strings(coding.levels)))
         is_unmatched = exp.and_(is_null(exact.copy()), exp.not_(is_null(text.copy())))
         key = case([(is_unmatched, self._folded(text, _changes(folded)))])
