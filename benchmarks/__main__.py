@@ -14,6 +14,7 @@ SUITES = [
     "workflows",
     "formats",
     "autobayes",
+    "arena",
     "text",
     "explaining",
     "exporting",

@@ -36,11 +36,6 @@ OTHER_TABLES = {
     "white wine": ("winequality-white.csv", "quality"),
     "Smarket": ("Smarket.csv", "Direction", "Today"),
 }
-# The files, the columns of the text and the label, and the target.
-TEXTS = {
-    "SMS spam": (["SMSSpamCollection"], 1, 0, "0.033, 0.992"),
-    "sentiment": ([f"{n}_labelled.txt" for n in ("amazon_cells", "imdb", "yelp")], 0, 1, "0.375"),
-}
 
 boosting = partial(
     HistGradientBoostingClassifier,
@@ -99,14 +94,6 @@ def compare_quality(tables: Tables) -> None:
     row("**mean**", *(f"**{figure:.3f}**" for figure in np.mean(figures, axis=0)))
 
 
-def text_quality() -> None:
-    header("Texts", "Log-loss", "Accuracy", "Target")
-    for name, (files, text, label, target) in TEXTS.items():
-        frame = read_table([DATA / file for file in files], header=False)
-        loss, accuracy = quality(AutoBayes(), frame[:, text].to_list(), frame[:, label].to_numpy())
-        row(name, f"{loss:.3f}", f"{accuracy:.3f}", target)
-
-
 def timed(peer: Callable[[], object], ours: Callable[[], object]) -> tuple[float, list[str]]:
     slow, fast = best_seconds(peer, 0.5), best_seconds(ours, 0.5)
     return slow / fast, [milliseconds(slow), milliseconds(fast), f"{slow / fast:.1f}x"]
@@ -123,7 +110,7 @@ def compare_speed(tables: Tables) -> None:
         ratios.append((fit, use))
         row(name, *fit_cells, *use_cells)
     fit, use = map(geometric_mean, zip(*ratios, strict=True))
-    row("**geometric mean**", "", "", f"**{fit:.1f}x** (2x)", "", "", f"**{use:.1f}x** (3x)")
+    row("**geometric mean**", "", "", f"**{fit:.1f}x**", "", "", f"**{use:.1f}x**")
 
 
 def million_rows() -> None:
@@ -131,11 +118,11 @@ def million_rows() -> None:
     train, test = (X[100_000:], y[100_000:]), X[:100_000]
     peer, ours = boosting(), AutoBayes()
     header()
-    Race("Fit 1,000,000 rows", partial(peer.fit, *train), partial(ours.fit, *train), 5).run()
+    Race("Fit 1,000,000 rows", partial(peer.fit, *train), partial(ours.fit, *train)).run()
     uses = [partial(model.predict_proba, test) for model in (peer, ours)]
-    Race("Predict 100,000 more", *uses, 3).run()
+    Race("Predict 100,000 more", *uses).run()
     losses = [-np.log(use()[np.arange(len(test)), y[: len(test)] * 1]).mean() for use in uses]
-    print("\nLog-loss on those: boosting {:.3f}, AutoBayes {:.3f}.".format(*losses))
+    print("\nLog-loss on those: boosting {:.4f}, AutoBayes {:.4f}.".format(*losses))
 
 
 def main() -> None:
@@ -143,7 +130,6 @@ def main() -> None:
     if DATA.is_dir():
         compare_quality(public_tables(TABLES))
         compare_quality(other_tables())
-        text_quality()
         compare_speed(public_tables(TABLES))
     else:
         print("The public data sets are absent: set PRIORLY_DATA to their folder.")

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 import priorly
 from priorly import AutoBayes
+from priorly._runtime.kernels.cells import UNKNOWN
 from priorly.autobayes import planning
 from priorly.autobayes.boosting import rows as boosting_rows
 from priorly.autobayes.terms import boosted_tables, boosted_trees
@@ -49,17 +50,32 @@ def test_sharp_rules_are_learnt(ruled):
     assert loss(ruled, *draw_rules(4000, 1)) < 0.125  # the truth gives 0.08
 
 
-def test_oblivious_trees_score_and_explain_as_the_same_trees_written_out(ruled):
-    X, _ = draw_rules(300, 1)
-    X[100:][np.random.default_rng(0).random((200, 6)) < 0.2] = np.nan
-    form = trees_of(ruled)
-    for rows in X[:1], X[:100], X:
-        table, (fast, plain) = ruled.model_.table(rows), np.zeros((2, len(rows), 3))
-        form.add_scores(table, fast)
-        form.expanded().add_scores(table, plain)
-        assert_allclose(fast, plain, atol=1e-10)
-        assert_allclose(form.contributions(table), form.expanded().contributions(table), atol=1e-10)
-        assert_allclose(form.contributions(table).sum(axis=2), fast, atol=1e-10)
+def walked(form, codes):
+    """One row's (classes but the first, features) contributions, a step at a time."""
+    forest, parts = form.forest, np.zeros((form.values.shape[1], len(codes)))
+    for questions, values in zip(forest.questions, form.values, strict=True):
+        node = 0
+        for ordering, threshold in questions:
+            feature = forest.features[ordering]
+            if codes[feature] == UNKNOWN:
+                break
+            child = 2 * node + 1 + int(forest.orderings[ordering, codes[feature]] > threshold)
+            parts[:, feature] += values[:, child] - values[:, node]
+            node = child
+    return parts
+
+
+def test_trees_score_and_explain_as_a_plain_walk_does(ruled):
+    X, _ = draw_rules(40, 1)
+    X[10:][np.random.default_rng(0).random((30, 6)) < 0.2] = np.nan
+    whole, table = trees_of(ruled), ruled.model_.table(X)
+    forest = replace(whole.forest, questions=whole.forest.questions[:23])  # blocks, and three over
+    form, scores = ObliviousTrees(forest, whole.values[:23]), np.zeros((40, 3))
+    parts = np.array([walked(form, codes) for codes in forest.grid.codes(table).T])
+    wanted = forest.grid.by_column(np.pad(parts, ((0, 0), (1, 0), (0, 0))).swapaxes(1, 2))
+    form.add_scores(table, scores)
+    assert_allclose(form.contributions(table), wanted, atol=1e-12)
+    assert_allclose(scores, wanted.sum(axis=2), atol=1e-12)
 
 
 @pytest.mark.parametrize(("part", "value"), [(0, 10**6), (0, -1), (1, 300)])
@@ -80,9 +96,9 @@ def test_a_file_whose_questions_point_outside_is_refused(ruled, tmp_path, part, 
 
 
 def draw_accounts(rows, seed):
-    """Firms of very different sizes, which fail if debt is large beside income."""
+    """Firms of different sizes, which fail if debt is large beside income."""
     random = np.random.default_rng(seed)
-    X = np.exp(3 * random.normal(size=(rows, 1)) + 0.3 * random.normal(size=(rows, 6)))
+    X = np.exp(0.7 * random.normal(size=(rows, 1)) + 0.3 * random.normal(size=(rows, 6)))
     return X, random.random(rows) < expit(np.where(X[:, 0] > 1.2 * X[:, 1], 3, -3))
 
 

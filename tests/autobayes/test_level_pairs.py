@@ -11,7 +11,6 @@ from priorly import AutoBayes
 
 SHOPS, PRODUCTS = 100, 8
 EFFECTS = 2.5 * np.random.default_rng(0).choice([-1, 1], (SHOPS, PRODUCTS))
-pytestmark = pytest.mark.filterwarnings("ignore::priorly.Notice")
 
 
 def draw_sales(rows, seed):

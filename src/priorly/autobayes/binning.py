@@ -67,7 +67,7 @@ def with_finer_bins(grid: Grid, columns: list[RankedColumn], draws: Floats, n_cu
     """
     numbers, derived, described = set(grid.numbers), [], []
     for column in columns:
-        if column.name in numbers and len(column.values) > BINS:
+        if n_cuts > 1 and column.name in numbers and len(column.values) > BINS:
             weights = column.weights_by_rank(draws)[1:]
             narrow_bins = equal_weight_bins(weights, n_cuts * BINS)
             for variant in range(1, min(n_cuts, -(-len(weights) // BINS))):

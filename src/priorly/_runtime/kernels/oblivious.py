@@ -11,6 +11,7 @@ from priorly._runtime.compiling import inlined, kernel
 
 # The rank of an unknown cell. A row that is asked for one goes no further down the tree.
 NO_RANK = 255
+BLOCK = 4
 
 
 @inlined
@@ -36,16 +37,26 @@ def rank_codes(codes: Integers, features: Integers, orderings: Integers, ranks: 
 def add_values(
     ranks: Integers, questions: Integers, values: Floats, nodes: Integers, scores: Floats
 ) -> None:
-    """Add `values` (trees, outputs, nodes) at each row's ends to `scores` (outputs, rows)."""
+    """Add `values` (trees, outputs, nodes) at each row's ends to `scores` (outputs, rows).
+
+    `nodes` is room for (BLOCK, rows) bytes. Summing a block of trees first spares the scores most
+    of their loads and stores.
+    """
     for t in range(len(questions)):
-        for i in range(len(nodes)):
-            nodes[i] = 0
+        ends = nodes[t % BLOCK]
+        for i in range(len(ends)):
+            ends[i] = 0
         for depth in range(questions.shape[1]):
-            _descend(ranks[questions[t, depth, 0]], questions[t, depth, 1], depth, nodes)
+            _descend(ranks[questions[t, depth, 0]], questions[t, depth, 1], depth, ends)
         for k in range(len(scores)):
-            own_values, own_scores = values[t, k], scores[k]
-            for i in range(len(nodes)):
-                own_scores[i] += own_values[nodes[i]]
+            own, d = scores[k], values[t, k]
+            if t % BLOCK == BLOCK - 1:
+                a, b, c = values[t - 3, k], values[t - 2, k], values[t - 1, k]
+                for i in range(len(own)):
+                    own[i] += a[nodes[0, i]] + b[nodes[1, i]] + c[nodes[2, i]] + d[ends[i]]
+            elif t >= len(questions) - len(questions) % BLOCK:  # too few are left for a block
+                for i in range(len(own)):
+                    own[i] += d[ends[i]]
 
 
 @kernel(cost=200)

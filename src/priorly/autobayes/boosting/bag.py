@@ -16,14 +16,15 @@ from priorly.autobayes.boosting.rows import BoostingRows, Share
 from priorly.model.features.oblivious import ranks_of
 from priorly.model.statistics.base import softmax
 
-# From a number of trees to the orderings that each may ask about, as (trees, depth, choices).
-Offer: TypeAlias = Callable[[Orderings, int, np.random.Generator], Integers]
+# From the orderings, how often each has been asked about and a number of new trees, to the
+# orderings that those may ask about, as (trees, depth, choices).
+Offer: TypeAlias = Callable[[Orderings, Integers, int, np.random.Generator], Integers]
 
-_PATIENCE = 2
+_LEAST_PATIENCE = 2
 # A round must lower the held-out loss by this fraction, and by so many nats a row.
 _LEAST_RELATIVE_GAIN, _LEAST_GAIN = 3e-4, 5e-5
-_RIDGE = 3.0
-_FRACTION_OFFERED = 0.4
+_RIDGE = 1.0
+_FRACTION_OFFERED = 0.25
 _FRACTION_DRAWN, _MOST_DRAWN = 0.5, 50_000
 
 
@@ -34,6 +35,8 @@ class Schedule(NamedTuple):
     last_rate: float
     most_rounds: int
     trees_a_round: int
+    # Averaging cancels the members' noise, so the bag goes on gaining after each has stopped.
+    further_rounds: int = 0
 
 
 class GrownTrees(NamedTuple):
@@ -64,13 +67,16 @@ class _Member:
     weights: Floats
     places: Integers
     probabilities: Floats
+    times_asked: Integers
     lots: Floats
     random: np.random.Generator
 
     def grow(self, offer: Offer, n_trees: int, rate: float) -> tuple[Integers, Floats, Floats]:
         """The new trees' questions, and their leaves' values and hessians."""
         n_classes, n_rows = self.targets.shape
-        offered = np.ascontiguousarray(offer(self.orderings, n_trees, self.random))
+        offered = np.ascontiguousarray(
+            offer(self.orderings, self.times_asked, n_trees, self.random)
+        )
         depth, sizes = offered.shape[1], self.orderings.ranks.max(axis=1).astype(np.int64) + 1
         shares = np.sqrt(self.targets @ self.weights, dtype=float)
         classes = self.random.choice(n_classes, n_trees, p=shares / shares.sum())
@@ -82,16 +88,21 @@ class _Member:
         self.probabilities = self.probabilities.copy()
         rows = self.ranks, sizes, self.targets, self.weights
         grow_trees(*rows, settings, draws, scratch, self.probabilities, trees)
+        self.times_asked += np.bincount(trees[0][:, :, 0].ravel(), minlength=len(sizes))
         return trees
 
 
 def random_offer(depth: int, width: int) -> Offer:
-    """Each question is chosen from a new random set of orderings, sized for so many columns."""
+    """Each question is chosen from a new random set of orderings, sized for so many columns.
+
+    Those that were often asked about are offered more often.
+    """
     wanted = max(3, int(np.ceil(min(_FRACTION_OFFERED * width, 4 * np.sqrt(width)))))
 
-    def offer(orderings: Orderings, n_trees: int, random: np.random.Generator) -> Integers:
-        lots = random.random((n_trees, depth, len(orderings.features)))
-        return lots.argsort(axis=2)[:, :, :wanted]
+    def offer(_: Orderings, asked: Integers, n_trees: int, random: np.random.Generator) -> Integers:
+        lots = random.exponential(size=(n_trees, depth, len(asked)))
+        lots /= asked + asked.mean() + 1
+        return np.sort(lots.argpartition(min(wanted, len(asked)) - 1)[:, :, :wanted])
 
     return offer
 
@@ -111,7 +122,7 @@ def boost(
     for member, start in zip(members, after.probabilities if after else (), strict=False):
         member.probabilities = start
     labels, start = rows.labels.rows(rows.held_out), _held_out_logs(members)
-    rounds, best_loss, n_kept = [], np.inf, 0
+    rounds, best_loss, n_best, n_kept = [], np.inf, 0, 0
     for rate in np.linspace(schedule.first_rate, schedule.last_rate, schedule.most_rounds).tolist():
         grow = partial(_Member.grow, offer=offer, n_trees=schedule.trees_a_round, rate=rate)
         rounds.append(list(parallel_map(grow, members)))
@@ -119,13 +130,15 @@ def boost(
         losses = -logs[labels.codes, np.arange(len(labels.codes))]
         loss = np.average(losses, weights=labels.row_weights)
         if loss < best_loss * (1 - _LEAST_RELATIVE_GAIN) - _LEAST_GAIN:
-            best_loss, n_kept, best_logs = loss, len(rounds), logs
+            best_loss, n_best = loss, len(rounds)
+        if len(rounds) <= n_best + schedule.further_rounds:
+            n_kept, kept_logs = len(rounds), logs
             probabilities = [member.probabilities for member in members]
-        elif len(rounds) >= n_kept + _PATIENCE:
+        if len(rounds) >= n_best + max(_LEAST_PATIENCE, schedule.further_rounds):
             break
     trees, constants = _mean_of(members, rounds[:n_kept])
-    scores = best_logs - start - np.append(0, constants)[:, None]
-    return Boosted(trees, scores, softmax(best_logs.T).T, probabilities)
+    scores = kept_logs - start - np.append(0, constants)[:, None]
+    return Boosted(trees, scores, softmax(kept_logs.T).T, probabilities)
 
 
 def _member(
@@ -143,6 +156,7 @@ def _member(
         weights=labels.row_weights.astype(np.float32),
         places=places,
         probabilities=priors.astype(np.float32)[:, None].repeat(codes.shape[1], axis=1),
+        times_asked=np.zeros(len(orderings.features), np.int64),
         lots=random.random(2 * len(learnt), np.float32),
         random=random,
     )

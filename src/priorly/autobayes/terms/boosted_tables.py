@@ -12,7 +12,6 @@ import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels.cells import UNKNOWN
-from priorly._runtime.kernels.oblivious import add_values
 from priorly._runtime.stored import expect
 from priorly._runtime.threads import spans
 from priorly.autobayes.boosting.bag import Boosted, Offer, Schedule, boost, random_offer
@@ -28,6 +27,7 @@ from priorly.model.families.base import Classes
 from priorly.model.features.indexes import CodeIndex, PairIndex
 from priorly.model.features.oblivious import ranks_of
 from priorly.model.forms.lookup import Lookup
+from priorly.model.forms.oblivious import sum_of_trees
 from priorly.model.statistics.base import NoStatistics
 
 _FOR_COLUMNS = Schedule(first_rate=0.2, last_rate=0.8, most_rounds=20, trees_a_round=32)
@@ -100,7 +100,9 @@ def _interacting_pairs(
 def _pair_offer(pairs: Integers, sizes: Floats) -> Offer:
     """Each tree is given one pair, drawn in proportion to `sizes`, and orderings of its columns."""
 
-    def offer(orderings: Orderings, n_trees: int, random: np.random.Generator) -> Integers:
+    def offer(
+        orderings: Orderings, _: Integers, n_trees: int, random: np.random.Generator
+    ) -> Integers:
         chosen = pairs[random.choice(len(pairs), n_trees, p=sizes / sizes.sum())]
         features = np.tile(chosen[:, None], (1, _PAIR_DEPTH, _CHOICES // 2))
         return random.integers(
@@ -138,9 +140,6 @@ def _tables(index: CodeIndex | PairIndex, boosted: Boosted) -> Floats:
         if own.any():
             is_left &= ~own
             codes[own_features] = combinations
-            sums, nodes = np.zeros((values.shape[1], codes.shape[1])), np.empty_like(codes[0])
-            add_values(
-                ranks_of(codes, features, orderings), questions[own], values[own], nodes, sums
-            )
+            sums = sum_of_trees(ranks_of(codes, features, orderings), questions[own], values[own])
             tables[t][:, index.only(slice(t, t + 1)).cells_of(codes)[0]] = sums
     return tables

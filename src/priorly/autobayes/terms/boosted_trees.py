@@ -18,14 +18,20 @@ from priorly.autobayes.boosting.rows import boosting_rows, is_worth_boosting
 from priorly.autobayes.held_out import whole_model
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.terms.base import Candidates, Term, WeightedScore, class_places
+from priorly.autobayes.terms.histograms import bandwidths_and_gains
 from priorly.data.tables import Labels, Table
 from priorly.model.families.base import Classes
+from priorly.model.features.grid import Grid
 from priorly.model.features.oblivious import ObliviousForest
 from priorly.model.forms.oblivious import ObliviousTrees
 from priorly.model.statistics.base import NoStatistics
 
-_DEPTH = 6
-_SCHEDULE = Schedule(first_rate=0.12, last_rate=0.4, most_rounds=24, trees_a_round=12)
+# By the number of members in the bag. Only very many rows are given to few members.
+_FOR_MANY = Schedule(0.12, 0.4, most_rounds=24, trees_a_round=12, further_rounds=4)
+_FOR_FEW = Schedule(0.15, 0.3, most_rounds=20, trees_a_round=24, further_rounds=2)
+_MANY_CLASSES, _ROWS_FOR_DEPTH = 8, 4000
+# In nats, for the column alone.
+_GAIN_WORTH_CUTS = 20
 _MOST_CUTS, _ROWS_FOR_A_CUT = 4, 15_000
 
 
@@ -81,15 +87,10 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
     if not is_worth_boosting(sample):
         return
     grid = with_derived(sample.grid, find_ratios(sample), sample.draws)
-    width = len(grid.varied)
-    n_cuts = min(_MOST_CUTS, 1 + sample.table.n_rows // _ROWS_FOR_A_CUT)
-    grid = with_finer_bins(grid, sample.columns, sample.draws, n_cuts) if n_cuts > 1 else grid
+    offer = random_offer(_depth(sample), len(grid.varied))
+    grid = _refined(grid, sample)
     rows = boosting_rows(sample, grid)
-    # A bag of few members can afford more trees in each.
-    schedule = _SCHEDULE._replace(
-        trees_a_round=_SCHEDULE.trees_a_round * (2 if len(rows.shares) == 2 else 1)
-    )
-    boosted = boost(rows, random_offer(_DEPTH, width), schedule, sample.random)
+    boosted = boost(rows, offer, _FOR_FEW if len(rows.shares) == 2 else _FOR_MANY, sample.random)
     (features, orderings), questions, values = boosted.trees
     term = BoostedTreeTerm(
         grid.columns,
@@ -99,3 +100,18 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
         forest=ObliviousForest(grid, features, orderings.astype(np.int64), questions),
     )
     yield whole_model(term, sample, boosted.scores)
+
+
+def _depth(sample: PlanningSample) -> int:
+    """Each level doubles a tree's values, of which every class has its own."""
+    if sample.n_classes > _MANY_CLASSES:
+        return 5
+    return 7 if sample.n_classes <= 3 and sample.table.n_rows >= _ROWS_FOR_DEPTH else 6
+
+
+def _refined(grid: Grid, sample: PlanningSample) -> Grid:
+    """With finer bins for the telling numbers, as far as the rows can place a threshold."""
+    n_cuts = min(_MOST_CUTS, 1 + sample.table.n_rows // _ROWS_FOR_A_CUT)
+    gains = dict(zip(sample.grid.features, bandwidths_and_gains(sample)[1], strict=True))
+    telling = [column for column in sample.columns if gains.get(column.name, 0) > _GAIN_WORTH_CUTS]
+    return with_finer_bins(grid, telling, sample.draws, n_cuts)

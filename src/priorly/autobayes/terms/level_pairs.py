@@ -31,8 +31,9 @@ from priorly.training.ranks import RankedColumn
 
 _PSEUDO_ROWS = (1.0, 8.0)
 _LEVEL_PSEUDO_ROWS = 8.0
-# A pair is offered if its gain on held-out rows is so many standard errors.
-_LEAST_STANDARD_ERRORS = 3
+# A pair is offered if its gain on held-out rows is so many standard errors. Two rows of a cell
+# vouch for each other, so the true error is larger by the square root of 2.
+_LEAST_STANDARD_ERRORS = 4.5
 # Rows times classes, over all the pairs that are tried.
 _SEARCH_CELLS = 10_000_000
 _FOLDS_WITHIN_GROUPS = 10

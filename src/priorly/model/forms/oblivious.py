@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from priorly._runtime.arrays import Floats
-from priorly._runtime.kernels.oblivious import add_steps, add_values
+from priorly._runtime.arrays import Floats, Integers
+from priorly._runtime.kernels.oblivious import BLOCK, add_steps, add_values
 from priorly.data.schema import Names
 from priorly.data.tables import Table
 from priorly.model.features.oblivious import ObliviousForest
@@ -30,9 +30,9 @@ class ObliviousTrees(Form):
         return self.forest.grid.columns
 
     def add_scores(self, batch: Table, scores: Floats) -> None:
-        sums, nodes = np.zeros((self.values.shape[1], batch.n_rows)), np.empty(batch.n_rows, "u1")
-        add_values(self.forest.ranks(batch), self.forest.questions, self.values, nodes, sums)
-        scores[:, 1:] += sums.T
+        scores[:, 1:] += sum_of_trees(
+            self.forest.ranks(batch), self.forest.questions, self.values
+        ).T
 
     def contributions(self, batch: Table) -> Floats:
         """Each step down a tree changes the score; the change goes to the feature asked about."""
@@ -49,3 +49,11 @@ class ObliviousTrees(Form):
     def _steps(self) -> Floats:
         parents = np.maximum(np.arange(self.forest.n_nodes) - 1, 0) // 2
         return np.ascontiguousarray(self.values - self.values[:, :, parents])
+
+
+def sum_of_trees(ranks: Integers, questions: Integers, values: Floats) -> Floats:
+    """From (orderings, rows) ranks to (classes but the first, rows) scores."""
+    n_rows = ranks.shape[1]
+    sums = np.zeros((values.shape[1], n_rows))
+    add_values(ranks, questions, values, np.empty((BLOCK, n_rows), np.uint8), sums)
+    return sums
