@@ -54,6 +54,15 @@ def test_copies_are_found_in_a_wide_matrix(container, copies):
     assert found.best.roc_auc < 0.62
 
 
+def test_copies_of_a_text_stay_together():
+    random = np.random.default_rng(0)
+    texts = [" ".join(f"word{n}" for n in random.integers(5000, size=8)) for _ in range(200)]
+    rows = np.repeat(np.arange(200), random.integers(1, 5, size=200))
+    found = compare([texts[row] for row in rows], rows % 2, models="naive-bayes")
+    assert "make 200 groups" in str(found.notes)
+    assert found.best.roc_auc < 0.62
+
+
 def test_independent_rows_keep_stratified_folds():
     found = compare(priorly.datasets.penguins(), "species", models="lda")
     assert (found.scheme, found.notes) == ("5 stratified folds", [])

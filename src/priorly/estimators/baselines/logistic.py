@@ -21,7 +21,7 @@ from priorly.estimators.baselines.base import Baseline
 from priorly.estimators.baselines.coefficients import Coefficients, Curvature, coefficient_table
 from priorly.estimators.baselines.encoding import Matrix
 from priorly.estimators.options import KindsLike
-from priorly.training.validation.folds import assign_folds, fold_splits
+from priorly.training.validation.folds import deal_folds, fold_splits
 from priorly.training.validation.loss import clipped_losses
 
 _STRENGTHS = 10 ** np.arange(-3, 4.1, 0.5)
@@ -186,7 +186,7 @@ def _inner_folds(X: Matrix, labels: Labels) -> Iterator[_InnerFold]:
     sample = np.random.default_rng(0).permutation(len(labels.codes))[:_MOST_TUNING_ROWS]
     if len(sample) < 2:
         return
-    folds = assign_folds(labels.rows(sample), min(_INNER_FOLDS, len(sample)))
+    folds = deal_folds(labels.codes[sample], np.arange(len(sample)), _INNER_FOLDS)
     needed = math.ceil(_INNER_FOLDS * _ROWS_TO_HOLD_OUT / len(sample))
     for split in fold_splits(folds)[:needed]:
         train, test = sample[split.train], sample[split.test]
