@@ -144,13 +144,17 @@ def _size_up(examples: Examples) -> None:
     limits.enforce_record(width * CODES * n_classes)
 
 
-def weigh_terms(sample: PlanningSample) -> Settled:
+def weigh_terms(sample: PlanningSample, *, with_words: bool = True) -> Settled:
     """The terms that are weighed together, and last the offsets."""
     labels, grid = sample.held_out.labels, sample.grid
     # Between texts, joint terms would see nothing but their lengths.
     interactions = "none" if len(sample.texts) == len(sample.columns) else sample.interactions
     allowed = _INTERACTIONS[: _INTERACTIONS.index(interactions) + 1]
     proposers = [propose for propose, needed in _PROPOSERS.items() if needed in allowed]
+    if not with_words:
+        proposers = [
+            each for each in proposers if each not in (words.propose, word_weights.propose)
+        ]
     if grid.columns:
         proposals = [candidates for propose in proposers for candidates in propose(sample)]
         weights, offsets = fit_weights(proposals, labels, sample.row_weight)

@@ -39,18 +39,29 @@ class CountedTerm(NamedTuple):
 
 
 def revised_terms(
-    old: Classifier, sample: PlanningSample, replayed: Examples | None, added_weight: float
+    old: Classifier,
+    sample: PlanningSample,
+    replayed: Examples | None,
+    added_weight: float,
+    word_scores: Floats | None = None,
 ) -> list[CountedTerm] | None:
-    """The model's terms after planning on the sample, or None if it calls for no new one."""
+    """The model's terms after planning on the sample, or None if it calls for no new one.
+
+    Word terms have been carried on already, and stay as they are. `word_scores` are theirs.
+    """
     rows, labels = sample.held_out
     if np.count_nonzero(labels.class_weights) < 2:
         return None
     table, classes = sample.table.rows(rows), Classes(old.summary.classes, old.summary.weights)
     share = added_weight / (added_weight + classes.weights.sum())
-    general, memories = _counted_terms(old)
+    general, memories = counted_terms(old)
+    if word_scores is None:
+        word_scores = np.zeros((sample.n_classes, len(rows)))
+    of_words = [each for each in general if each.term.reads_words]
+    general = [each for each in general if not each.term.reads_words]
 
     # The new terms were weighed among themselves, so they get one factor.
-    proposed = weigh_terms(sample)
+    proposed = weigh_terms(sample, with_words=False)
     *new_terms, offset_term = proposed.terms
     assert isinstance(offset_term, OffsetTerm)
     new_scores = centred((proposed.scores - log_priors(labels)).T - offset_term.offsets).T
@@ -61,10 +72,14 @@ def revised_terms(
     remembered = [each.scores(table, classes) for each in memories]
     judges = np.flatnonzero(~np.any(remembered, axis=(0, 1))) if memories else slice(None)
     factors, offsets = fit_factors(
-        scores[:, :, judges], expected, labels.rows(judges), sample.row_weight
+        scores[:, :, judges],
+        expected,
+        labels.rows(judges),
+        sample.row_weight,
+        word_scores[:, judges],
     )
     *old_factors, new_factor = factors.tolist()
-    kept = [
+    kept = of_words + [
         CountedTerm(each.term.scaled(factor), each.statistics)
         for each, factor in zip(general, old_factors, strict=True)
         if factor
@@ -74,7 +89,7 @@ def revised_terms(
 
     settled = Settled(
         (*(each.term for each in kept), *new_terms),
-        log_priors(labels) + offsets[:, None] + np.tensordot(factors, scores, 1),
+        log_priors(labels) + offsets[:, None] + word_scores + np.tensordot(factors, scores, 1),
     )
     for each, own in zip(memories, remembered, strict=True):
         if not isinstance(each.term, KeyTerm):  # a new signature term adds to this one
@@ -88,17 +103,15 @@ def revised_terms(
     sampler = sampler_of(old)
     started = [_started(term, earlier, sampler) for term in (*new_terms, *corrections)]
     family, statistics = sampler.family, sampler.statistics
-    planned_weight = float((family.planned_weight or 0) + added_weight)
     if replayed or share > 0.5:
-        family = plan_sampler(sample)
+        family = replace(plan_sampler(sample), planned_weight=family.planned_weight)
         statistics = family.inheriting(
             family.summarise(earlier.table, earlier.labels), sampler.level_counts
         )
-    family = replace(family, planned_weight=planned_weight, is_revised=True)
     return [*kept, *memories, *started, CountedTerm(family, statistics)]
 
 
-def _counted_terms(classifier: Classifier) -> tuple[list[CountedTerm], list[CountedTerm]]:
+def counted_terms(classifier: Classifier) -> tuple[list[CountedTerm], list[CountedTerm]]:
     """Its general terms, and those that remember groups. The offsets and the sampler are left."""
     general, memories = [], []
     for term, statistics in zip(classifier.plan.families, classifier.summary.records, strict=True):

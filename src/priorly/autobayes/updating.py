@@ -8,11 +8,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from priorly._runtime.threads import single_threaded_blas
+from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.recipe import AutoRecipe
 from priorly.autobayes.replay import is_outgrown, joined, replay, sampler_of
-from priorly.autobayes.revising import revised_terms
+from priorly.autobayes.revising import CountedTerm, revised_terms
 from priorly.autobayes.teaching import teach
 from priorly.autobayes.terms.sentences import SentenceTerm
+from priorly.autobayes.text_updating import carry_on
 from priorly.data.schema import Schema
 from priorly.data.tables import Examples, Labels
 from priorly.data.tables.kinds import with_filled_columns
@@ -26,6 +28,9 @@ _FEWEST_ROWS = 100
 _FRACTION_WORTH_PLANNING = 0.1
 # Smaller ones are planned on once in each stretch in which the rows grow by this factor.
 _GROWTH = 1.5
+# Word slopes learn from every batch of the fewest rows, and from one of this many once the rows
+# have outgrown those that they learned from by that factor.
+_FEWEST_TEXTS = 20
 
 
 @dataclass(frozen=True)
@@ -45,12 +50,11 @@ class AutoRevision(AutoRecipe, Revision):
         old = self.classifier
         schema = with_filled_columns(old.schema, examples.table)
         examples = examples.aligned(schema).including(old.summary.classes)
+        plan = _RevisedPlan(**old.plan.field_values(), earlier=old.summary)
         if _deserves_planning(old, examples, schema):
             with quietly(), single_threaded_blas:
-                if revised := self._revised(examples, schema):
-                    return revised
-        lessons = examples if examples.table.n_rows < _FEWEST_ROWS else None
-        return _RevisedPlan(**old.plan.field_values(), earlier=old.summary, lessons=lessons)
+                plan = self._revised(examples, schema) or plan
+        return replace(plan, lessons=examples) if examples.table.n_rows < _FEWEST_ROWS else plan
 
     def find_encoder(self, schema: Schema) -> Encoder | None:
         """The very one that the model has, since its name may by now mean another."""
@@ -70,25 +74,52 @@ class AutoRevision(AutoRecipe, Revision):
         old = replace(self.classifier, summary=summary)
         key = sampler_of(old).family.key if self.group is None else self.group
         schema, sample = replace(self, group=key).draw(examples, schema)
-        grouping, replayed = sample.grouping, None
-        notices = self.notices(schema, sample)
-        # Drawn rows are no texts, and would hide that the real ones are near copies.
-        if not sample.texts and (grouping.key is not None or grouping.description is None):
+        notices, labels = self.notices(schema, sample), examples.labels
+        counted: list[CountedTerm] | None
+        if sample.texts:
+            counted = _with_texts(old, schema, sample, labels)
+        elif sample.grouping.key is None and sample.grouping.description:
+            # Drawn rows would hide that the real ones are near copies.
+            if not _can_speak_for_all(labels, summary):
+                return None
+            counted = revised_terms(old, sample, None, labels.class_weights.sum())
+        else:
             replayed = replay(old, schema, np.random.default_rng(self.random_state))
             rows = joined(replayed, examples, schema)
-            schema, sample = replace(self, group=grouping.key).draw(rows, schema)
-        elif not _can_speak_for_all(examples.labels, summary):
-            return None
-        counted = revised_terms(old, sample, replayed, examples.labels.class_weights.sum())
+            schema, sample = replace(self, group=sample.grouping.key).draw(rows, schema)
+            counted = revised_terms(old, sample, replayed, labels.class_weights.sum())
         if counted is None:
             return None
-        terms, records = zip(*counted, strict=True)
+        (*terms, sampler), records = zip(*counted, strict=True)
+        planned_weight = float((sampler.planned_weight or 0) + labels.class_weights.sum())
+        terms.append(replace(sampler, planned_weight=planned_weight, is_revised=True))
         earlier = replace(summary, records=records)
-        return _RevisedPlan(schema, terms, old.plan.priors, notices, earlier=earlier)
+        return _RevisedPlan(schema, tuple(terms), old.plan.priors, notices, earlier=earlier)
+
+
+def _with_texts(
+    old: Classifier, schema: Schema, sample: PlanningSample, labels: Labels
+) -> list[CountedTerm]:
+    """Texts cannot be replayed. Word terms are carried on, and then the others are revised."""
+    summary, sampler, added = old.summary, sampler_of(old), labels.class_weights.sum()
+    carried = carry_on(old, sample, added, _has_every_class(labels, summary))
+    counted = [*carried.terms, CountedTerm(sampler.family, sampler.statistics)]
+    # Between texts, the other terms read little but lengths, which are soon known.
+    is_worth_revising = len(sample.texts) < len(sample.columns) or added > summary.weights.sum()
+    if not (is_worth_revising and _can_speak_for_all(labels, summary)):
+        return counted
+    terms, records = zip(*counted, strict=True)
+    plan = replace(old.plan, schema=schema, families=terms)
+    model = replace(old, plan=plan, summary=replace(summary, records=records))
+    return revised_terms(model, sample, None, added, carried.word_scores) or counted
 
 
 def _deserves_planning(old: Classifier, examples: Examples, schema: Schema) -> bool:
     earlier, added = old.summary.weights.sum(), examples.labels.class_weights.sum()
+    if "text" in schema.kinds:
+        planned = sampler_of(old).family.planned_weight or earlier
+        is_stale = earlier + added > _GROWTH * planned
+        return examples.table.n_rows >= (_FEWEST_TEXTS if is_stale else _FEWEST_ROWS)
     stretch_before, stretch_after = np.log([earlier, earlier + added]) // np.log(_GROWTH)
     has_grown = stretch_after > stretch_before
     if examples.table.n_rows < _FEWEST_ROWS:
@@ -110,10 +141,13 @@ def _brings_something_new(old: Classifier, examples: Examples) -> bool:
 
 
 def _can_speak_for_all(labels: Labels, earlier: Summary) -> bool:
-    """Whether new rows suffice to weigh the terms: there are enough, and no common class is all
-    but absent from them."""
+    """Whether new rows suffice to weigh the terms afresh."""
+    is_large = labels.class_weights.sum() >= _FRACTION_WORTH_PLANNING * earlier.weights.sum()
+    return is_large and len(labels.codes) >= _FEWEST_ROWS and _has_every_class(labels, earlier)
+
+
+def _has_every_class(labels: Labels, earlier: Summary) -> bool:
+    """Whether no common class is all but absent from the new rows."""
     added, before = labels.class_weights, earlier.weights
-    if len(labels.codes) < _FEWEST_ROWS or added.sum() < _FRACTION_WORTH_PLANNING * before.sum():
-        return False
     overall = (added + before) / (added + before).sum()
     return bool((added / added.sum() >= overall / 4)[overall > 0.05].all())

@@ -173,12 +173,12 @@ def fit_added_weights(
 
 
 def fit_factors(
-    scores: Floats, expected: Floats, labels: Labels, row_weight: float
+    scores: Floats, expected: Floats, labels: Labels, row_weight: float, settled: Floats
 ) -> tuple[Floats, Floats]:
     """Factors for terms that already have weights, drawn towards the `expected` ones; and offsets.
 
     Terms are dropped one by one while the others can stand in for them, so that a model does not
-    grow with every update.
+    grow with every update. They come on top of the `settled` (classes, rows) scores.
     """
     n_terms, n_classes = scores.shape[:2]
     none = np.zeros(n_classes * (n_classes <= _MOST_CLASSES_WITH_OFFSETS))
@@ -189,7 +189,7 @@ def fit_factors(
         centre=x,
         ridge=np.concatenate([np.full(n_terms, _RIDGE_ADDED), none + max(0.5, n_classes / 10)]),
         lasso=np.zeros(len(x)),
-        base=log_priors(labels),
+        base=log_priors(labels) + settled,
     )
     allowed = np.ones(len(x), bool)
     while True:
@@ -199,6 +199,25 @@ def fit_factors(
         if np.count_nonzero(x[:n_terms]) < 2 or gains[weakest] >= least_gain:
             return x[:n_terms], x[n_terms:] if len(none) else np.zeros(n_classes)
         allowed[weakest] = False
+
+
+def fit_weights_near(
+    scores: Floats, weights: Floats, offsets: Floats, labels: Labels, row_weight: float
+) -> tuple[Floats, Floats]:
+    """Weights and offsets that are drawn towards those given. No term is dropped."""
+    n_terms, n_classes = scores.shape[:2]
+    free_offsets = offsets[: n_classes * (n_classes <= _MOST_CLASSES_WITH_OFFSETS)]
+    x = np.concatenate([weights, free_offsets])
+    problem = _Problem(
+        scores,
+        Labels(labels.classes, labels.codes, labels.row_weights / row_weight),
+        centre=x,
+        ridge=np.where(np.arange(len(x)) < n_terms, _RIDGE_TRUSTED, max(2, n_classes / 10)),
+        lasso=np.zeros(len(x)),
+        base=log_priors(labels),
+    )
+    x, _ = problem.solve(x, np.ones(len(x), bool))
+    return x[:n_terms], x[n_terms:] if len(free_offsets) else offsets
 
 
 def log_priors(labels: Labels) -> Floats:

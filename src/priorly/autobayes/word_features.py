@@ -99,7 +99,7 @@ def _frequent(frequencies: Floats) -> Integers:
     """The terms that get a slope, from the number of rows that have each."""
     if len(frequencies) <= _FEW_TERMS:
         return np.arange(len(frequencies))
-    too_rare = 1
+    too_rare = 1.0
     if len(frequencies) > _MOST_TERMS:
         too_rare = np.partition(frequencies, -_MOST_TERMS)[-_MOST_TERMS]
     return np.flatnonzero(frequencies > too_rare)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,9 @@ class Term(Family[Record]):
 
     # The weight of a typical training row, which is the unit of every pseudo-count.
     row_weight: float
+
+    # Whether an update carries it on, where it would give any other term a new generation.
+    reads_words: ClassVar[bool] = False
 
     def scaled(self, factor: float) -> Self:
         """With its scores multiplied. They are proportional to a field of one of these names."""

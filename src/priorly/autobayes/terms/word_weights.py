@@ -46,6 +46,7 @@ class WordWeightTerm(Term[NoStatistics], tag="word-weight-term"):
     scale: float = _MARGIN_SCALE
 
     record = NoStatistics
+    reads_words = True
 
     def summarise(self, batch: Table, labels: Labels) -> NoStatistics:
         return NoStatistics()

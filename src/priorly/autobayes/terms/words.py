@@ -67,6 +67,7 @@ class WordTerm(Term[LevelCounts], tag="word-term"):
     powers: tuple[float, ...] = (1.0, 1.5)
 
     record: ClassVar[type[LevelCounts]] = LevelCounts
+    reads_words = True
 
     @property
     def multinomial(self) -> TextFamily:
