@@ -29,6 +29,15 @@ def test_a_column_that_was_empty_is_learned_from_later_rows(run):
     assert_allclose(updated, whole)
 
 
+def test_autobayes_takes_up_words_in_a_column_that_was_empty(run):
+    write("train.csv", "x,city,y", *(f"{n % 7},,{'ab'[n % 2]}" for n in range(60)))
+    write("later.csv", "x,city,y", *(f"{n % 7},{['Oslo,a', 'Rome,b'][n % 2]}" for n in range(400)))
+    write("new.csv", "x,city", "3,Oslo", "3,Rome")
+    assert "no values: 'city'" in run("fit train.csv --target y --out m").err
+    run("update m later.csv")
+    assert_allclose(run("predict m new.csv").table()["p_a"], [1, 0], atol=0.1)
+
+
 def test_a_later_file_shows_its_own_decimal_mark(run):
     write("train.csv", "x;y", "1,1;low", "1,4;low", "900,5;high", "1400,5;high")
     write("new.csv", "x,note", "1.234,a")

@@ -1,4 +1,13 @@
-"""Tables in files: reading them as people save them, and writing results."""
+"""Tables in files: reading them as people save them, and writing results.
+
+`Reader` takes each file through these steps, a batch at a time:
+
+1. `sources`, `archives` and `decoding` give its bytes, unpacked and, if they are text, as UTF-8.
+2. One module of `formats` makes rows of them, under the file's own column names.
+3. `naming` says which of those columns is which column of the table.
+4. A `ColumnReader` for each column chooses its type and notation by the rules of `data.cells`, and
+   parses it. `spelling` gives each level one spelling.
+"""
 
 from typing import Any
 
