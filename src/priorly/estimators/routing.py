@@ -3,16 +3,19 @@
 import warnings
 from typing import Any
 
+from numpy.typing import ArrayLike
 from sklearn.exceptions import DataConversionWarning
 
-from priorly._runtime.arrays import Array
+from priorly._runtime.arrays import Array, TableLike
 from priorly.data.tables import as_examples
 from priorly.model.classifier import Classifier, fit
 from priorly.model.fitting import Plan, Recipe, Summary, summarise
 from priorly.training.routes import lazy_rows, route_of
 
 
-def fit_any(recipe: Recipe, X: Any, y: Any, weights: Any, classes: Array | None) -> Classifier:
+def fit_any(
+    recipe: Recipe, X: TableLike, y: Any, weights: ArrayLike | None, classes: Array | None
+) -> Classifier:
     if route_of(X) == "memory":
         return fit(recipe, as_examples(X, _flat(y), weights), classes)
     fitted = lazy_rows(X, y, weights).fit(recipe)
@@ -20,7 +23,7 @@ def fit_any(recipe: Recipe, X: Any, y: Any, weights: Any, classes: Array | None)
 
 
 def summarise_any(
-    plan: Plan, X: Any, y: Any, weights: Any, classes: Array | None = None
+    plan: Plan, X: TableLike, y: Any, weights: ArrayLike | None, classes: Array | None = None
 ) -> Summary:
     """Knowing the `classes` so far saves widening the records afterwards."""
     if route_of(X) != "memory":

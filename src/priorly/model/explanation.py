@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priorly._runtime.arrays import Array, Floats, Integers
+from priorly._runtime.arrays import Array, Floats, Integers, TableLike
 from priorly._runtime.display import Displayable, Section
 from priorly._runtime.kernels.softmax import normalise
 from priorly.data.schema import Name, Names
@@ -105,7 +105,7 @@ class Explanation(Displayable):
 
         return drivers(self, n)
 
-    def reasons(self, n: int = 3, *, label: Any = None) -> Any:
+    def reasons(self, n: int = 3, *, label: object = None) -> Any:
         """Each row's main reasons, as a table for a letter or a case file.
 
         A reason is a column, a group of near copies or a word that favours the class. A row has
@@ -247,7 +247,7 @@ class Explanation(Displayable):
         return replace(self, contributions=self.contributions[row][None], table=self._row(row))
 
 
-def explain(model: Model, X: Any) -> Explanation:
+def explain(model: Model, X: TableLike) -> Explanation:
     table = model.table(X)
     model.predict(table)  # refuses bad cells and reports unseen levels
     attribution = Attribution(model)

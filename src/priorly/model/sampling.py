@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from priorly._runtime.arrays import Array, Integers
+from priorly._runtime.arrays import Array, Integers, Seed
 from priorly._runtime.threads import parallel_map, spans
 from priorly.data.schema import UNNAMED, Name, match_names
 from priorly.data.tables.values import as_container, restored
@@ -17,19 +17,23 @@ from priorly.model.model import Model
 _BATCH_CELLS = 2**18
 
 
-def sample(model: Model, n: Any, random_state: Any = None, label: Any = None) -> tuple[Any, Array]:
+def sample(
+    model: Model, n: int | Mapping[Any, int], random_state: Seed = None, label: object = None
+) -> tuple[Any, Array]:
     """A table like the training one, and its labels. See `draw_labels` for `n` and `label`."""
     random = np.random.default_rng(random_state)
     labels = draw_labels(model, n, random, label)
     return draw_table(model, labels, random), model.classes[labels]
 
 
-def draw_labels(model: Model, n: Any, random: np.random.Generator, label: Any = None) -> Integers:
+def draw_labels(
+    model: Model, n: int | Mapping[Any, int], random: np.random.Generator, label: object = None
+) -> Integers:
     """`n` classes by the priors, `n` of `label`, or as many of each as the dict `n` says."""
     if isinstance(n, Mapping) and label is not None:
         raise PriorlyError("Give either the rows by class, or a number of rows and a label.")
     counts = n if isinstance(n, Mapping) else {label: n}
-    if not all(isinstance(count, Integral) and count >= 0 for count in counts.values()):  # type: ignore[operator]
+    if not all(isinstance(count, Integral) and count >= 0 for count in counts.values()):
         raise PriorlyError(f"The number of rows must be a whole number, 0 or more, not {n!r}.")
     if label is None and not isinstance(n, Mapping):
         drawn = draw_by_class(model.priors[:, None], np.zeros(n, np.int32), random)

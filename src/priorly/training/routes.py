@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from priorly._runtime.arrays import Array, Floats
+from priorly._runtime.arrays import Array, Floats, TableLike
 from priorly.data.tables import Labels
 from priorly.data.tables.labels import concatenate_labels
 from priorly.training.streaming.batch import TrainingBatch
@@ -17,13 +17,13 @@ from priorly.training.streaming.passes import MappingPass
 Route = Literal["memory", "lazy", "dask"]
 
 
-def route_of(X: Any) -> Route:
+def route_of(X: TableLike) -> Route:
     if hasattr(type(X), "__dask_graph__"):
         return "dask"
     return "lazy" if type(X).__name__ == "LazyFrame" else "memory"
 
 
-def lazy_rows(X: Any, y: Any, sample_weight: Any = None) -> Rows:
+def lazy_rows(X: TableLike, y: Any, sample_weight: Any = None) -> Rows:
     """The labelled rows of a Polars lazy query, or of a Dask array or frame."""
     if route_of(X) == "dask":
         from priorly.training.dask.batches import lazy_batches
@@ -35,7 +35,7 @@ def lazy_rows(X: Any, y: Any, sample_weight: Any = None) -> Rows:
     return Stream(lambda: query_batches(X, y, sample_weight))
 
 
-def in_memory(X: Any) -> Any:
+def in_memory(X: TableLike) -> Any:
     """`X` itself, or the result of running it if it is lazy."""
     route = route_of(X)
     if route == "dask":
@@ -43,7 +43,7 @@ def in_memory(X: Any) -> Any:
     return X.collect() if route == "lazy" else X
 
 
-def labelled_in_memory(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+def labelled_in_memory(X: TableLike, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
     """Training input in memory, with each label and weight still beside its row."""
     if route_of(X) == "memory" or (isinstance(y, str | Integral) and sample_weight is None):
         return in_memory(X), in_memory(y), in_memory(sample_weight)
@@ -53,7 +53,7 @@ def labelled_in_memory(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, An
     return batch.X, batch.labels.classes[batch.labels.codes], batch.labels.weights
 
 
-def map_rows(function: Callable[[Any], Array], X: Any, *, like: Array) -> Any:
+def map_rows(function: Callable[[Any], Array], X: TableLike, *, like: Array) -> Any:
     """A function's result for each row; on Dask it is lazy. `like` is its result for no rows."""
     route = route_of(X)
     if route == "dask":
@@ -68,7 +68,7 @@ def map_rows(function: Callable[[Any], Array], X: Any, *, like: Array) -> Any:
 
 
 def map_labelled(
-    function: Callable[[Any], Array], X: Any, y: Any, sample_weight: Any
+    function: Callable[[Any], Array], X: TableLike, y: Any, sample_weight: Any
 ) -> tuple[Array, Array, Floats | None]:
     """A function's results on lazy rows, with their labels and weights, from one pass."""
     pairs = lazy_rows(X, y, sample_weight).run(MappingPass(partial(_result_and_labels, function)))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from priorly._runtime.arrays import Array
+from priorly._runtime.arrays import Array, TableLike
 from priorly.data.schema import Container, Name, Names, Schema, match_columns
 from priorly.data.tables.arrays import ArrayTable, SparseTable
 from priorly.data.tables.columns import (
@@ -54,7 +54,7 @@ class Examples:
         return self if weights is None or weights.all() else self.rows(np.flatnonzero(weights))
 
 
-def as_examples(X: Any, y: Any, sample_weight: Any = None) -> Examples:
+def as_examples(X: TableLike, y: Any, sample_weight: Any = None) -> Examples:
     """Check training input. `y` holds labels or names a column of `X`."""
     if y is None:
         raise PriorlyError("A classifier requires y to be passed, but the target y is None.")
@@ -67,7 +67,7 @@ def as_examples(X: Any, y: Any, sample_weight: Any = None) -> Examples:
     return Examples(table, as_labels(y, sample_weight, table.n_rows), target)
 
 
-def as_table(X: Any, *, by_column: bool = False) -> Table:
+def as_table(X: TableLike, *, by_column: bool = False) -> Table:
     """Wrap NumPy, SciPy sparse, pandas, Polars, Arrow, a dict of columns or a list."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and not by_column:
         return _from_array(X)
@@ -98,7 +98,7 @@ def as_table(X: Any, *, by_column: bool = False) -> Table:
     return _from_array(array, by_column)
 
 
-def table_for(schema: Schema, X: Any) -> Table:
+def table_for(schema: Schema, X: TableLike) -> Table:
     """`X` with its columns under the schema's names."""
     is_series = type(X).__name__ == "Series" and library_of(X) == "pandas"
     # Unless the model reads just one column, a Series can only be a row, as from `frame.iloc[0]`.

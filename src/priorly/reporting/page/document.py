@@ -11,6 +11,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from priorly._runtime.arrays import TableLike
 from priorly._runtime.atomic import replacing
 from priorly.errors import PriorlyError, quietly
 from priorly.estimators.comparison import Comparison
@@ -68,7 +69,7 @@ class Report:
 
 
 def report(
-    X: Any,
+    X: TableLike,
     y: Any,
     out: str | os.PathLike[str] | None = None,
     *,
@@ -122,7 +123,7 @@ def report(
 
 
 def make_report(
-    X: Any,
+    X: TableLike,
     y: Any,
     settings: ComparisonOptions,
     origin: Origin,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from priorly._runtime.arrays import Floats
 from priorly.evaluation import metrics
@@ -28,12 +29,12 @@ class _Series:
 
 
 def roc_curve(
-    y: Any,
+    y: ArrayLike,
     score: Any,
     *,
     positive: object = None,
-    classes: Any = None,
-    sample_weight: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw sensitivity against the false positive rate as the threshold falls, with the area.
@@ -75,12 +76,12 @@ def roc_curve(
 
 
 def precision_recall_curve(
-    y: Any,
+    y: ArrayLike,
     score: Any,
     *,
     positive: object = None,
-    classes: Any = None,
-    sample_weight: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw precision against recall, with the average precision (AP).
@@ -119,14 +120,14 @@ def precision_recall_curve(
 
 
 def calibration_curve(
-    y: Any,
+    y: ArrayLike,
     probabilities: Any,
     *,
     bins: int = 10,
     strategy: str = "uniform",
     positive: object = None,
-    classes: Any = None,
-    sample_weight: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the observed frequency against the predicted probability, with 95% Wilson intervals.
@@ -169,7 +170,9 @@ def calibration_curve(
     return ax
 
 
-def _each_model(y: Any, score: Any, positive: object, classes: Any, weights: Any) -> list[_Series]:
+def _each_model(
+    y: ArrayLike, score: Any, positive: object, classes: ArrayLike | None, weights: Any
+) -> list[_Series]:
     if isinstance(score, Mapping):
         return [
             _Series(position, style.shown(name), as_scored(y, each, positive, classes, weights))

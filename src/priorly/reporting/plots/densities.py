@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from sklearn.base import BaseEstimator
 
 from priorly._runtime.arrays import Floats
 from priorly.data.schema import Name
@@ -62,7 +63,7 @@ def density(distributions: Any, *, limits: Limits | None = None, ax: Axes | None
 
 
 def class_densities(
-    model: Any,
+    model: BaseEstimator,
     column: Name | None = None,
     *,
     observation: Any = None,

@@ -40,7 +40,7 @@ def cross_entropy_curve(*, ax: Axes | None = None) -> Axes:
 
 
 def cost_curve(
-    y: Any,
+    y: ArrayLike,
     probabilities: Any,
     costs: Costs | None = None,
     *,

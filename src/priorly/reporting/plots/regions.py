@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from sklearn.base import BaseEstimator
 
 from priorly._runtime.arrays import Array, Floats, Integers, TableLike
 from priorly.data.schema import Name, match_columns
@@ -26,7 +27,7 @@ _DROP_TO_ELLIPSE = np.log(20)
 
 
 def decision_regions(
-    model: Any,
+    model: BaseEstimator,
     X: TableLike = None,
     y: Any = None,
     *,
@@ -95,7 +96,7 @@ def decision_regions(
     return ax
 
 
-def projection(model: Any, X: TableLike, y: Any, *, ax: Axes | None = None) -> Axes:
+def projection(model: BaseEstimator, X: TableLike, y: Any, *, ax: Axes | None = None) -> Axes:
     """Draw rows on the first two of Fisher's axes or, if there is only one, as histograms.
 
     Parameters
@@ -135,17 +136,17 @@ def projection(model: Any, X: TableLike, y: Any, *, ax: Axes | None = None) -> A
     return ax
 
 
-def _is_ours(model: Any) -> bool:
+def _is_ours(model: BaseEstimator) -> bool:
     return hasattr(model, "model_") and hasattr(model, "explain")
 
 
-def _has_gaussians(model: Any, names: Sequence[Name]) -> bool:
+def _has_gaussians(model: BaseEstimator, names: Sequence[Name]) -> bool:
     if not (_is_ours(model) and marginals.has_densities(model.model_)):
         return False
     return all(marginals.kind_of(model.model_, name) == "gaussian" for name in names)
 
 
-def _rows(model: Any, X: TableLike, y: Any) -> tuple[Table, Integers, list[Any]]:
+def _rows(model: BaseEstimator, X: TableLike, y: Any) -> tuple[Table, Integers, list[Any]]:
     """The rows, and their labels as places among the model's classes (-1 without labels)."""
     if X is None and (y is not None or not _is_ours(model)):
         raise PriorlyError("Give the rows, X: they say which part of the plane to draw.")
@@ -159,7 +160,7 @@ def _rows(model: Any, X: TableLike, y: Any) -> tuple[Table, Integers, list[Any]]
     return model.model_.table(table) if _is_ours(model) else table, codes, classes
 
 
-def _two_columns(model: Any, table: Table, columns: Sequence[Name] | None) -> list[Name]:
+def _two_columns(model: BaseEstimator, table: Table, columns: Sequence[Name] | None) -> list[Name]:
     known = model.model_.schema.used if _is_ours(model) else table.names
     if not _is_ours(model):
         known = tuple(getattr(model, "feature_names_in_", known))
@@ -174,20 +175,20 @@ def _two_columns(model: Any, table: Table, columns: Sequence[Name] | None) -> li
     return names
 
 
-def _side(model: Any, name: Name, values: Floats) -> Floats:
+def _side(model: BaseEstimator, name: Name, values: Floats) -> Floats:
     low, high = marginals.extent(values, 0.08)
     is_count = _is_ours(model) and marginals.is_count(model.model_, name)
     return np.linspace(max(0, low) if is_count else low, high, _SIDE_STEPS)
 
 
-def _our_scores(model: Any, grid: dict[Name, Array]) -> Floats:
+def _our_scores(model: BaseEstimator, grid: dict[Name, Array]) -> Floats:
     """Log joint densities as (classes, up, across)."""
     found = marginals.core(model)
     joint = found.predict_joint_log_proba(marginals.with_others_missing(found, grid))
     return joint.clip(-1e100).T.reshape(-1, _SIDE_STEPS, _SIDE_STEPS)
 
 
-def _choices(model: Any, grid: dict[Name, Array], X: TableLike, table: Table) -> Floats:
+def _choices(model: BaseEstimator, grid: dict[Name, Array], X: TableLike, table: Table) -> Floats:
     """1 where another library's model predicts a class. It is asked in the rows' own container."""
     order = getattr(model, "feature_names_in_", table.names)
     columns: Any = {name: grid[name] for name in order}
