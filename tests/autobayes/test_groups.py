@@ -56,7 +56,7 @@ def test_new_people_get_honest_probabilities(panel):
 
 def test_known_people_are_remembered(panel):
     model, X, y = panel
-    assert model.score(X, y) > 0.97
+    assert model.score(X, y) > 0.95  # without memory, 0.74
 
 
 def test_a_model_of_groups_is_saved_explained_and_sampled(panel, tmp_path):
@@ -75,6 +75,25 @@ def test_products_are_remembered_from_sales_that_are_exact_copies():
     model = AutoBayes().fit(products[sold], labels[sold])
     assert model.score(products[:200], labels[:200]) == 1
     assert loss(model, products[200:], labels[200:]) < np.log(5) + 0.05
+
+
+def test_near_copies_are_found_among_a_few_coarse_columns():
+    def members(count, seed, visits):
+        random = np.random.default_rng(seed)
+        table = pd.DataFrame(
+            {
+                "months": random.geometric(0.07, count),
+                "kilograms": random.normal(80, 13, count),
+                "day": random.choice(list("MTWRFSU"), count),
+                "course": random.choice(["yoga", "cycling", "weights"], count),
+            }
+        )
+        y, rows = flip(table.months.to_numpy() / 10 - 1.5, random), np.arange(count).repeat(visits)
+        wobble = random.normal(1, 0.02, len(rows))
+        return table.iloc[rows].assign(kilograms=table.kilograms[rows] * wobble), y[rows]
+
+    every, single = (AutoBayes().fit(*members(600, 0, visits)) for visits in (6, 1))
+    assert loss(every, *members(3000, 1, 1)) < loss(single, *members(3000, 1, 1)) + 0.05
 
 
 def test_the_groups_that_were_found_are_named():

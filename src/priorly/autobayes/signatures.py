@@ -17,6 +17,9 @@ _NEARLY_ALL, _TOLD_APART = 0.95, 0.99
 # Beyond the columns that tell the known groups apart, these keep a new group from passing for one.
 _SPARE_COLUMNS = 2
 _MOST_CENTRES, _ROWS_FOR_RADIUS = 5000, 1000
+# The squared radius is this many times that of most known rows, which leaves room for later ones,
+# unless more than this fraction of new groups would then pass for known ones.
+_WIDENING, _FALSE_MATCHES = 5, 0.005
 
 
 def index_of_groups(sample: PlanningSample) -> CombinationIndex | None:
@@ -96,9 +99,11 @@ def _nearest_index(
     scale = 1 / np.sqrt(within + 1e-6 * X.var(axis=0) + 1e-300)
     index = NearestIndex(names, origin, scale, means[kept] * scale, radius=0.0)
 
-    # Wide enough for a group's own rows, but short of the distance at which others' rows lie.
     distances = index.distances(X[members])
     own = np.arange(len(members)), np.searchsorted(kept, groups[members])
     to_own, distances[own] = distances[own].copy(), np.inf
-    radius = min(2.5 * np.quantile(to_own, 0.95), np.quantile(distances.min(axis=1), 0.005))
+    # A new group is like a known one without its centre, or like cells drawn at random.
+    strangers = distances, index.distances(sample.random.permuted(X[members], axis=0))
+    to_strangers = min(np.quantile(each.min(axis=1), _FALSE_MATCHES) for each in strangers)
+    radius = min(_WIDENING * np.quantile(to_own, 0.75), to_strangers)
     return replace(index, radius=float(radius))
