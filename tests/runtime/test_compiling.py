@@ -10,6 +10,9 @@ import sys
 import numpy as np
 import pytest
 
+from priorly import GaussianNB, LinearDiscriminantAnalysis
+from priorly._runtime import compiling
+
 SOURCE = """
 from priorly._runtime.compiling import Constant, kernel
 
@@ -76,8 +79,20 @@ def test_compiling_waits_for_work_that_repays_it(new_kernel, monkeypatch, compil
     assert (scale(ONES, ()), compilations()) == (6, 0)
     assert (scale(many, ()), compilations()) == (2e6, 1)
     many.flags.writeable = False
-    assert (scale(many, ()), scale(many, (0, 0)), compilations()) == (2e6, 2e6, 1)
-    assert ({scale(many, (0, 0)) for _ in range(5)}, compilations()) == ({2e6}, 2)
+    assert (scale(many, ()), compilations()) == (2e6, 1)
+
+
+@pytest.mark.parametrize("make", [GaussianNB, LinearDiscriminantAnalysis])
+def test_unrolled_kernels_give_the_same_answers(make, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(5000, 3))
+    X[::7, 1], y = np.nan, X[:, 0] > 0
+    answers = []
+    monkeypatch.setenv("PRIORLY_COMPILE", "auto")
+    for rows_to_unroll, length in (np.inf, 0), (0, 3):
+        monkeypatch.setattr(compiling, "_ROWS_TO_UNROLL", rows_to_unroll)
+        assert len(compiling.narrow(X)) == length
+        answers.append(make().fit(X, y).predict_proba(X))
+    np.testing.assert_allclose(*answers, atol=1e-12)
 
 
 def test_a_small_job_in_the_library_does_not_start_numba(monkeypatch):

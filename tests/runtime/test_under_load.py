@@ -72,18 +72,22 @@ def test_the_earliest_error_is_the_one_raised():
             list(parallel_map(fail_from_three, range(50)))
 
 
-def test_a_thread_predicts_after_the_main_thread_ends():
+def test_a_thread_predicts_after_the_main_thread_ends(tmp_path):
     script = """
-import threading, numpy as np, priorly
+import sys, threading, numpy as np, priorly
 X = np.random.default_rng(0).normal(size=(200_000, 10))
 model = priorly.GaussianNB().fit(X, X[:, 0] > 0)
 expected = model.predict(X)
 def late():
     threading.main_thread().join()
-    print((model.fit(X, X[:, 0] > 0).predict(X) == expected).all())
+    rows = priorly.read_table(sys.argv[1])
+    print((model.fit(X, X[:, 0] > 0).predict(X) == expected).all(), len(rows))
 threading.Thread(target=late).start()
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n"
+    for name in "abcd":
+        (tmp_path / f"{name}.csv").write_text("x,y\n1,2\n3,4\n")
+    command = [sys.executable, "-c", script, tmp_path / "*.csv"]
+    assert subprocess.check_output(command, text=True) == "True 8\n"
 
 
 def test_threadpool_limits_is_respected():

@@ -11,6 +11,7 @@ scratch arrays compiles in half the time of one that allocates them.
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
 from pathlib import Path
@@ -30,6 +31,9 @@ _STEPS_OF_A_CALL = 50
 # A third of the true price of compiling, because later runs gain from it too.
 _STEPS_TO_COMPILE_A_BYTE = 70
 _DISPATCHER_MODULE = "priorly._runtime.dispatcher"
+# The rows of one batch, and of all batches so far, that earn a `constant`.
+_FEWEST_ROWS_UNROLLED, _ROWS_TO_UNROLL = 4096, 4_000_000
+_rows_by_size: Counter[int] = Counter()
 
 
 class Kernel:
@@ -137,13 +141,17 @@ def inlined(function: Function) -> Function:
     return function
 
 
-def constant(size: int, rows: int) -> Constant:
+def constant(size: int, rows: int, largest: int = 8) -> Constant:
     """A tuple of a small `size` for a long batch, else an empty one.
 
     A tuple's length is known when compiling, so short loops over it unroll. Each length compiles
-    anew, which only many rows repay.
+    anew, which only steady work with that size repays.
     """
-    return (0,) * size if size <= 8 and rows >= 8192 else ()
+    if size > largest or rows < _FEWEST_ROWS_UNROLLED:
+        return ()
+    _rows_by_size[size] += rows
+    is_earned = _rows_by_size[size] > _ROWS_TO_UNROLL or _mode() == "always"
+    return (0,) * size if is_earned else ()
 
 
 def narrow(rows: Array) -> Constant:

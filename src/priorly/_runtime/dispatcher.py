@@ -1,6 +1,5 @@
 """Numba's side of a kernel. Importing this module starts Numba."""
 
-import inspect
 import logging
 from collections.abc import Callable
 from functools import cache
@@ -11,12 +10,10 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
-from priorly._runtime.compiling import Constant, Kernel, count_cells, prefetch
+from priorly._runtime.compiling import Kernel, prefetch
 from priorly._runtime.kernel_cache import KernelCache
 
 _log = logging.getLogger("priorly.compiling")
-# The cells that a kernel reads before it is compiled again for one value of a `Constant`.
-_CELLS_TO_UNROLL = 4_000_000
 _ALLOCATORS = "empty", "zeros", "ones", "full", "copy"
 
 
@@ -41,9 +38,6 @@ class KernelDispatcher(CPUDispatcher):
         self.stored = KernelCache(kernel.source, self.targetctx, allocates)
         # The signatures with read-only arrays that share the code for writable ones.
         self.read_only: set[tuple[Any, ...]] = set()
-        parameters = inspect.signature(kernel.source).parameters.values()
-        self.constants = [i for i, each in enumerate(parameters) if each.annotation == Constant]
-        self.cells = 0
 
     def _compile_for_args(self, *arguments: Any) -> Callable[..., Any]:
         """Numba's hook for types that have no code yet. It calls what this returns."""
@@ -54,8 +48,6 @@ class KernelDispatcher(CPUDispatcher):
                 loaded = self.stored.load(types)
                 if loaded is not None:
                     self.add_overload(loaded)
-                elif self._can_wait_to_unroll(arguments):
-                    return self._call_without_unrolling
                 elif self.kernel.is_worth_compiling(arguments):
                     self._compile_and_store(types)
                 else:
@@ -65,18 +57,6 @@ class KernelDispatcher(CPUDispatcher):
                 self.read_only.add(given)
                 self._insert([argument_type._code for argument_type in given], code, False)
             return code
-
-    def _can_wait_to_unroll(self, arguments: tuple[Any, ...]) -> bool:
-        if not any(arguments[place] for place in self.constants):
-            return False
-        self.cells += count_cells(arguments)
-        return self.cells < _CELLS_TO_UNROLL
-
-    def _call_without_unrolling(self, *arguments: Any) -> Any:
-        general = list(arguments)
-        for place in self.constants:
-            general[place] = ()
-        return self(*general)
 
     def _compile_and_store(self, types: tuple[Any, ...]) -> None:
         _log.info("Compiling %s", self.py_func.__name__)

@@ -19,6 +19,18 @@ Result = TypeVar("Result")
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
 
+class Executor(ThreadPoolExecutor):
+    """Works in the caller's thread once Python has closed its pools, when the main thread ends."""
+
+    def submit(self, function: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:
+        with suppress(RuntimeError):
+            return super().submit(function, *arguments, **named)
+        future: Future[Result] = Future()
+        with thread_limit(1):
+            future.set_result(function(*arguments, **named))
+        return future
+
+
 def thread_count() -> int:
     """Threads to use here: as many as OpenMP would, within the cores and the CPU quota.
 
@@ -65,7 +77,7 @@ def parallel_map(
     with single_threaded_blas:
         try:
             for item in items:
-                pending.append(_submit(threads, function, item))
+                pending.append(_pool(threads).submit(function, item))
                 if len(pending) > threads + 1:
                     yield pending.popleft().result()
             while pending:
@@ -97,7 +109,7 @@ def parallel_each(function: Callable[[Item], object], items: Sequence[Item]) -> 
                 queue.clear()
 
     with single_threaded_blas:
-        helpers = [_submit(thread_count(), drain) for _ in range(threads - 1)]
+        helpers = [_pool(thread_count()).submit(drain) for _ in range(threads - 1)]
         try:
             with thread_limit(1):
                 drain()
@@ -106,16 +118,6 @@ def parallel_each(function: Callable[[Item], object], items: Sequence[Item]) -> 
             wait([helper for helper in helpers if not helper.cancel()])
     if failures:
         raise failures[min(failures)]
-
-
-def _submit(threads: int, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-    """Run on the pool or, once Python has closed it because the main thread ended, right here."""
-    with suppress(RuntimeError):
-        return _pool(threads).submit(function, *arguments)
-    future: Future[Result] = Future()
-    with thread_limit(1):
-        future.set_result(function(*arguments))
-    return future
 
 
 @cache
@@ -135,8 +137,8 @@ def cpu_quota(cgroup: Path) -> float:
 
 
 @cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "priorly", initializer=_limit.set, initargs=(1,))
+def _pool(threads: int) -> Executor:
+    return Executor(threads, "priorly", initializer=_limit.set, initargs=(1,))
 
 
 @cache

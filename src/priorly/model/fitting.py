@@ -122,8 +122,8 @@ def summarise(plan: Plan, examples: Examples) -> Summary:
 
     def summarise_batch(rows: slice) -> Summary:
         batch = examples.rows(rows)
-        records = tuple(family.summarise(batch.table, batch.labels) for family in plan.families)
         ranges = Ranges.of(batch.table, plan.schema)
+        records = tuple(family.summarise(batch.table, batch.labels) for family in plan.families)
         return _within_limits(plan, Summary(classes, batch.labels.class_weights, records, ranges))
 
     cells = [family.record_cells(table, len(classes)) for family in plan.families]

@@ -120,8 +120,6 @@ class Model:
                     surprises.impossible.append(int(impossible.sum()))
             if not finish(batch, part, rows):
                 self._refuse(batch)
-            if self.ranges and (far := self.ranges.count_far_outside(batch)):
-                surprises.far.append(far)
 
         if table.n_rows <= _ROWS_NEVER_SPLIT:
             score(slice(None), table)

@@ -32,7 +32,7 @@ def _exp(x: float) -> float:
 def normalise(scores: Floats, offsets: Floats, as_log: bool) -> bool:
     """Replace scores by the softmax of `scores + offsets`, or its log; False if a row has none."""
     classes = len(offsets)
-    step = max(1, min(len(scores), max(16, _STRIP_CELLS // classes)))
+    step = max(1, min(len(scores), max(64, _STRIP_CELLS // classes)))
     # A strip of rows is turned on its side, so that every loop runs along the rows.
     scratch = np.zeros((2 * classes + 2, step))
     logs, powers, top, total = scratch[:classes], scratch[classes:-2], scratch[-2], scratch[-1]

@@ -38,7 +38,8 @@ class FrameTable(Table):
         return rows
 
     def extremes(self, columns: Names) -> tuple[Floats, Floats]:
-        return row_extremes(self._stacked(columns))
+        # A batch's extremes are asked for just before its numbers, which then reuse the copy.
+        return row_extremes(self.derived(("stacked", columns), lambda: self._stacked(columns)))
 
     def zoned(self) -> tuple[Name, ...]:
         columns = self.columns.items()
@@ -74,6 +75,9 @@ class FrameTable(Table):
         return max(1, min(super().batch_rows(), 256 * 2**20 // (characters + 256)))
 
     def _stacked(self, columns: Names) -> Floats:
+        kept = vars(self).get("_derived", {}).get(("stacked", columns))
+        if kept is not None:
+            return kept
         return np.array([self.pick(self._numbers(name)) for name in columns], np.float64)
 
     def _numbers(self, name: Name) -> Array:

@@ -98,13 +98,13 @@ class LinearMap:
     def add(self, cells: Floats | SparseRows, rule: int, pivots: Floats, scores: Floats) -> int:
         """Add to `scores`, reading NaN as 0; return the kernels' verdict on the cells."""
         if isinstance(cells, SparseRows):
-            few = constant(len(self.intercepts), 8 * len(scores))
+            few = constant(len(self.intercepts), len(scores))
             pivot = pivots[0] if rule == ABOVE else 0.0
             return kernels.score_sparse(
                 *cells, rule, pivot, self.slopes, self.intercepts, scores, few
             )
         if len(self.intercepts) <= _MOST_CLASSES_WITHOUT_BLAS or len(cells) < 8:
-            sizes = narrow(cells), constant(len(self.intercepts), scores.size + cells.size // 64)
+            sizes = narrow(cells), constant(len(self.intercepts), len(scores))
             return kernels.score_dense(
                 cells, rule, pivots, self._lanes, self.intercepts, scores, *sizes
             )

@@ -12,7 +12,8 @@ import numpy as np
 from priorly._runtime.stored import Stored, expect
 
 # The modules that define stored types. A file names tags, never modules.
-_HOMES = ("priorly.training.recipes", "priorly.training.recipes.known", "priorly.autobayes")
+_RECIPES = "mixed", "uniform", "discriminant", "known"
+_HOMES = (*(f"priorly.training.recipes.{name}" for name in _RECIPES), "priorly.autobayes")
 SCALARS = {type(None), bool, int, float, str}
 
 

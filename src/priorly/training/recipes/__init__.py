@@ -1,24 +1,5 @@
 """What each classifier's settings mean: from settings and rows to a plan."""
 
-from priorly.training.recipes.discriminant import LinearRecipe, QuadraticRecipe, RegularizedRecipe
-from priorly.training.recipes.mixed import Kinds, NaiveBayesRecipe
-from priorly.training.recipes.uniform import (
-    BernoulliRecipe,
-    CategoricalRecipe,
-    ComplementRecipe,
-    GaussianRecipe,
-    MultinomialRecipe,
-)
+import lazy_loader
 
-__all__ = [
-    "BernoulliRecipe",
-    "CategoricalRecipe",
-    "ComplementRecipe",
-    "GaussianRecipe",
-    "Kinds",
-    "LinearRecipe",
-    "MultinomialRecipe",
-    "NaiveBayesRecipe",
-    "QuadraticRecipe",
-    "RegularizedRecipe",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,10 @@
+from .discriminant import LinearRecipe as LinearRecipe
+from .discriminant import QuadraticRecipe as QuadraticRecipe
+from .discriminant import RegularizedRecipe as RegularizedRecipe
+from .mixed import Kinds as Kinds
+from .mixed import NaiveBayesRecipe as NaiveBayesRecipe
+from .uniform import BernoulliRecipe as BernoulliRecipe
+from .uniform import CategoricalRecipe as CategoricalRecipe
+from .uniform import ComplementRecipe as ComplementRecipe
+from .uniform import GaussianRecipe as GaussianRecipe
+from .uniform import MultinomialRecipe as MultinomialRecipe
