@@ -22,7 +22,9 @@ _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 class Executor(ThreadPoolExecutor):
     """Works in the caller's thread once Python has closed its pools, when the main thread ends."""
 
-    def submit(self, function: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:
+    def submit(
+        self, function: Callable[..., Result], /, *arguments: Any, **named: Any
+    ) -> Future[Result]:
         with suppress(RuntimeError):
             return super().submit(function, *arguments, **named)
         future: Future[Result] = Future()

@@ -57,6 +57,7 @@ def _run_commands(table: pl.DataFrame, folder: Path) -> None:
         _run("fit", data, "--target", "label", "--out", model, *options)
         _run("predict", model, data, "--reasons", "1", "--out", str(folder / "scores.csv"))
         _run("evaluate", model, data)
+    _run("fit", data, "--target", "label", "--out", model, "--set", "interactions=pairs")
     _run("compare", data, "--target", "label", "--drop", "note", "--drop", "shop", "--folds", "2")
 
 

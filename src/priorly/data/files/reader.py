@@ -6,14 +6,13 @@ once and the work starts again, so a value counts the same wherever it first app
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 import polars as pl
 
-from priorly._runtime.threads import thread_count
+from priorly._runtime.threads import Executor, thread_count
 from priorly.data.cells.mixed import as_written
 from priorly.data.cells.plain import Plain, find_plain, read_numbers
 from priorly.data.cells.stacks import map_columns, map_stacks
@@ -225,7 +224,7 @@ class Reader:
 def _reading_ahead(items: Iterator[Result]) -> Iterator[Result]:
     """From the third item on, make the next one while the caller works on the last."""
     yield from islice(items, 2 if thread_count() > 1 else None)
-    with ThreadPoolExecutor(1) as helper:
+    with Executor(1) as helper:
         coming = helper.submit(next, items, None)
         while (item := coming.result()) is not None:
             coming = helper.submit(next, items, None)
