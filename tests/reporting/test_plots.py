@@ -353,3 +353,22 @@ def test_a_wrong_call_is_explained_and_draws_nothing(ax, draw, message):
     with pytest.raises(PriorlyError, match=message):
         draw(NaiveBayes().fit(datasets.penguins(), "species"), ax)
     assert not ax.has_data()
+
+
+def test_drivers_are_drawn_from_an_explanation_and_a_key_is_never_drawn():
+    x = np.random.default_rng(0).normal(size=200)
+    rows = {"x": x, "cents": 100 * x, "shop": [f"s{k % 5}" for k in range(200)]}
+    model = priorly.AutoBayes(group="shop").fit(rows, x > 0)
+    ax = plots.top_columns(model.explain(rows))
+    assert ax.get_yticklabels()[0].get_text() == "x (+1)"
+    with pytest.raises(priorly.PriorlyError, match="names the groups"):
+        plots.evidence_curve(model, "shop")
+
+
+def test_a_waterfall_of_many_classes_has_two_colours():
+    codes = np.arange(90) % 9
+    X = np.c_[codes % 7, codes // 7] + np.resize([[0.1, 1], [-0.1, -1]], (90, 2))
+    model = priorly.GaussianNB(priors=[0.05, *[0.1] * 6, 0.25, 0.1]).fit(X, codes)
+    explanation = model.explain([[0, -2.0]])
+    assert explanation.contest(0) == (0, 7)  # to which the palette gives one colour
+    assert len({bar.get_facecolor() for bar in plots.waterfall(explanation).patches[:-1]}) == 2

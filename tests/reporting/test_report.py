@@ -419,3 +419,11 @@ def test_the_slider_in_a_browser(tab, tmp_path, customers):
     enter("positive", "No")
     assert (read("own-name"), sum(cells()[:2])) == ("No", 9667)
     assert tab.complaints == []
+
+
+def test_of_two_classes_the_page_is_about_the_rarer():
+    x = np.random.default_rng(0).normal(size=400)
+    flights = {"x": x, "y": np.where(x > 1, "late", "on time")}
+    assert "of the late rows are found" in words_of(priorly.report(flights, "y", **QUICK).html)
+    asked = priorly.report(flights, "y", positive="on time", **QUICK).html
+    assert "of the on time rows are found" in words_of(asked)

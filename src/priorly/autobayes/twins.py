@@ -11,7 +11,7 @@ import numpy as np
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels.cells import MISSING
 from priorly.autobayes.planning import PlanningSample
-from priorly.data.schema import Names
+from priorly.data.schema import Name
 from priorly.model.forms.sharing import twin_groups
 from priorly.model.statistics.base import ratio, totals_by
 from priorly.model.statistics.correlation import correlation
@@ -24,7 +24,7 @@ _PAIRS_A_ROW = 3
 _FEWEST_DEPARTURES = 5
 
 
-def find_twins(sample: PlanningSample) -> tuple[Names, ...]:
+def find_twins(sample: PlanningSample) -> tuple[tuple[Name, ...], ...]:
     grid = sample.grid
     features = np.r_[: len(grid.numbers), grid.n_ordered : grid.n_features]
     n_rows = min(_MOST_ROWS, max(200, _MOST_PRODUCTS // max(1, len(features)) ** 2))

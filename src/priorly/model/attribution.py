@@ -67,32 +67,36 @@ class Attribution:
                 continue
             by_text = form.word_contributions(row)
             if not by_text:  # it knows a text only by its length
-                parts = form.contributions(row)[0].T
-                by_text = {name: {LENGTH: parts[form.columns.index(name)]} for name in own_texts}
+                parts = dict(zip(form.columns, form.contributions(row)[0].T, strict=True))
+                by_text = {name: {LENGTH: parts[name]} for name in own_texts}
             for name, words in by_text.items():
                 for word, part in words.items():
                     if word != LENGTH or part.any():
                         found[name][word] = found[name].get(word, 0) + part
         if any(block.is_offset for block in self.model.likelihoods):
             for name, words in found.items():
-                found[name] = _with_rest(words, contributions[:, self.columns.index(name)])
+                found[name] = _with_rest(words, contributions[:, self.place_of[name]])
         return found
 
-    def _fill(self, batch: Table, parts: Floats) -> None:
-        forms = list(zip(self.evidence_forms, self._places, strict=True))
-        if forms and forms[0][0].columns == self.columns:
-            forms.pop(0)[0].write_contributions(batch, parts)
+    def _fill(self, batch: Table, out: Floats) -> None:
+        forms = self.evidence_forms
+        if len(self.model.likelihoods) == len(forms) == 1 and forms[0].columns == self.columns:
+            forms[0].write_contributions(batch, out)  # it has pooled its own twins
         else:
-            parts[:] = 0
-        for form, places in forms:
+            out[:] = self._combined(batch)
+        if self.model.zero_counters:
+            self._rule_out(batch, out)
+
+    def _combined(self, batch: Table) -> Floats:
+        # Most forms work column by column, so the rows lie next to each other in memory.
+        parts = np.zeros((batch.n_rows, len(self.model.classes), len(self.columns)), order="F")
+        for form, places in zip(self.evidence_forms, self._places, strict=True):
             parts[:, :, places] += form.contributions(batch)
         for block in self.model.likelihoods:
             if block.is_offset and not block.form.is_empty:
                 self._add_offsets(block.form, batch, parts)
-        if len(self.model.likelihoods) > 1:  # a single form has pooled its own twins
-            self._pool_twins(batch, parts)
-        if self.model.zero_counters:
-            self._rule_out(batch, parts)
+        self._pool_twins(batch, parts)
+        return parts
 
     @cached_property
     def _places(self) -> list[Places]:
@@ -125,7 +129,7 @@ class Attribution:
     def _pool_twins(self, batch: Table, parts: Floats) -> None:
         """The twins that a row has get equal parts, whichever of them a term happens to read."""
         for group in self.roles.twins:
-            views = [parts[:, :, self._place_of[name]] for name in group]
+            views = [parts[:, :, self.place_of[name]] for name in group]
             present = [self._is_present(batch, name)[:, None] for name in group]
             total = sum(view * has for view, has in zip(views, present, strict=True))
             mean = total / np.maximum(sum(present), 1)
@@ -133,7 +137,7 @@ class Attribution:
                 np.copyto(view, mean, where=has)
 
     @cached_property
-    def _place_of(self) -> dict[Name, int]:
+    def place_of(self) -> dict[Name, int]:
         return {name: place for place, name in enumerate(self.columns)}
 
     def _is_present(self, batch: Table, name: Name) -> Flags:

@@ -46,12 +46,13 @@ def described_cells(roles: Roles, rows: Table, name: Name) -> list[Any]:
     """A column's cells, where a date comes with what the model makes of it."""
     cells = cell_values(rows, name, roles.model.schema)
     features = roles.date_readings(name)
+    zone = " UTC" if name in (roles.model.schema.zoned or ()) else ""
     readings = [feature.values(rows) for feature in features]
     for row, cell in enumerate(cells if features else ()):
         known = [(f, own[row]) for f, own in zip(features, readings, strict=True)]
         words = [_reading(f, name, cell, number) for f, number in known if not np.isnan(number)]
         if words:
-            cells[row] = f"{cell} ({', '.join(words)})"
+            cells[row] = f"{cell}{zone} ({', '.join(words)})"
     return cells
 
 

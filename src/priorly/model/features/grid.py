@@ -84,7 +84,7 @@ class Grid(Stored, tag="grid", shared=True):
         if not self.derived:
             return parts.swapaxes(1, 2)
         n_numbers, n_categories = len(self.numbers), len(self.categories)
-        totals = np.zeros((len(parts), len(self.columns), parts.shape[2]))
+        totals = np.zeros((len(self.columns), parts.shape[2], len(parts))).transpose(2, 0, 1)
         totals[:, :n_numbers] = parts[:, :n_numbers]
         totals[:, len(self.columns) - n_categories :] = parts[:, self.n_ordered :]
         for feature, number in enumerate(self.derived, n_numbers):

@@ -144,11 +144,11 @@ class GridIndex(Index):
 
     def by_column(self, entries: Floats) -> Floats:
         _, n_rows, n_classes = entries.shape
-        parts = np.zeros((self.grid.n_features, n_rows, n_classes))
+        parts = np.zeros((n_rows, n_classes, self.grid.n_features), order="F")
         for features, entry in zip(self.features.tolist(), entries, strict=True):
             for feature in features:
-                parts[feature] += entry / len(features)
-        return self.grid.by_column(parts.swapaxes(0, 1))
+                parts[:, :, feature] += entry if len(features) == 1 else entry / len(features)
+        return self.grid.by_column(parts.swapaxes(1, 2))
 
     def batch_rows(self, table: Table) -> int:
         return self.grid.batch_rows(table)

@@ -34,14 +34,16 @@ class Lookup(Form):
         return self.index.add_entries(batch, self.table, scores)
 
     def contributions(self, batch: Table) -> Floats:
-        return self.written_contributions(batch, self.table.shape[1])
+        if isinstance(self.index, LevelIndex):
+            return self.written_contributions(batch, self.table.shape[1])
+        entries = self._by_class.take(self.index.cells(batch), axis=1)
+        return self.index.by_column(entries.transpose(1, 2, 0))
 
     def write_contributions(self, batch: Table, parts: Floats) -> None:
-        cells = self.index.cells(batch)
         if isinstance(self.index, LevelIndex):  # each table is one column's
-            write_entries(np.ascontiguousarray(cells.T), self._by_class, parts)
+            write_entries(np.ascontiguousarray(self.index.cells(batch).T), self._by_class, parts)
         else:
-            parts[:] = self.index.by_column(self.table.take(cells, axis=0))
+            super().write_contributions(batch, parts)
 
     @cached_property
     def _by_class(self) -> Floats:

@@ -87,7 +87,8 @@ class Sharing:
             return slopes * deviations
         weak, exact = self._directions
         u, d = slopes * self._scales, deviations / self._scales
-        exact_u = exact_d = np.zeros(1)
+        exact_u: Floats = np.zeros(1)
+        exact_d = exact_u
         if len(exact.values):
             exact_u, exact_d = exact.applied(u, 1.0), exact.applied(d, 1.0)
             u, d = u - exact_u, d - exact_d

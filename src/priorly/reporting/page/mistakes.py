@@ -16,6 +16,8 @@ from priorly.reporting.style import piece_title
 
 _MOST_TERMS, _MOST_TEXTS = 6, 2
 _LONGEST_NAME = 40
+# The lines of a name, one for each near copy, and the log-odds.
+Term = tuple[list[str], float]
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Mistake:
     actual: Any
     predicted: Any
     probability: float
-    terms: list[tuple[str, float]]
+    terms: list[Term]
     texts: dict[Name, list[Piece]]
 
     @property
@@ -56,17 +58,15 @@ def _mistake(study: Study, explanation: Explanation, place: int, row: int) -> Mi
     terms = _terms(study, explanation, place, (wrong, right))
     if terms[_MOST_TERMS:]:
         rest = sum(odds for _, odds in terms[_MOST_TERMS:])
-        terms[_MOST_TERMS:] = [(f"{len(terms) - _MOST_TERMS:,} more together", rest)]
+        terms[_MOST_TERMS:] = [([f"{len(terms) - _MOST_TERMS:,} more together"], rest)]
     prior = float(explanation.base[wrong] - explanation.base[right])
-    terms.append(("how common the classes are", prior))
+    terms.append((["how common the classes are"], prior))
     texts = _texts(explanation, place, wrong, right)
     probability = float(explanation.probabilities[place, wrong])
     return Mistake(row, label, explanation.classes[wrong], probability, terms, texts)
 
 
-def _terms(
-    study: Study, explanation: Explanation, place: int, contest: Contest
-) -> list[tuple[str, float]]:
+def _terms(study: Study, explanation: Explanation, place: int, contest: Contest) -> list[Term]:
     """Named log-odds, largest first. Near copies make one term."""
     twins_of = {name: group for group in explanation.twins for name in group}
     merged: dict[object, list[tuple[str, float]]] = {}
@@ -78,8 +78,7 @@ def _terms(
         term = piece_title(explanation.model.schema, name, value, _LONGEST_NAME), odds
         merged.setdefault(twins_of.get(name, position), []).append(term)
     terms = [
-        (", ".join(name for name, _ in group), sum(odds for _, odds in group))
-        for group in merged.values()
+        ([name for name, _ in group], sum(odds for _, odds in group)) for group in merged.values()
     ]
     return sorted((term for term in terms if abs(term[1]) > 1e-9), key=lambda term: -abs(term[1]))
 

@@ -82,7 +82,8 @@ def _calendar(study: Study, reading: Derived) -> tuple[str, Parts]:
     if reading.rule == "weekday":
         return "weekday", _named(values, WEEKDAYS)
     if reading.rule == "hour":
-        return "hour of the day", ranges(values)
+        zone = " (UTC)" if reading.columns[0] in (study.schema.zoned or ()) else ""
+        return f"hour of the day{zone}", ranges(values)
     if reading.rule == "season":
         seconds = np.nan_to_num(study.table.numbers(reading.columns)[:, 0]).astype("M8[s]")
         months = seconds.astype("M8[M]").astype(int) % 12

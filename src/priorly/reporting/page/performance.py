@@ -72,10 +72,11 @@ class Performance:
 
     @cached_property
     def calibration(self) -> metrics.Calibration:
-        found = self.study.comparison
+        found, place = self.study.comparison, self.study.positive
+        positive = None if place is None else self.study.classes[place]
         probabilities = np.exp(found.best.log_probabilities)
         return metrics.calibration_curve(
-            found.y, probabilities, classes=found.classes, positive=found.positive
+            found.y, probabilities, classes=found.classes, positive=positive
         )
 
     def slider(self) -> list[dict[str, Any]]:

@@ -24,6 +24,7 @@ from priorly.training.settings import with_kind
 from priorly.training.validation.folds import Split
 from priorly.training.validation.scheme import unseen_classes
 
+_RARER = 0.8
 # Neither blue nor orange, which on the page mean right and wrong.
 _POSITIVE = "#8856A7"
 
@@ -57,8 +58,12 @@ class Study:
     def class_rows(self) -> Integers:
         return np.bincount(self.problem.examples.labels.codes, minlength=len(self.classes))
 
-    @property
+    @cached_property
     def positive(self) -> int | None:
+        """The class that the page is about. Of two it is the rarer: the other's rates flatter."""
+        rows = self.class_rows
+        if self.settings.positive is None and len(rows) == 2 and rows[0] < _RARER * rows[1]:
+            return 0
         return find_positive(self.settings.positive, self.classes)
 
     @cached_property

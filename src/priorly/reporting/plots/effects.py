@@ -1,12 +1,13 @@
 """What a model makes of each value of a column: the figures behind the evidence plots."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from priorly._runtime.arrays import Array, Floats, Integers
-from priorly.data.schema import Name
+from priorly.data.schema import Level, Name
 from priorly.data.tables import Table
 from priorly.data.tables.overlay import Overlay
 from priorly.errors import quietly
@@ -14,7 +15,7 @@ from priorly.model.attribution import Attribution
 from priorly.model.features.binning import equal_weight_bins
 from priorly.model.model import Model
 from priorly.model.sampling import draw_labels, draw_table
-from priorly.model.statistics.base import centred, ratio, softmax, totals_by
+from priorly.model.statistics.base import centred, ratio, softmax, sums_by, totals_by
 from priorly.reporting.plots import marginals
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 10_000, 500, 2**23
@@ -94,8 +95,9 @@ class Effects:
         return self.rows.rows(positions % self.rows.n_rows)
 
     def _explained(self, rows: Table, name: Name) -> Floats:
+        attribution = Attribution(self.model)
         with quietly():
-            parts = Attribution(self.model).of(rows)[:, :, self.model.schema.used.index(name)]
+            parts = attribution.of(rows)[:, :, attribution.place_of[name]]
         parts = parts - parts.max(axis=1, keepdims=True)
         return centred(parts.clip(-_LARGEST_LOG_ODDS))
 
@@ -112,10 +114,12 @@ class Effects:
             return softmax(np.log(found.clip(0) * change))
 
 
-def _level_means(levels: Array, codes: Integers, heights: Floats, wanted: Array) -> Floats:
+def _level_means(
+    levels: Sequence[Level], codes: Integers, heights: Floats, wanted: Array
+) -> Floats:
     """The mean of the `heights` of each wanted level, or NaN if no row has it."""
     totals = totals_by(codes, heights, len(levels) + 1)
-    counts = np.bincount(codes, minlength=len(levels) + 1)[:, None]
+    counts = sums_by(codes, np.ones(len(codes)), len(levels) + 1)[:, None]
     means = np.where(counts > 0, ratio(totals, counts), np.nan)
     code_of = {level: code for code, level in enumerate(levels)}
     return means[[code_of.get(level, -1) for level in wanted.tolist()]]
@@ -129,7 +133,7 @@ def _running_means(numbers: Floats, heights: Floats, weights: Floats, wanted: Ar
     most = int(np.clip(np.sqrt(weights.sum()) / 4, _FEWEST_BINS, _MOST_BINS))
     if len(distinct) <= FEW_VALUES:
         most = FEW_VALUES
-    bins = equal_weight_bins(np.bincount(places, weights), most)[places]
+    bins = equal_weight_bins(sums_by(places, weights), most)[places]
     weighted = np.column_stack([numbers, heights]) * weights[:, None]
     points = totals_by(bins, weighted) / np.bincount(bins, weights)[:, None]
     if len(distinct) > FEW_VALUES and len(points) > 1:

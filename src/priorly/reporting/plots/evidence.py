@@ -165,7 +165,7 @@ class ColumnView:
             ax.axhline(0, **style.GUIDE)
             ax.set_ylim(*np.clip(ax.get_ylim(), -_WIDEST_VIEW, _WIDEST_VIEW))
         else:
-            ax.set_ylim(bottom=-0.03 * np.nanmax(self.heights[:, self.places], initial=0))
+            ax.set_ylim(bottom=-0.03 * float(np.nanmax(self.heights[:, self.places], initial=0)))
             ax.yaxis.set_major_formatter(_percent)
         return drawn
 

@@ -75,12 +75,12 @@ def waterfall(
 
 
 def top_columns(model: Any, n: int = 15, *, ax: Axes | None = None) -> Axes:
-    """The columns that, each alone, tell a model most about the class.
+    """The columns that, each alone, tell a model most; or those that drive explained rows.
 
     Parameters
     ----------
-    model : estimator
-        A fitted priorly classifier.
+    model : estimator or Explanation
+        A fitted priorly classifier, for its `top_columns`; or an explanation, for its `drivers`.
     n : int, default 15
         How many to draw.
     ax : Axes, optional
@@ -96,7 +96,15 @@ def top_columns(model: Any, n: int = 15, *, ax: Axes | None = None) -> Axes:
     >>> from priorly import NaiveBayes, datasets
     >>> ax = top_columns(NaiveBayes().fit(datasets.penguins(), "species"))
     """
-    return column_bars(ranking.top_columns(marginals.core(model), n).rows, _BITS_ALONE, ax)
+    if isinstance(model, Explanation):
+        ranked, measure = model.drivers(n), "mean evidence beside the other columns (log-odds)"
+    else:
+        ranked, measure = ranking.top_columns(marginals.core(model), n), _BITS_ALONE
+    ax = style.axes(ax, style.rows_height(len(ranked)))
+    ax.barh(range(len(ranked)), [size for _, size in ranked], 0.65, color=style.GREY)
+    style.label_rows(ax, [style.column_title(name) for name in ranked.names])
+    style.label_axes(ax, measure)
+    return ax
 
 
 def top_words(model: Any, n: int = 20, *, ax: Axes | None = None) -> Axes:
@@ -124,19 +132,10 @@ def top_words(model: Any, n: int = 20, *, ax: Axes | None = None) -> Axes:
     model = marginals.core(model)
     if not (words := ranking.top_words(model, n).rows):
         raise PriorlyError("The model knows no words. Fit it on a column of text.")
-    return word_bars(words, model.classes.tolist(), ax)
+    return _word_bars(words, model.classes.tolist(), ax)
 
 
-def column_bars(ranked: Sequence[tuple[Any, ...]], measure: str, ax: Axes | None = None) -> Axes:
-    """Pairs of a column and its size."""
-    ax = style.axes(ax, style.rows_height(len(ranked)))
-    ax.barh(range(len(ranked)), [size for _, size in ranked], 0.65, color=style.GREY)
-    style.label_rows(ax, [style.column_title(name) for name, _ in ranked])
-    style.label_axes(ax, measure)
-    return ax
-
-
-def word_bars(
+def _word_bars(
     ranked: Sequence[tuple[Any, ...]], classes: list[Any], ax: Axes | None = None
 ) -> Axes:
     """Rows of `top_words`. Where colours repeat, the class is written beside each word."""
