@@ -9,6 +9,7 @@ from priorly.data.tables import Labels
 from priorly.data.tables.labels import rows_by_code
 from priorly.data.tables.levels import number_rows
 from priorly.model.statistics.base import sums_by
+from priorly.training.ranks import RankedColumn
 
 _ROWS_TO_TRUST_A_DIVISOR = 10
 # Dependent columns make some rows commoner than independent ones would, by up to this factor.
@@ -44,12 +45,10 @@ class DistinctRows(NamedTuple):
         )
 
 
-def distinct_rows(ranks: list[Integers], labels: Labels, has_key: bool) -> DistinctRows:
-    """`ranks` holds each column's cells as numbers from -1.
-
-    With a key, identical rows are the separate observations of one group, even if every group has
-    as many.
-    """
+def distinct_rows(columns: list[RankedColumn], labels: Labels, has_key: bool) -> DistinctRows:
+    """With a key, identical rows are separate observations of one group, even if every group has
+    as many."""
+    ranks = [column.ranks for column in columns]
     constant = np.zeros(len(labels.codes), np.int32)
     _, patterns = number_rows(np.array([constant, *ranks], np.int32).T)
     firsts, places = number_rows(np.stack([patterns, labels.codes.astype(np.int32)], axis=1))
@@ -63,7 +62,7 @@ def distinct_rows(ranks: list[Integers], labels: Labels, has_key: bool) -> Disti
     elif is_whole:
         repeats = repeats / _common_divisors(labels, given)[firsts]
     patterns = patterns[firsts]
-    by_chance = _by_chance([column[firsts] for column in ranks], patterns, repeats)
+    by_chance = _by_chance([column.rows(firsts) for column in columns], patterns, repeats)
     return DistinctRows(firsts, places, merged, repeats, patterns, by_chance)
 
 
@@ -78,13 +77,16 @@ def _common_divisors(labels: Labels, repeats: Floats) -> Floats:
     return divisors
 
 
-def _by_chance(ranks: list[Integers], patterns: Integers, repeats: Floats) -> Flags:
+def _by_chance(columns: list[RankedColumn], patterns: Integers, repeats: Floats) -> Flags:
     observed, total = sums_by(patterns, repeats)[patterns], repeats.sum()
     if observed.max() == 1:
         return np.ones(len(repeats), bool)
     expected = np.full(len(repeats), total)  # were the columns independent
-    for column in ranks:
+    for column in columns:
         if expected.max() > 1e-12:
-            expected *= sums_by(column + 1, repeats)[column + 1] / total
+            counts = sums_by(column.ranks + 1, repeats)[column.ranks + 1]
+            if column.kind == "text":  # there are too many possible texts for one to recur
+                counts -= observed
+            expected *= counts / total
     is_common = observed >= max(_COMMON_FRACTION * total, _COMMON_REPEATS)
     return is_common | (observed <= 1 + _ALLOWANCE * expected)

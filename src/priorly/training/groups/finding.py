@@ -73,7 +73,7 @@ def group_rows(
 ) -> GroupedRows:
     """The result depends on the rows' content, not on their order or their columns' names."""
     columns = rank_columns(examples.table, schema)
-    distinct = distinct_rows([column.ranks for column in columns], examples.labels, key is not None)
+    distinct = distinct_rows(columns, examples.labels, key is not None)
     columns = in_canonical_order([c.rows(distinct.firsts) for c in columns], distinct.labels)
     order = shuffled([c.ranks for c in columns if np.ptp(c.ranks)], distinct.labels, random)
     distinct, columns = distinct.reordered(order), [column.rows(order) for column in columns]
