@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
-from priorly.autobayes.planning import PlanningSample
+from priorly.autobayes.planning import PlanningSample, once_for_each_sample
 from priorly.autobayes.terms.words import TOKENISER, counted_terms, earlier_uses
 from priorly.data.schema import Name
 from priorly.data.tables import SparseRows
@@ -23,6 +23,8 @@ _WORDS = replace(TOKENISER, presence=False)
 _FRAGMENTS = replace(_WORDS, ngrams=1, fragment_size=4)
 _STEMS = replace(_WORDS, ngrams=1, fragment_size=6, stems=True)
 _LONG_TEXT = 400
+# A row of this many characters, as a mail message is, has so many words that fragments add nothing.
+_LONG_ROW = 2500
 # Past the first number, terms that one row alone has are left out; past the second, the rarest.
 _FEW_TERMS, _MOST_TERMS = 2**13, 2**19
 
@@ -54,11 +56,10 @@ def features_of(
     sample: PlanningSample, column: Name, earlier: EarlierTexts | None = None
 ) -> Iterator[WordFeatures]:
     """Words and pairs, and then fragments of words."""
-    texts, weights = sample.table.shared_texts(column), sample.labels.row_weights
-    length = np.average(list(map(len, texts)), weights=weights)
-    fragments = (earlier and earlier.fragments) or (_STEMS if length > _LONG_TEXT else _FRAGMENTS)
+    texts, length = sample.table.shared_texts(column), _mean_lengths(sample)[column]
+    fragments = (earlier and earlier.fragments) or _fragments_for(sample, column)
     n_rows = len(texts) + (earlier.weight / sample.row_weight if earlier else 0)
-    for tokeniser in _WORDS, fragments:
+    for tokeniser in filter(None, (_WORDS, fragments)):
         counted = counted_terms(sample, column, tokeniser)
         n_terms = len(counted.keys)
         uses = earlier_uses(earlier.record, counted, tokeniser) if earlier else NO_ENTRIES
@@ -80,6 +81,20 @@ def features_of(
         yield WordFeatures(
             column, tokeniser, counted, chosen, readings, variances, squares, typical, uses
         )
+
+
+def _fragments_for(sample: PlanningSample, column: Name) -> Tokeniser | None:
+    lengths = _mean_lengths(sample)
+    if sum(lengths.values()) > _LONG_ROW:
+        return None
+    return _STEMS if lengths[column] > _LONG_TEXT else _FRAGMENTS
+
+
+@once_for_each_sample
+def _mean_lengths(sample: PlanningSample) -> dict[Name, float]:
+    lengths = [list(map(len, sample.table.shared_texts(column))) for column in sample.texts]
+    means = np.average(lengths, axis=1, weights=sample.labels.row_weights)
+    return dict(zip(sample.texts, means.tolist(), strict=True))
 
 
 def side_by_side(parts: list[SparseRows], firsts: Integers) -> SparseRows:
