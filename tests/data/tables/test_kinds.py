@@ -85,6 +85,7 @@ def test_a_column_that_was_empty_need_not_be_there():
 
 def test_empty_columns_get_their_kinds_from_later_rows():
     first = {"x": [1.0, 2]} | {name: [None, None] for name in ("city", "dose", "never", "absent")}
+    first["city"] = pl.Series([None, None], dtype=pl.String)
     schema = infer_schema(as_examples(first, [0, 1]), ignore_empty=True)
     assert schema.used == ("x",)
     later = {"City": ["a", "b"], "dose": [0.5, 2.0], "never": [None, None]}

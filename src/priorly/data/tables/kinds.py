@@ -121,6 +121,9 @@ def _inferred(
     found |= dict.fromkeys(numbering, "ignore")
     empty = _empty_columns(table, judged)
     if ignore_empty:
+        # Strings too, since only their values can tell levels from text or dates.
+        strings = (n for n, kind in found.items() if kind == "categorical" and n not in given)
+        empty += tuple(name for name in strings if _has_no_levels(table, name))
         found |= dict.fromkeys(empty, "ignore")
     schema = Schema(
         table.names, tuple(found.values()), types, table.container, formats=formats, empty=empty
@@ -238,6 +241,12 @@ def _empty_columns(table: Table, names: tuple[Name, ...]) -> tuple[Name, ...]:
     head = table.rows(slice(0, 32)).numbers(names)
     suspects = (names[place] for place in np.flatnonzero(np.isnan(head).all(axis=0)))
     return tuple(name for name in suspects if np.isnan(table.numbers((name,))).all())
+
+
+def _has_no_levels(table: Table, name: Name) -> bool:
+    if table.container in UNNAMED or table.column(name).declared:
+        return False
+    return bool(table.pick(table.column(name).coded[1]).max(initial=-1) < 0)
 
 
 def _string_kind(table: Table, name: Name) -> Kind:
