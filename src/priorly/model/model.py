@@ -108,6 +108,8 @@ class Model:
         def score(rows: slice, batch: Table | None = None) -> None:
             batch = batch or table.rows(rows)
             part = scores[rows] if keep else np.zeros((batch.n_rows, n_classes))
+            if self.ranges and (far := self.ranges.count_far_outside(batch)):
+                surprises.far.append(far)
             unseen: dict[Name, int] = {}
             for form in self.forms:  # several may read one column, and meet the same cells
                 unseen.update(form.add_scores(batch, part) or ())
