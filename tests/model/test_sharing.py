@@ -174,3 +174,13 @@ def test_copies_are_found_among_categories_alone():
     first, other = np.random.default_rng(0).choice(list("abc"), (2, 300))
     rows = {"first": first, "other": other, "second": np.char.upper(first)}
     assert AutoBayes().fit(rows, first == other).explain(rows).twins == [("first", "second")]
+
+
+@pytest.mark.parametrize("model", [LinearDiscriminantAnalysis, AutoBayes])
+def test_columns_whose_difference_tells_the_class_are_no_copies(model):
+    random = np.random.default_rng(0)
+    sizes = 3 * random.normal(size=(N_ROWS, 1)) + 0.3 * random.normal(size=(N_ROWS, 5))
+    X = pd.DataFrame(np.exp(sizes) if model is AutoBayes else sizes).add_prefix("x")
+    explanation = model().fit(X, sizes[:, 0] > sizes[:, 1] + 0.2).explain(X)
+    (first, _), (second, least), (_, other), *_ = explanation.drivers()
+    assert {first, second} == {"x0", "x1"} and other < least / 2

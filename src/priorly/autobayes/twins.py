@@ -12,7 +12,7 @@ from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels.cells import MISSING
 from priorly.autobayes.planning import PlanningSample
 from priorly.data.schema import Name
-from priorly.model.forms.sharing import twin_groups
+from priorly.model.forms.sharing import likeness, twin_groups
 from priorly.model.statistics.base import ratio, totals_by
 from priorly.model.statistics.correlation import correlation
 
@@ -32,22 +32,23 @@ def find_twins(sample: PlanningSample) -> tuple[tuple[Name, ...], ...]:
     if len(codes) < _FEWEST_ROWS or len(features) < 2:
         return ()
     n_numbers = len(grid.numbers)
-    likeness = _agreements(codes, labels) if grid.categories else np.eye(len(features))
+    alike = _agreements(codes, labels) if grid.categories else np.eye(len(features))
     if n_numbers:
-        likeness[:n_numbers, :n_numbers] = _correlations(codes[:, :n_numbers], labels)
+        alike[:n_numbers, :n_numbers] = likeness(*_moments(codes[:, :n_numbers], labels))
     commonest = np.array([np.bincount(column).max() for column in codes.T])
     varies = len(codes) - commonest >= _FEWEST_DEPARTURES
-    groups = twin_groups(likeness * np.outer(varies, varies))
+    groups = twin_groups(alike * np.outer(varies, varies))
     names = (*grid.numbers, *grid.categories)
     return tuple(tuple(names[j] for j in group) for group in groups)
 
 
-def _correlations(codes: Integers, labels: Integers) -> Floats:
-    """Of (rows, columns) bins. A missing cell is taken to be at its class's mean."""
+def _moments(codes: Integers, labels: Integers) -> tuple[Floats, Floats, Floats]:
+    """The arguments of `likeness`, from (rows, columns) bins. A missing cell is at the mean."""
     present = (codes < MISSING).astype(float)
     means = ratio(totals_by(labels, codes * present), totals_by(labels, present))
     deviations = (codes - means[labels]) * present
-    return correlation(deviations.T @ deviations)[0]
+    correlations, scales = correlation(deviations.T @ deviations / len(codes))
+    return correlations, means / scales, np.bincount(labels).astype(float)
 
 
 def _agreements(codes: Integers, labels: Integers) -> Floats:
@@ -58,4 +59,4 @@ def _agreements(codes: Integers, labels: Integers) -> Floats:
     first, second = first[in_class], second[in_class]
     if not len(first):
         return np.eye(codes.shape[1])
-    return np.sqrt(_correlations(codes[first] == codes[second], labels[first]).clip(0))
+    return np.sqrt(_moments(codes[first] == codes[second], labels[first])[0].clip(0))

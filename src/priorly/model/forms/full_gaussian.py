@@ -18,7 +18,7 @@ from priorly.data.tables.levels import number_rows
 from priorly.model.features.cells import read_cells
 from priorly.model.forms.gaussian_split import LinearSplit, QuadraticSplit
 from priorly.model.forms.linear import LinearMap
-from priorly.model.forms.sharing import Sharing, twin_groups
+from priorly.model.forms.sharing import Sharing, likeness, twin_groups
 from priorly.model.statistics.correlation import (
     correlation,
     log_normaliser,
@@ -89,8 +89,10 @@ class FullGaussian:
     @cached_property
     def twins(self) -> list[Integers]:
         """Near copies, by their correlations within the classes before any shrinkage."""
-        correlations, _ = correlation(self.covariances.mean(axis=0))
-        return twin_groups(correlations / (1 - self.shrinkage)) if self.shrinkage < 1 else []
+        if self.shrinkage >= 1:
+            return []
+        correlations, deviations = correlation(self.covariances.mean(axis=0))
+        return twin_groups(likeness(correlations / (1 - self.shrinkage), self.means / deviations))
 
     def about(self, centre: Floats) -> "FullGaussian":
         """The same classes, measured from another point."""

@@ -16,7 +16,7 @@ from priorly.data.tables import Table
 from priorly.data.tables.labels import rows_by_code
 from priorly.model.features.standardiser import Points, Standardiser
 from priorly.model.forms.base import Form
-from priorly.model.forms.sharing import Sharing, named_twins, twin_groups
+from priorly.model.forms.sharing import Sharing, likeness, named_twins, twin_groups
 from priorly.model.statistics.base import centred, ratio
 from priorly.model.statistics.correlation import correlation
 
@@ -72,6 +72,11 @@ class CappedDensities(Form):
     def within_covariance(self) -> Floats:
         """The covariance of the first coordinates within the classes."""
 
+    @property
+    @abstractmethod
+    def class_means(self) -> Floats:
+        """(classes, the first coordinates)."""
+
     def contributions(self, batch: Table) -> Floats:
         """The parts shrink as far as the cap shrinks their sum, by least squares.
 
@@ -112,7 +117,11 @@ class CappedDensities(Form):
 
     @cached_property
     def _twin_variables(self) -> list[Integers]:
-        return [] if self._correlations is None else twin_groups(self._correlations)
+        if self._correlations is None:
+            return []
+        _, deviations = correlation(self.standardiser.lifted_covariance(self.within_covariance))
+        means = self.standardiser.lifted(self.class_means) / deviations
+        return twin_groups(likeness(self._correlations, means, self.class_weights))
 
     def _hand_over(self, parts: Floats, present: Flags) -> None:
         """A missing variable was imputed from those that correlate with it, which get its part."""
@@ -167,6 +176,10 @@ class LinearDiscriminants(CappedDensities):
     @cached_property
     def within_covariance(self) -> Floats:
         return np.linalg.inv(self.precision)
+
+    @property
+    def class_means(self) -> Floats:
+        return self.means
 
     def scores_and_parts(self, points: Points) -> tuple[Floats, Floats]:
         """The discriminant is slopes · (x - mean / 2)."""
@@ -244,11 +257,17 @@ class StudentMixture(CappedDensities):
         return self.capped(densities, marginal)
 
     @cached_property
+    def class_means(self) -> Floats:
+        owned = (
+            np.arange(len(self.class_weights))[:, None] == self.owners
+        ) * self.component_weights
+        return ratio(owned @ self.means, owned.sum(axis=1, keepdims=True))
+
+    @cached_property
     def within_covariance(self) -> Floats:
         # The pooled covariance of the components, plus that of their means about their classes'.
         weights = self.component_weights / self.component_weights.sum()
-        siblings = (self.owners[:, None] == self.owners) * weights
-        offsets = self.means - siblings @ self.means / siblings.sum(axis=1, keepdims=True)
+        offsets = self.means - self.class_means[self.owners]
         return np.tensordot(weights, self.covariances, 1) + (offsets.T * weights) @ offsets
 
     def scores_and_parts(self, points: Points) -> tuple[Floats, Floats]:

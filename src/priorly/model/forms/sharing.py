@@ -23,6 +23,9 @@ from priorly.model.statistics.correlation import correlation
 
 # Columns that correlate at least this well, with either sign, are near copies.
 TWIN_CORRELATION = 0.95
+# A difference tells the class if the classes make up this fraction of its variance; noise on a
+# copy gives at most 0.025. A variance below the second figure may be that of rounding.
+_TELLING, _ROUNDING = 0.07, 1e-3
 # G falls from 1 to 0 between these eigenvalues. For two columns they are correlations of 0.9 and
 # 0.7. A gradual fall keeps two nearly equal eigenvalues from being treated differently.
 _WEAK, _STRONG = 0.1, 0.3
@@ -30,22 +33,39 @@ _WEAK, _STRONG = 0.1, 0.3
 _EXACT = 1e-10
 
 
+def likeness(correlations: Floats, means: Floats, weights: Floats | None = None) -> Floats:
+    """The `correlations` within the classes, but 0 where two columns' difference tells the class.
+
+    A price and a cost may correlate at 0.99, yet are no copies if the margin is what matters.
+    `means` (classes, columns) are in the standard deviations within the classes.
+    """
+    weights = np.full(len(means), 1 / len(means)) if weights is None else weights / weights.sum()
+    deviations = means - weights @ means
+    between = (deviations.T * weights) @ deviations
+    scales = np.sqrt(1 + between.diagonal())
+    between, within = (each / np.outer(scales, scales) for each in (between, correlations))
+    # Variances of the difference of two columns of unit variance, or of their sum if opposed.
+    of_means = np.add.outer(between.diagonal(), between.diagonal()) - 2 * np.sign(within) * between
+    of_rows = 2 - 2 * np.sign(within) * (within + between)
+    return correlations * (of_means <= _TELLING * (of_rows + _ROUNDING))
+
+
 def twin_groups(correlations: Floats) -> list[Integers]:
     """The positions in each group of two or more columns that are all near copies of each other.
 
     Groups start from the closest pairs, and grow by the column that is closest to all members.
     """
-    likeness = np.abs(correlations)
-    np.fill_diagonal(likeness, 0)
-    closest, groups = likeness.max(axis=0, initial=0), []
+    sizes = np.abs(correlations)
+    np.fill_diagonal(sizes, 0)
+    closest, groups = sizes.max(axis=0, initial=0), []
     for first in np.argsort(-closest, kind="stable")[: np.sum(closest >= TWIN_CORRELATION)]:
-        members, to_all = [first], likeness[first]
+        members, to_all = [first], sizes[first]
         while to_all.max() >= TWIN_CORRELATION:
             members.append(to_all.argmax())
-            to_all = np.minimum(to_all, likeness[members[-1]])
+            to_all = np.minimum(to_all, sizes[members[-1]])
         if len(members) > 1:
             groups.append(np.sort(members))
-            likeness[members] = likeness[:, members] = 0
+            sizes[members] = sizes[:, members] = 0
     return groups
 
 
