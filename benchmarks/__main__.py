@@ -1,9 +1,11 @@
-"""Run benchmark suites by name, or all: `python -m benchmarks [SUITE ...]`."""
+"""Run benchmark suites by name, or all: `python -m benchmarks [--write] [SUITE ...]`."""
 
 import sys
 import warnings
+from contextlib import redirect_stdout
 from importlib import import_module
 
+from benchmarks.page import Recording, machine, write_section
 from priorly import Notice
 
 SUITES = [
@@ -24,8 +26,12 @@ SUITES = [
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", Notice)
-    for suite in sys.argv[1:] or SUITES:
+    for suite in [word for word in sys.argv[1:] if word != "--write"] or SUITES:
         if suite not in SUITES:
             sys.exit(f"No suite {suite!r}. Choose from {', '.join(SUITES)}.")
         print(f"\n## {suite}")
-        import_module(f"benchmarks.{suite}").main()
+        with redirect_stdout(Recording()) as output:
+            import_module(f"benchmarks.{suite}").main()
+        if "--write" in sys.argv:
+            write_section("machine", machine())
+            write_section(suite, output.getvalue())

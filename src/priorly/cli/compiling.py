@@ -21,7 +21,7 @@ _ROWS = 3000
 def compile() -> None:
     """Compile the kernels now, so that later runs need not. Run it when building an image."""
     os.environ["PRIORLY_COMPILE"] = "always"
-    say("Compiling, which takes about a minute.")
+    say("Compiling, which takes about half a minute.")
     with quietly(), tempfile.TemporaryDirectory() as folder:
         for n_classes in 2, 3:
             _run_commands(_example_table(n_classes), Path(folder))
