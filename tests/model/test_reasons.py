@@ -85,7 +85,7 @@ def test_a_date_is_described_by_what_the_model_makes_of_it():
     )
     model = AutoBayes().fit({"day": days, "x": random.normal(size=900)}, days.dt.day_of_week >= 5)
     later = pd.DataFrame({"day": pd.to_datetime(["2024-03-02"]), "x": 0.0})
-    assert model.explain(later).reasons(1)["reason"][0] == "day is 2024-03-02 00:00:00 (a Saturday)"
+    assert model.explain(later).reasons(1)["reason"][0] == "day is 2024-03-02 (a Saturday)"
     assert model.top_columns()[0] == ("day", pytest.approx(0.86, abs=0.05))  # the entropy of 2/7
 
     waits = random.integers(1, 60, size=900)

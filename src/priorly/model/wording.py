@@ -44,15 +44,18 @@ def length_remark(text: str) -> str:
 
 def described_cells(roles: Roles, rows: Table, name: Name) -> list[Any]:
     """A column's cells, where a date comes with what the model makes of it."""
-    cells = cell_values(rows, name, roles.model.schema)
-    features = roles.date_readings(name)
-    zone = " UTC" if name in (roles.model.schema.zoned or ()) else ""
-    readings = [feature.values(rows) for feature in features]
-    for row, cell in enumerate(cells if features else ()):
-        known = [(f, own[row]) for f, own in zip(features, readings, strict=True)]
-        words = [_reading(f, name, cell, number) for f, number in known if not np.isnan(number)]
-        if words:
-            cells[row] = f"{cell}{zone} ({', '.join(words)})"
+    schema = roles.model.schema
+    cells = cell_values(rows, name, schema)
+    if schema.types[schema.positions[name]] not in ("date", "datetime"):
+        return cells
+    zone = " UTC" if name in (schema.zoned or ()) else ""
+    readings = {feature: feature.values(rows) for feature in roles.date_readings(name)}
+    for row, cell in enumerate(cells):
+        if cell is not None:
+            known = [(f, own[row]) for f, own in readings.items() if not np.isnan(own[row])]
+            words = ", ".join(_reading(feature, name, cell, number) for feature, number in known)
+            written = f"{cell}{zone}".removesuffix(" 00:00:00")
+            cells[row] = f"{written} ({words})" if words else written
     return cells
 
 

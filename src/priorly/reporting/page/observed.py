@@ -104,7 +104,9 @@ def _named(positions: Floats, names: Sequence[str]) -> Parts:
 
 
 def _number(value: float) -> str:
-    """Years and codes take no separator."""
+    """Years and codes take no separator, and a float32 no more digits than it has."""
+    if value % 1 and float(np.float32(value)) == value:
+        value = float(str(np.float32(value)))
     return f"{value:,.12g}" if abs(value) >= 10_000 else f"{value + 0:.12g}"
 
 
