@@ -24,12 +24,11 @@ _LEAST_PATIENCE = 2
 # A round must lower the held-out loss by this fraction, and by so many nats a row.
 _LEAST_RELATIVE_GAIN, _LEAST_GAIN = 3e-4, 5e-5
 _RIDGE = 1.0
-_FRACTION_OFFERED = 0.25
 _FRACTION_DRAWN, _MOST_DRAWN = 0.5, 50_000
 
 
 class Schedule(NamedTuple):
-    """The learning rate rises from round to round: a table that needs many has little noise."""
+    """The learning rate moves evenly from the first round to the last that may be run."""
 
     first_rate: float
     last_rate: float
@@ -92,17 +91,16 @@ class _Member:
         return trees
 
 
-def random_offer(depth: int, width: int) -> Offer:
-    """Each question is chosen from a new random set of orderings, sized for so many columns.
+def random_offer(depth: int, breadth: float) -> Offer:
+    """Each question is chosen among `breadth` times the square root of the number of orderings.
 
-    Those that were often asked about are offered more often.
+    They are drawn anew each time, and those that were often asked about are drawn more often.
     """
-    wanted = max(3, int(np.ceil(min(_FRACTION_OFFERED * width, 4 * np.sqrt(width)))))
 
     def offer(_: Orderings, asked: Integers, n_trees: int, random: np.random.Generator) -> Integers:
-        lots = random.exponential(size=(n_trees, depth, len(asked)))
-        lots /= asked + asked.mean() + 1
-        return np.sort(lots.argpartition(min(wanted, len(asked)) - 1)[:, :, :wanted])
+        wanted = min(len(asked), int(np.ceil(breadth * np.sqrt(len(asked)))))
+        lots = random.exponential(size=(n_trees, depth, len(asked))) / (asked + asked.mean() + 1)
+        return np.sort(lots.argpartition(wanted - 1)[:, :, :wanted])
 
     return offer
 
@@ -147,7 +145,7 @@ def _member(
     learnt, places = share
     labels = rows.labels.rows(learnt)
     codes = rows.codes.take(np.concatenate([learnt, rows.held_out[places]]), axis=1)
-    orderings = choose_orderings(rows.grid, codes[:, : len(learnt)], labels, groups)
+    orderings = choose_orderings(rows.grid, codes, labels, groups)
     priors = (labels.class_weights + 1e-3) / (labels.class_weights + 1e-3).sum()
     return _Member(
         orderings,
@@ -175,10 +173,10 @@ def _mean_of(
     members: list[_Member], rounds: list[list[tuple[Integers, Floats, Floats]]]
 ) -> tuple[GrownTrees, Floats]:
     """All the trees as one sum with roots of 0, and the constants that this takes from it."""
-    count = len(members[0].orderings.features)
+    starts = np.cumsum([0, *(len(member.orderings.features) for member in members)])
     for grown in rounds:
-        for number, (own_questions, _, _) in enumerate(grown):
-            own_questions[:, :, 0] += number * count
+        for start, (own_questions, _, _) in zip(starts, grown, strict=False):
+            own_questions[:, :, 0] += start
     questions, leaves, hessians = map(np.concatenate, zip(*chain(*rounds), strict=True))
     values = _with_inner_nodes(leaves[:, 1:] - leaves[:, :1], hessians.sum(axis=1))
     values /= len(members)

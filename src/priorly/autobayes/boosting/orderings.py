@@ -11,7 +11,9 @@ from priorly.model.features.grid import Grid
 from priorly.model.features.indexes import tally
 
 _PSEUDO_ROWS = 10.0
-_MOST_CLASS_ORDERS = 8
+_MOST_CLASS_ORDERS, _MOST_LEVELS_ALONE = 4, 8
+# Each member of a bag holds a byte for each row in each ordering.
+_BYTES_FOR_LEVELS_ALONE = 30_000_000
 
 
 class Orderings(NamedTuple):
@@ -25,28 +27,38 @@ def choose_orderings(
     grid: Grid, codes: Integers, labels: Labels, groups: Integers | None = None
 ) -> Orderings:
     """Bins keep their order, with missing cells last and, again, first. Levels go by their rate
-    of each class. Codes that `groups` (features, CODES) joins share a rank.
+    of each class, and each common level also stands alone against the rest.
 
-    Which features have how many orderings depends on the grid alone.
+    `labels` are those of the first rows of `codes`. Codes that `groups` (features, CODES) joins
+    share a rank.
     """
     features, ranks = [], []
+    affordable = _BYTES_FOR_LEVELS_ALONE // (codes.shape[1] * max(1, len(grid.categories)))
     for feature in grid.varied.tolist():
         group_of = np.arange(CODES) if groups is None else groups[feature]
         present = np.unique(group_of[: grid.sizes[feature]])
         missing = group_of[MISSING : MISSING + (grid.missing_codes[feature] == MISSING)]
-        orders = [np.concatenate([present, missing])]
-        if len(orders[0]) > 2 and feature >= grid.n_ordered:
-            cells = group_of.astype(np.int32)[codes[feature]]
-            orders = _by_class_rates(orders[0], tally(cells[None], labels, CODES))
-        elif len(orders[0]) > 2 and len(missing):
-            orders.append(np.concatenate([missing, present]))
-        for order in orders:
-            rank_of = np.zeros(CODES, np.uint8)
-            rank_of[order] = np.arange(len(order))
-            rank_of[group_of[UNKNOWN]] = len(order) // 2
-            features.append(feature)
-            ranks.append(rank_of[group_of])
-    return Orderings(np.array(features, np.int64), np.array(ranks))
+        every = np.concatenate([present, missing])
+        if len(every) > 2 and feature >= grid.n_ordered:
+            cells = group_of.astype(np.int32)[codes[feature, : len(labels.codes)]]
+            orders = _by_class_rates(every, tally(cells[None], labels, CODES))
+            own = [_ranks_in(order, group_of) for order in orders]
+            own += [group_of == level for level in present[: min(_MOST_LEVELS_ALONE, affordable)]]
+        else:
+            own = [_ranks_in(every, group_of)]
+            if len(every) > 2 and len(missing):
+                own.append(_ranks_in(np.roll(every, 1), group_of))
+        features += [feature] * len(own)
+        ranks += own
+    return Orderings(np.array(features, np.int64), np.array(ranks, np.uint8))
+
+
+def _ranks_in(order: Integers, group_of: Integers) -> Integers:
+    """The few training cells that are unknown go to the middle."""
+    rank_of = np.zeros(CODES, np.uint8)
+    rank_of[order] = np.arange(len(order))
+    rank_of[group_of[UNKNOWN]] = len(order) // 2
+    return rank_of[group_of]
 
 
 def _by_class_rates(levels: Integers, counts: Floats) -> list[Integers]:

@@ -16,7 +16,7 @@ from priorly.model.features.derived import Derived, quotients
 from priorly.training.ranks import RankedColumn, rank_numbers
 
 _PILOT = Schedule(first_rate=0.3, last_rate=0.5, most_rounds=6, trees_a_round=12)
-_PILOT_DEPTH = 4
+_PILOT_OFFER = random_offer(depth=4, breadth=1.5)
 _FEWEST_VALUES = 12
 _MOST_ROWS, _SEARCH_CELLS, _BATCH_CELLS = 10_000, 20_000_000, 2**17
 _GROUPS, _ROWS_FOR_EDGES = 16, 256
@@ -33,9 +33,8 @@ def find_ratios(sample: PlanningSample) -> dict[Derived, RankedColumn]:
     numbers = _richest_numbers(sample, int(np.sqrt(2 * _SEARCH_CELLS / len(rows.held_out))))
     if len(numbers) < 2:
         return {}
-    offer = random_offer(_PILOT_DEPTH, len(grid.varied))
     # Whether or not a ratio is found, the other random choices stay as they are.
-    pilot = boost(rows, offer, _PILOT, sample.random.spawn(1)[0])
+    pilot = boost(rows, _PILOT_OFFER, _PILOT, sample.random.spawn(1)[0])
     errors = Errors.of(pilot.held_out_probabilities, rows.labels)
 
     cells = grid.values(sample.table)[sample.held_out.rows[:_MOST_ROWS]]

@@ -15,7 +15,7 @@ from priorly.model.features.indexes import LevelIndex
 _MEMBERS, _PILOT_MEMBERS = 6, 4
 # Beyond this many rows two members are enough, and each learns from half of the most.
 _MANY_ROWS, _MOST_ROWS = 200_000, 1_000_000
-_MOST_CODES, _MOST_PROBABILITIES = 100_000_000, 8_000_000
+_MOST_CODES, _MOST_PROBABILITIES = 50_000_000, 8_000_000
 # Below this the other terms do as well, and small jobs stay free of compiling.
 _FEWEST_CELLS, _FEWEST_ROWS = 4000, 200
 _MOST_CLASSES = 64

@@ -32,7 +32,7 @@ from priorly.model.statistics.base import NoStatistics
 
 _FOR_COLUMNS = Schedule(first_rate=0.2, last_rate=0.8, most_rounds=20, trees_a_round=32)
 _FOR_PAIRS = Schedule(first_rate=0.1, last_rate=0.6, most_rounds=20, trees_a_round=32)
-_PAIR_DEPTH, _CHOICES = 3, 4
+_PAIR_DEPTH, _CHOICES = 3, 8
 _MOST_PAIRS = 48
 _LEAST_STANDARD_ERRORS = 2.0
 _RIDGE = 1.0
@@ -65,7 +65,7 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
     if sample.interactions == "all" or not is_worth_boosting(sample):
         return
     grid, rows = sample.grid, boosting_rows(sample, sample.grid)
-    singles = boost(rows, random_offer(1, len(grid.varied)), _FOR_COLUMNS, sample.random)
+    singles = boost(rows, random_offer(depth=1, breadth=2), _FOR_COLUMNS, sample.random)
     yield _candidates(CodeIndex.of(grid, grid.varied), singles, sample)
     if sample.interactions != "pairs" or len(grid.varied) < 2:
         return

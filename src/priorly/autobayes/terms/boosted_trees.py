@@ -27,8 +27,10 @@ from priorly.model.forms.oblivious import ObliviousTrees
 from priorly.model.statistics.base import NoStatistics
 
 # By the number of members in the bag. Only very many rows are given to few members.
+# Otherwise the rate rises, since a table that needs many rounds has little noise.
 _FOR_MANY = Schedule(0.12, 0.4, most_rounds=24, trees_a_round=12, further_rounds=4)
-_FOR_FEW = Schedule(0.15, 0.3, most_rounds=20, trees_a_round=24, further_rounds=2)
+_FOR_FEW = Schedule(0.15, 0.1, most_rounds=20, trees_a_round=24, further_rounds=2)
+_BREADTHS, _BREADTH_FOR_FEW = (1, 4), 1.5
 _MANY_CLASSES, _ROWS_FOR_DEPTH = 8, 4000
 # In nats, for the column alone.
 _GAIN_WORTH_CUTS = 20
@@ -87,10 +89,13 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
     if not is_worth_boosting(sample):
         return
     grid = with_derived(sample.grid, find_ratios(sample), sample.draws)
-    offer = random_offer(_depth(sample), len(grid.varied))
     grid = _refined(grid, sample)
     rows = boosting_rows(sample, grid)
-    boosted = boost(rows, offer, _FOR_FEW if len(rows.shares) == 2 else _FOR_MANY, sample.random)
+    if len(rows.shares) == 2:
+        schedule, breadth = _FOR_FEW, _BREADTH_FOR_FEW
+    else:  # few rows would favour the luckiest of many questions
+        schedule, breadth = _FOR_MANY, np.clip(np.sqrt(sample.table.n_rows) / 50, *_BREADTHS)
+    boosted = boost(rows, random_offer(_depth(sample), breadth), schedule, sample.random)
     (features, orderings), questions, values = boosted.trees
     term = BoostedTreeTerm(
         grid.columns,
