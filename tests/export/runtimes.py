@@ -161,9 +161,10 @@ class Postgres(Database):
     def load(self, rows, table="data"):
         columns = [
             f"{quoted(name)} {POSTGRES_TYPES.get(dtype.base_type(), 'bigint')}"
+            + " with time zone" * bool(getattr(dtype, "time_zone", None))
             for name, dtype in rows.schema.items()
         ]
-        self.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        self.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public; SET TIME ZONE -5")
         self.execute(f"CREATE TABLE {table} ({', '.join(columns)})")
         with self.connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
             for row in rows.rows():

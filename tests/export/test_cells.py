@@ -1,6 +1,7 @@
 """Odd cells, names and labels are read as Python reads them."""
 
 from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 import duckdb
 import numpy as np
@@ -58,6 +59,7 @@ TYPED = {
     "flag": [True, False],
     "day": [date(1969, 12, 31), date(2024, 2, 29), date(2024, 3, 1)],
     "moment": [datetime(1950, 1, 1, 0, 0, 0, 999_999), datetime(2024, 5, 6, 7, 8, 9, 123_456)],
+    "zoned": [datetime(2024, 5, 6, hour, tzinfo=ZoneInfo("Asia/Tokyo")) for hour in (3, 22)],
     "clock": [time(0, 0), time(9, 30), time(23, 59, 59, 500_000)],
     "wait": [timedelta(days=-1), timedelta(seconds=1.5), timedelta(days=40)],
 }
@@ -188,6 +190,7 @@ def test_a_model_of_an_array_reads_one_matrix_or_numbered_columns(onnx, database
 @pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake"])
 def test_the_dialects_that_are_not_run_here_parse_and_keep_text(dialect, tmp_path):
     rows = pl.DataFrame({ODD[2]: ODD, "day": [date(2024, 1, day) for day in range(1, 9)]})
+    rows = rows.with_columns(size=np.arange(8.0))
     with_random_labels(priorly.NaiveBayes(), rows).export(tmp_path / "m.sql", dialect=dialect)
     [view] = sqlglot.parse((tmp_path / "m.sql").read_text(), dialect=dialect)
     assert set(ODD) <= {each.this for each in view.find_all(sqlglot.exp.Literal)}
@@ -209,3 +212,17 @@ def test_words_that_duckdb_reads_as_booleans_keep_their_levels(tmp_path):
     found = database.execute((tmp_path / "model.sql").read_text()).table("predictions").pl()
     assert found.dtypes[:2] == [pl.Boolean] * 2
     np.testing.assert_allclose(found.select("p_0", "p_1"), model.predict_proba(rows))
+
+
+@pytest.mark.parametrize("name", ["Prediction", "p_1", "priorly_1"])
+def test_a_column_with_a_name_that_the_view_needs_is_refused(name, tmp_path):
+    model = with_random_labels(priorly.GaussianNB(), pl.DataFrame({name: [0.5, 2.0]}))
+    with pytest.raises(priorly.PriorlyError, match=f"two columns called '{name.lower()}'"):
+        model.export(tmp_path / "model.sql")
+
+
+def test_spark_finds_no_variable_to_substitute_in_a_level(tmp_path):
+    model = with_random_labels(priorly.CategoricalNB(), pl.DataFrame({"x": ["${env:HOME}", "b"]}))
+    model.export(tmp_path / "model.sql", dialect="spark")
+    script = (tmp_path / "model.sql").read_text()
+    assert "${" not in script and r"'$\u007Benv:HOME}'" in script

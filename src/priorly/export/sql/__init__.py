@@ -11,7 +11,7 @@ from sqlglot import ParseError, TokenError, exp
 from priorly.errors import PriorlyError, listing
 from priorly.evaluation.decision import Decision, cost_matrix
 from priorly.evaluation.metrics.inputs import find_positive
-from priorly.export.sql.dialects import Dialect, DuckDB, Postgres
+from priorly.export.sql.dialects import BigQuery, Dialect, DuckDB, Postgres, Snowflake, Spark
 from priorly.export.sql.features import Features
 from priorly.export.sql.forms import class_terms
 from priorly.export.sql.query import SOURCE
@@ -30,20 +30,9 @@ from priorly.export.sql.syntax import (
 )
 from priorly.model.model import Model
 
-_MICROSECONDS = "UNIX_MICROS(CAST(cell AS TIMESTAMP)) / 1e6"
-_SNOWFLAKE_MICROSECONDS = "DATE_PART(EPOCH_MICROSECOND, CAST(cell AS TIMESTAMP_NTZ)) / 1e6"
 DIALECTS = {
     dialect.name: dialect
-    for dialect in [
-        DuckDB(),
-        Postgres(),
-        SQLite(),
-        Dialect("spark", {"date": _MICROSECONDS, "datetime": _MICROSECONDS}),
-        Dialect("bigquery", {"date": _MICROSECONDS, "datetime": _MICROSECONDS}),
-        Dialect(
-            "snowflake", {"date": _SNOWFLAKE_MICROSECONDS, "datetime": _SNOWFLAKE_MICROSECONDS}
-        ),
-    ]
+    for dialect in [DuckDB(), Postgres(), SQLite(), Spark(), BigQuery(), Snowflake()]
 }
 # The score of a class that is ruled out, and the log below which PostgreSQL's EXP would raise.
 _LOWEST_SCORE, _LOWEST_LOG = -1e308, -600.0
@@ -65,14 +54,11 @@ def sql_script(
     source.set("alias", exp.TableAlias(this=exp.to_identifier(SOURCE)))
     labels = model.classes.tolist()
     names = ["prediction", *(f"p_{label}" for label in labels)]
-    _refuse_clashes([*map(str, model.schema.names), *names], own)
     features = Features(model.schema, own)
     outputs = _outputs(_scores(model, features), labels, decision, features)
+    _refuse_clashes([*map(str, model.schema.names), *names, *features.names], own)
     query = own.scored(source, features, dict(zip(names, outputs, strict=True)))
-    return "".join(
-        statement.sql(own.name, copy=False, pretty=True, max_text_width=10**9) + ";\n"
-        for statement in own.create_view(target, query)
-    )
+    return "".join(f"{own.written(each)};\n" for each in own.create_view(target, query))
 
 
 def _table_named(name: str, dialect: Dialect) -> exp.Table:

@@ -25,6 +25,10 @@ from priorly.export.sql.syntax import (
 _NUMBER = "CAST(cell AS DOUBLE PRECISION)"
 _FLAG = "CAST(CAST(cell AS INTEGER) AS DOUBLE PRECISION)"
 _EPOCH = "CAST(EXTRACT(EPOCH FROM cell) AS DOUBLE PRECISION)"
+# A plain cast to TIMESTAMP would read a date in the session's time zone.
+_SPARK_EPOCH = """CASE TYPEOF(cell) WHEN 'timestamp' THEN UNIX_MICROS(CAST(cell AS TIMESTAMP))
+    ELSE TIMESTAMPDIFF(MICROSECOND, CAST('1970' AS TIMESTAMP_NTZ), CAST(cell AS TIMESTAMP_NTZ))
+    END / 1e6"""
 _SQUARED_LENGTH = """LIST_TRANSFORM([point], LAMBDA z:
     LIST_SUM(LIST_TRANSFORM(matrix, LAMBDA axis: POWER(LIST_DOT_PRODUCT(axis, z), 2))))[1]"""
 
@@ -34,6 +38,7 @@ class Dialect:
 
     # Whether quoted names that differ only in case are different names.
     tells_case = False
+    without_nan = f"NULLIF({_NUMBER}, CAST('NaN' AS DOUBLE PRECISION))"
 
     def __init__(self, name: str, seconds: Mapping[CellType, str]) -> None:
         """`seconds` has the expression that turns a `cell` of each type of time into a double."""
@@ -46,7 +51,7 @@ class Dialect:
             return self.filled(self.seconds[cell_type], cell=cell)
         if cell_type == "boolean":
             return self.filled(_FLAG, cell=cell)
-        return self.filled(f"NULLIF({_NUMBER}, CAST('NaN' AS DOUBLE PRECISION))", cell=cell)
+        return self.filled(self.without_nan, cell=cell)
 
     def text(self, cell: Sql, keys: Collection[str]) -> Sql:
         """A cell as text, for a column whose folded levels are the `keys`."""
@@ -90,6 +95,9 @@ class Dialect:
 
     def create_view(self, view: exp.Table, query: exp.Select) -> list[Sql]:
         return [exp.Create(this=view, kind="VIEW", replace=True, expression=query)]
+
+    def written(self, statement: Sql) -> str:
+        return statement.sql(self.name, copy=False, pretty=True, max_text_width=10**9)
 
     def filled(self, template: str, **parts: Sql) -> Sql:
         """A template in this dialect, with expressions in place of some of its columns."""
@@ -157,6 +165,31 @@ class Postgres(Dialect):
         scores = row_query(query, named_outputs(outputs)).subquery(copy=False)
         lateral = exp.Lateral(this=scores, alias=exp.TableAlias(this=exp.to_identifier("scores")))
         return select([exp.Star()], table).join(lateral, join_type="cross", copy=False)
+
+
+class Spark(Dialect):
+    def __init__(self) -> None:
+        super().__init__("spark", {"date": _SPARK_EPOCH, "datetime": _SPARK_EPOCH})
+
+    def written(self, statement: Sql) -> str:
+        """Spark would put the value of a variable in place of ${name}, even inside a string."""
+        return super().written(statement).replace("${", r"$\u007B")
+
+
+class BigQuery(Dialect):
+    # Here NaN does not equal itself.
+    without_nan = f"IF(IS_NAN({_NUMBER}), NULL, {_NUMBER})"
+
+    def __init__(self) -> None:
+        seconds = "UNIX_MICROS(CAST(cell AS TIMESTAMP)) / 1e6"
+        super().__init__("bigquery", {"date": seconds, "datetime": seconds})
+
+
+class Snowflake(Dialect):
+    def __init__(self) -> None:
+        days = "CAST(DATE_PART(EPOCH_SECOND, CAST(cell AS TIMESTAMP_NTZ)) AS DOUBLE)"
+        moments = "CAST(DATE_PART(EPOCH_MICROSECOND, cell) AS DOUBLE) / 1e6"
+        super().__init__("snowflake", {"date": days, "datetime": moments})
 
 
 def _array(values: Array) -> Sql:
