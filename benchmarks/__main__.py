@@ -17,6 +17,7 @@ SUITES = [
     "formats",
     "autobayes",
     "arena",
+    "updates",
     "text",
     "explaining",
     "exporting",

@@ -172,12 +172,3 @@ def test_new_patients_lose_nothing_to_the_repeated_visits_of_others(data, column
         )
         excess.append(every - single)
     assert np.mean(excess) < 0.03
-
-
-def test_repeats_of_a_text_are_copies_even_if_it_is_the_only_column():
-    random = np.random.default_rng(0)
-    texts = [" ".join(f"w{n}" for n in random.integers(500, size=12)) for _ in range(200)]
-    drawn = random.integers(200, size=400)
-    rows = {"text": [texts[n] for n in drawn]}
-    comparison = priorly.compare(rows, drawn % 2, models=["naive-bayes"])
-    assert comparison.grouping == "copies of a row"

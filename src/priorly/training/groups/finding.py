@@ -51,11 +51,6 @@ def find_groups(examples: Examples, schema: Schema, named: Name | None = None) -
     # Rows that stand for one observation, as when a whole class was copied, belong together too.
     is_one_observation = (groups < 0) & (distinct.repeats == 1)
     groups = np.where(is_one_observation, groups.max() + 1 + np.arange(len(groups)), groups)
-    # Nor does chance write a text twice.
-    for column in found.columns:
-        if column.kind == "text":
-            is_repeated_text = (found.groups < 0) & (column.ranks >= 0)
-            groups = np.where(is_repeated_text, groups.max() + 1 + distinct.patterns, groups)
     groups = groups[distinct.places]
     firsts, codes = number_rows(np.where(groups < 0, -1 - np.arange(len(groups)), groups))
     if len(firsts) == len(codes) and key is None:
