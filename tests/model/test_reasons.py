@@ -125,3 +125,14 @@ def test_a_group_without_a_key_is_not_passed_off_as_its_columns(sales):
     total = sum(odds for *_, odds in explanation.evidence(0))
     prior = explanation.base[best] - explanation.base[rival]
     assert total + prior == pytest.approx(logs[best] - logs[rival])
+
+
+def test_a_group_s_history_with_a_level_is_credited_to_the_group():
+    random = np.random.default_rng(0)
+    customers, products = random.integers(60, size=4000), random.integers(4, size=4000)
+    rows = {"customer": customers, "product": np.array(list("abcd"))[products]}
+    model = AutoBayes(group="customer").fit(
+        rows, (random.random((60, 4)) < 0.5)[customers, products]
+    )
+    (first, most), (_, other) = model.explain(rows).drivers()
+    assert first == "customer" and other < most / 10

@@ -201,7 +201,7 @@ def test_ordinary_levels_are_charted_and_the_page_says_what_it_holds_back(secret
     page = priorly.report(rows, "state", examples=5, **QUICK).html
     assert [line[:11] for line in chart(page, "paid")] == ["Bank Transf", "Credit Card"]
     assert "There is no chart for doctor, whose values may identify people" in words_of(page)
-    assert "doctor = (held back)" in words_of(page) and "Okafor" not in page
+    assert "doctor (held back)" in words_of(page) and "Okafor" not in page
 
 
 def test_groups_and_dates_are_described_and_no_group_is_named():
@@ -427,3 +427,14 @@ def test_of_two_classes_the_page_is_about_the_rarer():
     assert "of the late rows are found" in words_of(priorly.report(flights, "y", **QUICK).html)
     asked = priorly.report(flights, "y", positive="on time", **QUICK).html
     assert "of the on time rows are found" in words_of(asked)
+
+
+def test_the_words_of_a_column_of_people_are_held_back():
+    is_spam = (np.arange(200) % 2 == 0) ^ (np.arange(200) < 6)
+    senders = [f"{('kowalczyk', 'okafor')[k % 2]} at host {k} example org" for k in range(200)]
+    bodies = [f"please {('claim', 'lunch')[k % 2]} by day {k} or so" for k in range(200)]
+    kinds = {"sender": "text", "body": "text"}
+    rows = {"sender": senders, "body": bodies}
+    page = priorly.report(rows, is_spam, kinds=kinds, examples=3, **QUICK).html
+    assert "kowalczyk" not in page and "okafor" not in page
+    assert "claim in body" in words_of(page) and "sender (held back)" in words_of(page)

@@ -90,8 +90,13 @@ class Attribution:
     def _combined(self, batch: Table) -> Floats:
         # Most forms work column by column, so the rows lie next to each other in memory.
         parts = np.zeros((batch.n_rows, len(self.model.classes), len(self.columns)), order="F")
+        key = self.roles.key
         for form, places in zip(self.evidence_forms, self._places, strict=True):
-            parts[:, :, places] += form.contributions(batch)
+            if key is not None and key in form.columns and len(form.columns) == 2:
+                # A group's history with one level says nothing of that level in general.
+                parts[:, :, self.place_of[key]] += form.contributions(batch).sum(axis=2)
+            else:
+                parts[:, :, places] += form.contributions(batch)
         for block in self.model.likelihoods:
             if block.is_offset and not block.form.is_empty:
                 self._add_offsets(block.form, batch, parts)

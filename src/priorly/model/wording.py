@@ -63,7 +63,7 @@ def _reading(feature: Derived, name: Name, cell: date, number: float) -> str:
     if feature.rule == "weekday":
         return f"a {WEEKDAYS[int(number)]}"
     if feature.rule == "hour":
-        return f"between {number:02.0f}:00 and {number + 1:02.0f}:00"
+        return "by its time of day"
     if feature.rule == "season":
         return f"in {MONTHS[cell.month - 1]}" if isinstance(cell, date) else "by its season"
     first, second = feature.columns

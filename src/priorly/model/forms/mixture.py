@@ -279,7 +279,9 @@ class StudentMixture(CappedDensities):
         for owner in np.unique(self.owners):
             own = np.flatnonzero(self.owners == owner)
             likeliest = logs[own].argmax(axis=0)
-            for component, rows in zip(own, rows_by_code(likeliest, len(own)), strict=True):
+            for component, rows in zip(
+                own.tolist(), rows_by_code(likeliest, len(own)), strict=True
+            ):
                 if len(rows):
                     parts[owner, rows] = self._split_log_density(component, numbers[rows])
         parts *= self.weight

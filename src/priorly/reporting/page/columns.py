@@ -48,8 +48,10 @@ def _summary(study: Study, name: Name, is_chosen: bool) -> ColumnSummary:
         return ColumnSummary(name, "left out, as asked" if is_chosen else f"left out: {why}")
     if kind == "text":
         texts = table.texts(name)
-        lengths = [len(text.split()) for text in texts[:: 1 + len(texts) // 10_000]]
-        return ColumnSummary(name, "text", texts.count("") / len(texts), words=fmean(lengths))
+        lengths = [len(text.split()) for text in texts[:: 1 + len(texts) // 10_000] if text]
+        return ColumnSummary(
+            name, "text", texts.count("") / len(texts), words=fmean(lengths or [0])
+        )
     if kind == "categorical":
         codes = table.coded((name,)).codes
         named = tuple(study.common_levels(name)[:_MOST_LEVELS_NAMED])

@@ -76,6 +76,7 @@ class Drivers:
     def words(self) -> list[tuple[Any, ...]]:
         """The most telling of the words that may be shown."""
         ranked = ranking.top_words(self.model, _WORDS_CONSIDERED).rows
+        ranked = [row for row in ranked if not self.study.identifies(row[3])]
         common = {
             name: privacy.common_words(self.study.table, name, [*{row[0] for row in ranked}])
             for name in {row[3] for row in ranked}

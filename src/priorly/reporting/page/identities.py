@@ -1,4 +1,4 @@
-"""Which categorical columns may identify people or groups. Their levels are held back."""
+"""Which columns may identify people or groups. Their levels and words are held back."""
 
 import re
 from collections.abc import Sequence
@@ -28,6 +28,7 @@ _PERSONAL_COLUMN = re.compile(
     rf"(phone|telephone|mobile)( number)?)$"
 )
 _ROLE_COLUMN = re.compile(rf"(^| )({_ROLE})$")
+_MAIL_FIELDS = {"from", "to", "cc", "bcc", "headers"}
 _ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f", "0", "1", "unknown", "none"}
 _TITLES_AND_GIVEN_NAMES = re.compile(
     r"(^|, )(mr|mrs|ms|miss|dr|prof|herr|frau|mme|sr|sra|"
@@ -61,6 +62,11 @@ def may_identify(table: Table, name: Name) -> bool:
         or _is_named_for_people(name, levels)
         or _are_people(levels)
     )
+
+
+def may_hold_names(name: Name) -> bool:
+    """Whether a column of text is named as one of people or of their addresses."""
+    return str(name).lower() in _MAIL_FIELDS or _is_named_for_people(name, [""])
 
 
 def _are_entities(counts: Integers, levels: Sequence[Level]) -> bool:

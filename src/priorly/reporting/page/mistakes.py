@@ -1,7 +1,7 @@
 """The most confident mistakes, each explained by the very model that made it."""
 
+from collections import defaultdict
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from priorly.model.explanation import Contest, Explanation
 from priorly.model.wording import EARLIER_ROWS, is_remark
 from priorly.reporting.page.highlights import Piece, highlighted
 from priorly.reporting.page.study import Study
-from priorly.reporting.style import piece_title
+from priorly.reporting.style import column_title, piece_title
 
 _MOST_TERMS, _MOST_TEXTS = 6, 2
 _LONGEST_NAME = 40
@@ -61,7 +61,7 @@ def _mistake(study: Study, explanation: Explanation, place: int, row: int) -> Mi
         terms[_MOST_TERMS:] = [([f"{len(terms) - _MOST_TERMS:,} more together"], rest)]
     prior = float(explanation.base[wrong] - explanation.base[right])
     terms.append((["how common the classes are"], prior))
-    texts = _texts(explanation, place, wrong, right)
+    texts = _texts(study, explanation, place, wrong, right)
     probability = float(explanation.probabilities[place, wrong])
     return Mistake(row, label, explanation.classes[wrong], probability, terms, texts)
 
@@ -69,23 +69,30 @@ def _mistake(study: Study, explanation: Explanation, place: int, row: int) -> Mi
 def _terms(study: Study, explanation: Explanation, place: int, contest: Contest) -> list[Term]:
     """Named log-odds, largest first. Near copies make one term."""
     twins_of = {name: group for group in explanation.twins for name in group}
-    merged: dict[object, list[tuple[str, float]]] = {}
-    for position, (name, value, odds) in enumerate(
-        explanation.evidence(place, contest, described=True)
-    ):
-        if study.identifies(name) and value not in (None, EARLIER_ROWS):
-            value = "(held back)"
-        term = piece_title(explanation.model.schema, name, value, _LONGEST_NAME), odds
-        merged.setdefault(twins_of.get(name, position), []).append(term)
-    terms = [
-        ([name for name, _ in group], sum(odds for _, odds in group)) for group in merged.values()
-    ]
+    names: dict[object, list[str]] = defaultdict(list)
+    totals: dict[object, float] = defaultdict(float)
+    pieces = explanation.evidence(place, contest, described=True)
+    for position, (column, value, odds) in enumerate(pieces):
+        is_secret = study.identifies(column) and value not in (None, EARLIER_ROWS)
+        if is_secret:
+            name = f"{column_title(column, _LONGEST_NAME)} (held back)"
+        else:
+            name = piece_title(explanation.model.schema, column, value, _LONGEST_NAME)
+        term = twins_of.get(column, name if is_secret else position)
+        names[term].append(name)
+        totals[term] += odds
+    terms = [(list(dict.fromkeys(names[term])), odds) for term, odds in totals.items()]
     return sorted((term for term in terms if abs(term[1]) > 1e-9), key=lambda term: -abs(term[1]))
 
 
-def _texts(explanation: Explanation, place: int, wrong: int, right: int) -> dict[Name, list[Piece]]:
+def _texts(
+    study: Study, explanation: Explanation, place: int, wrong: int, right: int
+) -> dict[Name, list[Piece]]:
     cells, found = explanation.table.rows(slice(place, place + 1)), {}
-    for name, words in islice(explanation.words(place).items(), _MOST_TEXTS):
+    by_text = explanation.words(place)
+    shown = [name for name in by_text if not study.identifies(name)]
+    for name in sorted(shown, key=lambda name: -len(by_text[name]))[:_MOST_TEXTS]:
+        words = by_text[name]
         odds = {word: part[wrong] - part[right] for word, part in words.items()}
         [text] = cells.texts(name)
         if text:

@@ -19,7 +19,7 @@ from priorly.model.explanation import Explanation, explain
 from priorly.model.model import Model
 from priorly.reporting import style
 from priorly.reporting.page import privacy
-from priorly.reporting.page.identities import may_identify
+from priorly.reporting.page.identities import may_hold_names, may_identify
 from priorly.training.settings import with_kind
 from priorly.training.validation.folds import Split
 from priorly.training.validation.scheme import unseen_classes
@@ -90,12 +90,13 @@ class Study:
         return self.schema.kinds[self.schema.positions[name]]
 
     def identifies(self, name: Name) -> bool:
-        """Whether the column's levels may name people or groups, and so are never shown."""
+        """Whether the column's levels or words may name people or groups, and are never shown."""
         if name not in self._identifying:
-            is_category = name in self.schema.positions and self.kind_of(name) == "categorical"
-            self._identifying[name] = is_category and (
-                name == self.key or may_identify(self.table, name)
-            )
+            kind = self.kind_of(name) if name in self.schema.positions else None
+            if kind == "categorical":
+                self._identifying[name] = name == self.key or may_identify(self.table, name)
+            else:
+                self._identifying[name] = kind == "text" and may_hold_names(name)
         return self._identifying[name]
 
     def common_levels(self, name: Name) -> list[Level]:
