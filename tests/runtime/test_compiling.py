@@ -10,8 +10,9 @@ import sys
 import numpy as np
 import pytest
 
-from priorly import GaussianNB, LinearDiscriminantAnalysis
+from priorly import AutoBayes, GaussianNB, LinearDiscriminantAnalysis, datasets
 from priorly._runtime import compiling
+from priorly.cli import main
 
 SOURCE = """
 from priorly._runtime.compiling import Constant, kernel
@@ -106,3 +107,12 @@ print(np.allclose(ours, theirs, 0, 1e-12), "numba" in sys.modules)
 """
     monkeypatch.delenv("PRIORLY_COMPILE")
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True False\n"
+
+
+def test_the_compile_command_leaves_nothing_to_compile(monkeypatch, compilations, capsys):
+    monkeypatch.setenv("PRIORLY_COMPILE", "auto")  # the command sets it, and this restores it
+    assert main(["compile"]) == 0
+    assert "The compiled kernels are in" in capsys.readouterr().err
+    before, table = compilations(), datasets.default()[:2000]
+    AutoBayes().fit(table, "default").predict_proba(table)
+    assert compilations() == before

@@ -24,6 +24,7 @@ from priorly.errors import PriorlyError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Constant = tuple[int, ...]
+Cost = float | Callable[..., float]
 
 # Prices are in steps, of which Python takes about a million a second.
 _STEPS_TO_START_NUMBA = 300_000
@@ -42,7 +43,7 @@ class Kernel:
     # The steps that all kernels have been interpreted for.
     total_steps: ClassVar[float] = 0.0
 
-    def __init__(self, source: Callable[..., Any], cost: float, reorder: bool) -> None:
+    def __init__(self, source: Callable[..., Any], cost: Cost, reorder: bool) -> None:
         update_wrapper(self, source)
         self.source = source
         self.cost = cost
@@ -98,7 +99,10 @@ class Kernel:
         return any(any(folder.glob(pattern)) for folder in cache_folders())
 
     def _steps_of(self, arguments: tuple[Any, ...]) -> float:
-        return self.cost * count_cells(arguments) + _STEPS_OF_A_CALL
+        if callable(self.cost):
+            return self.cost(*arguments) + _STEPS_OF_A_CALL
+        cells = sum(argument.size for argument in arguments if isinstance(argument, np.ndarray))
+        return self.cost * cells + _STEPS_OF_A_CALL
 
 
 def _mode() -> str:
@@ -117,14 +121,11 @@ def cache_folders() -> list[Path]:
     return [Path(__file__).parent / "kernels" / "__pycache__", Path(own, "priorly")]
 
 
-def count_cells(arguments: tuple[Any, ...]) -> int:
-    return sum(argument.size for argument in arguments if isinstance(argument, np.ndarray))
-
-
-def kernel(*, cost: float = 1, reorder: bool = True) -> Callable[[Function], Function]:
+def kernel(*, cost: Cost = 1, reorder: bool = True) -> Callable[[Function], Function]:
     """Make a kernel.
 
-    `cost` is its steps for each cell of its array arguments; Python takes a microsecond a step.
+    `cost` is its steps for each cell of its array arguments or, where work grows faster than the
+    cells do, a function of its arguments that gives them. A step is a microsecond of Python.
     `reorder=False` keeps floating-point operations in the written order, at the price of
     unvectorised sums.
     """

@@ -42,7 +42,7 @@ def count_cells(cells: Integers, labels: Integers, weights: Floats, counts: Floa
             counts[np.uint32(cells[t, i]), np.uint32(labels[i])] += weights[i]
 
 
-@kernel(cost=0.6)
+@kernel(cost=lambda cells, table, scores: cells.size * table.shape[1] / 2)
 def score_cells(cells: Integers, table: Floats, scores: Floats) -> None:
     """Add to each row's scores the `table` row of each of its cells."""
     if table.shape[1] == 2:

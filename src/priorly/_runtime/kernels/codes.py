@@ -88,7 +88,7 @@ def count_levels(
                 counts[np.uint64(starts[j] + codes[i, j]), label] += weight
 
 
-@kernel(cost=2)
+@kernel(cost=lambda codes, starts, lookup, table, *_: codes.size * (2 + table.shape[1] / 2))
 def score_levels(
     codes: Integers,
     starts: Integers,

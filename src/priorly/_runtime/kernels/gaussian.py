@@ -83,7 +83,7 @@ def _present_term(value: Any, centre: Any, factor: Any, rest: Any, norm: Any) ->
     return term if value == value else 0.0
 
 
-@kernel(cost=3)
+@kernel(cost=lambda X, origin, *_: 2 * X.size * len(origin))
 def score_diagonal(
     X: Floats,
     origin: Floats,

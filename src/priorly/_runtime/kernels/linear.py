@@ -83,7 +83,7 @@ def add_totals(
     return _state(unreadable, missing)
 
 
-@kernel(cost=3)
+@kernel(cost=lambda X, rule, pivots, slopes, *_: X.size * len(slopes))
 def score_dense(
     X: Floats,
     rule: int,

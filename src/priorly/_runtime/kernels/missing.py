@@ -63,7 +63,13 @@ def _solve_lower(lower: Floats, count: int, vector: Floats) -> float:
     return squares
 
 
-@kernel(cost=0.5)
+def _steps(is_missing: Flags, n_precisions: int) -> float:
+    """A row with m missing cells takes m³ / 6 steps to factor, and m for each column."""
+    counts, width = is_missing.sum(axis=1, dtype=float), is_missing.shape[1]
+    return is_missing.size + n_precisions * float((counts**3 / 6 + counts * width).sum())
+
+
+@kernel(cost=lambda Z, present, _: _steps(~present.T, 1))
 def impute(Z: Floats, present: Flags, precision: Floats) -> None:
     """Replace the zeroed missing cells of Z (columns, rows) by their conditional means.
 
@@ -83,7 +89,7 @@ def impute(Z: Floats, present: Flags, precision: Floats) -> None:
             Z[missing[a], i] = -solved[a]
 
 
-@kernel(cost=0.5)
+@kernel(cost=lambda Z, present, precisions, *_: _steps(~present.T, len(precisions)))
 def marginal_corrections(
     Z: Floats,
     present: Flags,
@@ -115,7 +121,7 @@ def marginal_corrections(
                 distances[p, mean, i] = _solve_lower(lower, count, gradient)
 
 
-@kernel(cost=2)
+@kernel(cost=lambda X, centre, precisions, *_: _steps(np.isnan(X), len(precisions)))
 def add_marginal_corrections(
     X: Floats,
     centre: Floats,

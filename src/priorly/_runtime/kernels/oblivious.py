@@ -33,7 +33,7 @@ def rank_codes(codes: Integers, features: Integers, orderings: Integers, ranks: 
             own_ranks[i] = ordering[own_codes[i]]
 
 
-@kernel(cost=50)
+@kernel(cost=lambda ranks, questions, *_: questions.size * (2 + ranks.shape[1]))
 def add_values(
     ranks: Integers, questions: Integers, values: Floats, nodes: Integers, scores: Floats
 ) -> None:

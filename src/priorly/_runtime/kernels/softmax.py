@@ -28,15 +28,18 @@ def _exp(x: float) -> float:
     return (series * power) * 2.0**-100
 
 
-@kernel(cost=4, reorder=False)
 def normalise(scores: Floats, offsets: Floats, as_log: bool) -> bool:
     """Replace scores by the softmax of `scores + offsets`, or its log; False if a row has none."""
     classes = len(offsets)
-    step = max(1, min(len(scores), max(64, _STRIP_CELLS // classes)))
+    step = min(len(scores), max(64, _STRIP_CELLS // classes)) or 1
+    return _normalise(scores, offsets, as_log, np.empty((2 * classes + 2, step)))
+
+
+@kernel(cost=lambda scores, *_: 6 * scores.size, reorder=False)
+def _normalise(scores: Floats, offsets: Floats, as_log: bool, scratch: Floats) -> bool:
+    classes, step = len(offsets), scratch.shape[1]
     # A strip of rows is turned on its side, so that every loop runs along the rows.
-    scratch = np.zeros((2 * classes + 2, step))
     logs, powers, top, total = scratch[:classes], scratch[classes:-2], scratch[-2], scratch[-1]
-    flat_logs, flat_powers = logs.reshape(-1), powers.reshape(-1)
     unbounded = 0
     for start in range(0, len(scores), step):
         strip = scores[start : start + step]
@@ -53,8 +56,8 @@ def normalise(scores: Floats, offsets: Floats, as_log: bool) -> bool:
         for k in range(classes):
             for i in range(rows):
                 logs[k, i] -= top[i]
-        for cell in range(len(flat_logs)):
-            flat_powers[cell] = _exp(flat_logs[cell])
+            for i in range(rows):
+                powers[k, i] = _exp(logs[k, i])
         if as_log:
             # Summing the top classes apart from the rest keeps log probabilities near 0 exact.
             for i in range(rows):
