@@ -22,6 +22,7 @@ from priorly.export.sql.syntax import (
     value,
 )
 
+_EDGES_IN_A_LIST = 64
 _NUMBER = "CAST(cell AS DOUBLE PRECISION)"
 _FLAG = "CAST(CAST(cell AS INTEGER) AS DOUBLE PRECISION)"
 _EPOCH = "CAST(EXTRACT(EPOCH FROM cell) AS DOUBLE PRECISION)"
@@ -38,6 +39,8 @@ class Dialect:
 
     # Whether quoted names that differ only in case are different names.
     tells_case = False
+    # How many of the `edges`, a list written as JSON, lie below the `subject`.
+    count_in_list: str | None = None
     without_nan = f"NULLIF({_NUMBER}, CAST('NaN' AS DOUBLE PRECISION))"
 
     def __init__(self, name: str, seconds: Mapping[CellType, str]) -> None:
@@ -58,7 +61,14 @@ class Dialect:
         return cast(cell, "TEXT")
 
     def count_below(self, number: Sql, edges: Sequence[float]) -> Sql:
-        return search(number, edges, range(len(edges) + 1))
+        """Each comparison takes time to plan, so many edges are kept as lists of a few."""
+        if self.count_in_list is None or len(edges) <= _EDGES_IN_A_LIST:
+            return search(number, edges, range(len(edges) + 1))
+        starts = range(0, len(edges), _EDGES_IN_A_LIST)
+        ends = [edges[start - 1] for start in starts[1:]]
+        lists = [str(list(edges[start : start + _EDGES_IN_A_LIST])) for start in starts]
+        within = self.filled(self.count_in_list, edges=search(number, ends, lists), subject=number)
+        return binary(exp.Add, search(number, ends, starts), within)
 
     def element(self, values: Array, place: Sql) -> Sql:
         """`values[place]`, for doubles or integers."""
@@ -109,6 +119,8 @@ class Dialect:
 
 
 class DuckDB(Dialect):
+    count_in_list = "LEN(LIST_FILTER(CAST(edges AS DOUBLE[]), LAMBDA edge: edge < subject))"
+
     def __init__(self) -> None:
         super().__init__("duckdb", dict.fromkeys(TIME_TYPES, _EPOCH))
 

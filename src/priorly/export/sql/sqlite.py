@@ -32,6 +32,8 @@ _LEVELS_TRIED_IN_TURN = 32
 
 
 class SQLite(Dialect):
+    count_in_list = "(SELECT COUNT(*) FROM JSON_EACH(edges) WHERE value < subject)"
+
     def __init__(self) -> None:
         moments, times = _SECONDS.format(origin="1970-01-01"), _SECONDS.format(origin="00:00")
         super().__init__(
