@@ -1,10 +1,10 @@
 """Exported models beside priorly's own scoring: agreement, size and speed, on adult."""
 
 import sqlite3
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,7 @@ import numpy as np
 import onnxruntime
 import polars as pl
 
-from benchmarks.timing import DATA, best_seconds, header, milliseconds, row
+from benchmarks.timing import DATA, best_seconds, header, milliseconds, row, run
 from priorly import AutoBayes, read_table
 
 # Each side starts Python, reads Parquet, scores it and writes Parquet.
@@ -32,10 +32,10 @@ def compare(
     row(work, milliseconds(own), milliseconds(other), f"{other / own:.2f}", f"{difference:.0e}")
 
 
-def in_onnx_runtime(adult: pl.DataFrame, folder: Path) -> None:
+def in_onnx_runtime(adult: pl.DataFrame) -> None:
     model = AutoBayes().fit(adult, "income")
-    model.export(folder / "default.onnx")
-    session = onnxruntime.InferenceSession(folder / "default.onnx")
+    model.export("default.onnx")
+    session = onnxruntime.InferenceSession("default.onnx")
     rows = adult.select(each.name for each in session.get_inputs())
     filled = rows.with_columns(pl.col(pl.Int64).cast(pl.Float64), pl.col(pl.String).fill_null(""))
     for work, some in ("one row", rows[:1]), ("10,000 rows", rows[:10_000]):
@@ -46,28 +46,24 @@ def in_onnx_runtime(adult: pl.DataFrame, folder: Path) -> None:
         compare(f"ONNX Runtime, {work}", ours, exported, np.abs(ours() - exported()[0]).max())
 
 
-def in_duckdb(model: AutoBayes, rows: pl.DataFrame, folder: Path) -> None:
-    model.save(folder / "pairs.model")
-    model.export(folder / "pairs.sql")
-    rows.sample(1_000_000, with_replacement=True, seed=0).write_parquet(folder / "rows.parquet")
-    ours, exported = (
-        partial(
-            subprocess.run, [sys.executable, *line], cwd=folder, check=True, capture_output=True
-        )
-        for line in (IN_PRIORLY, ["-c", IN_DUCKDB])
-    )
+def in_duckdb(model: AutoBayes, rows: pl.DataFrame) -> None:
+    model.save("pairs.model")
+    model.export("pairs.sql")
+    rows.sample(1_000_000, with_replacement=True, seed=0).write_parquet("rows.parquet")
+    ours = partial(run, sys.executable, *IN_PRIORLY)
+    exported = partial(run, sys.executable, "-c", IN_DUCKDB)
     ours(), exported()
-    own, other = (pl.read_parquet(folder / f"{name}.parquet") for name in ("ours", "theirs"))
+    own, other = (pl.read_parquet(f"{name}.parquet") for name in ("ours", "theirs"))
     difference = np.abs((own.drop("prediction") - other.drop("prediction")).to_numpy()).max()
     compare("DuckDB, 1,000,000 rows, whole process", ours, exported, difference)
 
 
-def in_sqlite(model: AutoBayes, rows: pl.DataFrame, folder: Path) -> None:
-    model.export(folder / "sqlite.sql", dialect="sqlite")
+def in_sqlite(model: AutoBayes, rows: pl.DataFrame) -> None:
+    model.export("sqlite.sql", dialect="sqlite")
     database = sqlite3.connect(":memory:")
     database.execute(f"CREATE TABLE data ({', '.join(f'[{name}]' for name in rows.columns)})")
     database.executemany(f"INSERT INTO data VALUES ({', '.join('?' * rows.width)})", rows.rows())
-    database.executescript((folder / "sqlite.sql").read_text())
+    database.executescript(Path("sqlite.sql").read_text())
     query = f"SELECT [p_{model.classes_[1]}] FROM predictions"
 
     def exported() -> np.ndarray:
@@ -80,12 +76,11 @@ def in_sqlite(model: AutoBayes, rows: pl.DataFrame, folder: Path) -> None:
 def main() -> None:
     adult = read_table(DATA / "adult.csv").with_columns(pl.col(pl.Enum).cast(pl.String))
     header("Work", "priorly, ms", "Export, ms", "Export over priorly", "Largest difference")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        in_onnx_runtime(adult, folder)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        in_onnx_runtime(adult)
         pairs = AutoBayes(interactions="pairs").fit(adult, "income")
-        in_duckdb(pairs, adult.drop("income"), folder)
-        in_sqlite(pairs, adult.drop("income")[:10_000], folder)
+        in_duckdb(pairs, adult.drop("income"))
+        in_sqlite(pairs, adult.drop("income")[:10_000])
         header("File", "kB")
         for file in "default.onnx", "pairs.sql":
-            row(file, f"{(folder / file).stat().st_size / 1e3:,.0f}")
+            row(file, f"{Path(file).stat().st_size / 1e3:,.0f}")

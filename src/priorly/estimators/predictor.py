@@ -16,7 +16,6 @@ from priorly.estimators.options import ColumnOrValues
 from priorly.evaluation.decision import Costs, Decision
 from priorly.evaluation.metrics import accuracy
 from priorly.evaluation.models import split_column
-from priorly.export import export
 from priorly.model import ranking, sampling
 from priorly.model.explanation import Explanation, explain
 from priorly.model.model import Model
@@ -274,6 +273,8 @@ class Predictor(ClassifierMixin, BaseEstimator):
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     model.export(f"{folder}/rain.sql", dialect="sqlite", table="days")
         """
+        from priorly.export import export
+
         decision = Decision(threshold, positive, costs, abstain)
         export(self.model_, path, decision, dialect=dialect, table=table, view=view)
 

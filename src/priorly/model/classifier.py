@@ -21,7 +21,6 @@ from priorly.model.fitting import Plan, Recipe, Summary, estimate, merge_summari
 from priorly.model.model import Model
 from priorly.model.priors import plain_setting, resolve_priors
 from priorly.model.roles import Roles
-from priorly.model.scorecard import scorecard_sections
 
 _WEIGHTS_SHOWN, _TWINS_SHOWN = 40, 20
 _NUMERIC_READINGS = {
@@ -119,6 +118,8 @@ class Classifier(Stored, Displayable, tag="classifier"):
         self.summary.check(self.plan)
 
     def sections(self) -> Sequence[Section]:
+        from priorly.model.scorecard import scorecard_sections
+
         model, schema, weights = self.model, self.schema, self.summary.weights
         target = "" if schema.target is None else f" for {schema.target}"
         title = f"{self.recipe.estimator}{target}, fitted on {cell_text(weights.sum())} rows"

@@ -6,7 +6,7 @@ import numpy as np
 
 from priorly._runtime.arrays import Floats
 from priorly.data.schema import Name, Schema
-from priorly.export.onnx.graph import Value
+from priorly.export.onnx.graph import Value, in_tiles
 from priorly.export.onnx.inputs import Inputs
 from priorly.export.onnx.levels import encode, number_positions, string_positions
 from priorly.export.refusals import refuse_unknown
@@ -107,12 +107,15 @@ class Features(Inputs):
 
     def _nearest(self, coding: Nearest) -> Value:
         index = coding.index
+
+        def positions(points: Value) -> Value:
+            distances = points @ (-2 * index.centres.T) + (index.centres**2).sum(axis=1)
+            nearest = distances.then("ArgMin", axis=1)
+            least = distances.pick(nearest, axis=1) + (points * points).sum(1, keep=True)
+            return least.then("LessOrEqual", float(index.radius)).where(nearest, coding.missing)
+
         points = (self.numbers(index.numbers) - index.origin) * index.scale
-        distances = points @ (-2 * index.centres.T) + (index.centres**2).sum(axis=1)
-        nearest = distances.then("ArgMin", axis=1)
-        least = distances.pick(nearest, axis=1)
-        least += (points * points).sum(1, keep=True)
-        return least.then("LessOrEqual", float(index.radius)).where(nearest, coding.missing)
+        return in_tiles(positions, points, len(index.centres), 1)
 
 
 def count_below(values: Value, edges: Sequence[Floats]) -> Value:

@@ -16,6 +16,7 @@ FLAG, STRING = TensorProto.BOOL, TensorProto.STRING
 # Anything but a Value becomes a constant. ONNX never converts: write 1.0 beside doubles.
 Operand: TypeAlias = "Value | Array | Sequence[Any] | float | str"
 _MOST_WIDE_INTEGERS = 1000
+_TILE_CELLS = 2**15
 
 
 @dataclass(frozen=True)
@@ -179,6 +180,23 @@ class Graph:
         ]
         results = [helper.make_empty_tensor_value_info(value.name) for value in outputs]
         return helper.make_graph(nodes, next(self._names), declared, results)
+
+
+def in_tiles(function: Callable[[Value], Value], matrix: Value, cells: int, width: int) -> Value:
+    """`function(matrix)`, a few rows at a time, so that memory stays small.
+
+    For each row it works on so many `cells`, and gives `width` results.
+    """
+    graph, most = matrix.graph, max(1, _TILE_CELLS // cells)
+    n_rows = matrix.then("Shape", end=1).then("Squeeze")
+    last, offsets = n_rows - 1, graph.node("Range", 0, n_rows.then("Min", most), 1)
+
+    def tile(number: Value) -> Value:
+        rows = (offsets + number * most).then("Min", last)  # the last tile is filled up
+        return function(matrix.take(rows))
+
+    tiles = graph.stack(last.then("Max", 0) / most + 1, tile)
+    return tiles.reshape(-1, width).then("Slice", [0], n_rows.with_axis(0))
 
 
 def strings(texts: Sequence[str]) -> Array:

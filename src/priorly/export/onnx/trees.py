@@ -3,7 +3,6 @@
 ONNX's own tree operators cannot stop at an inner node, nor give a leaf several classes' scores.
 """
 
-from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -11,14 +10,12 @@ import numpy as np
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels.cells import CODES, UNKNOWN
 from priorly.export.onnx.features import Features
-from priorly.export.onnx.graph import FLOAT, INTEGER, Value
+from priorly.export.onnx.graph import FLOAT, INTEGER, Value, in_tiles
 from priorly.model.features.forest import Forest
 from priorly.model.features.oblivious import ObliviousForest
 from priorly.model.forms.oblivious import ObliviousTrees
 from priorly.model.forms.trees import Trees
 
-# Trees times rows in one tile.
-_TILE_NODES = 2**15
 # The answers to a question are no, yes, and that the cell is unknown.
 _ANSWERS, _STOP = 3, 2
 
@@ -28,7 +25,7 @@ def tree_scores(form: Trees, features: Features) -> Value:
         return _sums(form.table.T, _ends(form.forest, codes))
 
     codes = features.codes(form.forest.grid)
-    return _in_tiles(scores, codes, len(form.forest.roots), form.table.shape[1])
+    return in_tiles(scores, codes, len(form.forest.roots), form.table.shape[1])
 
 
 def oblivious_scores(form: ObliviousTrees, features: Features) -> Value:
@@ -38,7 +35,7 @@ def oblivious_scores(form: ObliviousTrees, features: Features) -> Value:
         table = form.values.swapaxes(0, 1).reshape(n_outputs, -1)
         return _sums(table, _oblivious_ends(form.forest, codes))
 
-    later_classes = _in_tiles(scores, features.codes(form.forest.grid), n_trees, n_outputs)
+    later_classes = in_tiles(scores, features.codes(form.forest.grid), n_trees, n_outputs)
     return later_classes.then("Pad", [0, 1, 0, 0])
 
 
@@ -48,20 +45,6 @@ def _sums(table: Floats, ends: Value) -> Value:
     shape = ends.graph.join([[len(table)], ends.then("Shape")], axis=0)
     entries = ends.graph.constant(table).pick(places, axis=1).then("Reshape", shape, allowzero=1)
     return entries.sum(2).then("Transpose")
-
-
-def _in_tiles(scores: Callable[[Value], Value], codes: Value, n_trees: int, width: int) -> Value:
-    """`scores` of (rows, features) codes, for a few rows at a time, so that memory stays small."""
-    graph, most = codes.graph, max(1, _TILE_NODES // n_trees)
-    n_rows = codes.then("Shape", end=1).then("Squeeze")
-    last, offsets = n_rows - 1, graph.node("Range", 0, n_rows.then("Min", most), 1)
-
-    def tile(number: Value) -> Value:
-        rows = (offsets + number * most).then("Min", last)  # the last tile is filled up
-        return scores(codes.take(rows))
-
-    tiles = graph.stack(last.then("Max", 0) / most + 1, tile)
-    return tiles.reshape(-1, width).then("Slice", [0], n_rows.with_axis(0))
 
 
 def _ends(forest: Forest, codes: Value) -> Value:
