@@ -109,6 +109,15 @@ def test_evidence_is_given_in_the_texts_own_words():
     assert "an 11-digit number" in [row[0] for row in top_words(model.classifier_.model).rows]
 
 
+def test_reasons_for_many_rows_are_those_of_each_row_alone(fitted):
+    X = [*tickets(5, 3)[0], "", "unheard", f"{WORDS[0]} İ\u200b {WORDS[0].upper()}, 3.50\0"]
+    together = fitted.explain(X).reasons(4)
+    for row, text in enumerate(X):
+        own, alone = together.filter(row=row), fitted.explain([text]).reasons(4)
+        assert own["reason"].to_list() == alone["reason"].to_list()
+        assert_allclose(own["log_odds"], alone["log_odds"])
+
+
 def misfiled(model):
     X, y = tickets(1000, 5)
     own = model.predict_proba(X)[np.arange(len(y)), y]

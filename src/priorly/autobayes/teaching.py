@@ -1,10 +1,10 @@
 """Putting a few misfiled messages right at once.
 
 One more count hardly moves a model of thousands of messages. So a message whose class is still in
-doubt after it has been counted also corrects the slopes of those of its terms that are newest to
-the class. The correction is the one that moves the other classes' messages least: it minimises
-sum(uses * correction²), where `uses` is how many of those messages have the term, and so falls on
-each term in proportion to 1 / uses. It is a passive-aggressive step (Crammer and others, 2006).
+doubt after it has been counted also corrects the slopes of its rarest terms. The correction is the
+one that moves other messages least: it minimises sum(uses * correction²), where `uses` is how many
+messages have the term, and so falls on each term in proportion to 1 / uses. It is a
+passive-aggressive step (Crammer and others, 2006).
 """
 
 from dataclasses import replace
@@ -23,7 +23,9 @@ from priorly.model.statistics.corrected_counts import CorrectedCounts, Correctio
 _TAUGHT_PROBABILITY = 0.95
 # The log-odds that one term of the message's own can bear. A common term bears so much less, so
 # that a message of ordinary words, which others share, cannot be forced.
-_MOST_FOR_A_UNIQUE_TERM = 10.0
+_MOST_FOR_A_UNIQUE_TERM = 30.0
+# Terms with more than this many times the uses of the rarest would bear too little to be kept.
+_RANGE_OF_USES = 8
 
 
 class _Terms(NamedTuple):
@@ -49,7 +51,7 @@ def teach(classifier: Classifier, examples: Examples) -> Classifier:
     records, lessons = list(classifier.summary.records), set()
     for row in np.flatnonzero(shortfalls > 0).tolist():
         message, label = examples.table.rows(slice(row, row + 1)), int(labels[row])
-        found = {place: _newest_terms(words, message, label) for place, words in blocks.items()}
+        found = {place: _rarest_terms(words, message, label) for place, words in blocks.items()}
         rarity = sum(terms.rarities.sum() for terms in found.values())
         lesson = (label, *(terms.rows.tobytes() for terms in found.values()))
         if not rarity or lesson in lessons:  # a copy is put right with the first
@@ -85,16 +87,15 @@ def _shortfalls(classifier: Classifier, table: Table, labels: Integers) -> Float
     return np.where(is_possible, wanted + rivals - np.where(is_possible, own, 0), 0)
 
 
-def _newest_terms(words: Words, message: Table, label: int) -> _Terms:
-    """As a rule they are in no other row of the class, so their corrections are this row's."""
+def _rarest_terms(words: Words, message: Table, label: int) -> _Terms:
     _, rows, readings = words.form.counter.counts(message).entries()
     if not len(rows):
         return _Terms(rows, np.empty(0), 1.0)
     counts = words.statistics.counts[rows] / words.term.row_weight
-    own = counts[:, label]
-    newest = np.flatnonzero(own <= own.min() * (1 + 1e-9))
-    uses = counts[newest].sum(axis=1) - own[newest]
-    return _Terms(rows[newest], 1 / (1 + uses), float(readings[0]))
+    # The message itself counts once, however often it has been given.
+    uses = 1 + counts.sum(axis=1) - counts[:, label].min()
+    rarest = uses <= _RANGE_OF_USES * uses.min()
+    return _Terms(rows[rarest], 1 / uses[rarest], float(readings[0]))
 
 
 def _corrected(record: Statistics, terms: _Terms, label: int, step: float) -> CorrectedCounts:

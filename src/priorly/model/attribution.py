@@ -1,21 +1,24 @@
 """From the contributions of a model's forms to those of its columns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from priorly._runtime.arrays import Flags, Floats
-from priorly._runtime.threads import parallel_each
+from priorly._runtime.threads import parallel_each, spans
 from priorly.data.schema import Name, Names
 from priorly.data.tables import Table
 from priorly.model.forms.base import Form
 from priorly.model.model import Model
 from priorly.model.roles import Roles
-from priorly.model.statistics.base import centred, ratio
-from priorly.model.wording import LENGTH
+from priorly.model.statistics.base import ratio
+from priorly.model.word_evidence import word_evidence, words_by_row
 
 _BATCH_CELLS = 2**19
+# Rows times classes that are split by word at once.
+_SCORES_BY_WORD = 2048
 Places = slice | list[int]
 
 
@@ -57,26 +60,25 @@ class Attribution:
         self._pool_twins(table, parts)
         return parts
 
-    def by_word(self, row: Table, contributions: Floats) -> dict[Name, dict[str, Floats]]:
-        """One row's text columns, whose `contributions` (classes, columns) are given, by word."""
+    def by_word(
+        self, table: Table, contributions: Floats
+    ) -> Iterator[dict[Name, dict[str, Floats]]]:
+        """Each row's text columns by word, given the rows' `contributions`."""
         texts = self.model.schema.of_kind("text")
-        found: dict[Name, dict[str, Floats]] = {name: {} for name in texts}
-        for form in self.evidence_forms:
-            own_texts = [name for name in texts if name in form.columns]
-            if not own_texts:
-                continue
-            by_text = form.word_contributions(row)
-            if not by_text:  # it knows a text only by its length
-                parts = dict(zip(form.columns, form.contributions(row)[0].T, strict=True))
-                by_text = {name: {LENGTH: parts[name]} for name in own_texts}
-            for name, words in by_text.items():
-                for word, part in words.items():
-                    if word != LENGTH or part.any():
-                        found[name][word] = found[name].get(word, 0) + part
-        if any(block.is_offset for block in self.model.likelihoods):
-            for name, words in found.items():
-                found[name] = _with_rest(words, contributions[:, self.place_of[name]])
-        return found
+        has_offsets = any(block.is_offset for block in self.model.likelihoods)
+        step = min(table.batch_rows(), 1 + _SCORES_BY_WORD // len(self.model.classes))
+        for rows in spans(table.n_rows, step):
+            batch = table.rows(rows)
+            pieces = [
+                piece for form in self.evidence_forms for piece in word_evidence(form, batch, texts)
+            ]
+            found: list[dict[Name, dict[str, Floats]]] = [{} for _ in range(batch.n_rows)]
+            for name in texts:
+                own = [piece for piece in pieces if piece.column == name]
+                totals = contributions[rows, :, self.place_of[name]]
+                for row, words in zip(found, words_by_row(own, totals, has_offsets), strict=True):
+                    row[name] = words
+            yield from found
 
     def _fill(self, batch: Table, out: Floats) -> None:
         forms = self.evidence_forms
@@ -158,16 +160,6 @@ class Attribution:
             decisive = excluded & (zeros > np.minimum(zeros.min(axis=1, keepdims=True), 0))
             places = column_places(counter.columns, self.columns)
             parts[:, :, places] += np.where(decisive, -np.inf, 0)
-
-
-def _with_rest(words: dict[str, Floats], total: Floats) -> dict[str, Floats]:
-    """The words, with the rest of their column's `total` shared in proportion to their size."""
-    if not words:
-        return {LENGTH: total} if total.any() else {}
-    parts = np.array(list(words.values()))
-    sizes = np.abs(centred(parts)).sum(axis=1) + 1e-12
-    parts += np.outer(sizes / sizes.sum(), total - parts.sum(axis=0))
-    return dict(zip(words, parts, strict=True))
 
 
 def column_places(names: Names, among: Names) -> Places:

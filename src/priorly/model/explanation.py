@@ -150,7 +150,7 @@ class Explanation(Displayable):
             For each text column, a dict from words to arrays of shape (classes,). They add up to
             the column's contribution. The key "(length)" holds the evidence of the text's length.
         """
-        return self._attribution.by_word(self._row(row), self.contributions[row])
+        return next(self._attribution.by_word(self._row(row), self.contributions[row][None]))
 
     def contest(self, row: int = 0) -> Contest:
         """The two likeliest classes of one row.
@@ -298,14 +298,17 @@ def evidence_by_row(
     columns, parts = contributions_apart(explanation)
     cells = [_values(explanation, name, described) for name in columns]
     texts = explanation.model.schema.of_kind("text")
+    by_word = explanation._attribution.by_word(explanation.table, explanation.contributions)
     for row, by_column in enumerate(log_odds_between(parts, first, second).tolist()):
-        words = explanation.words(row) if texts else {}
+        words = next(by_word) if texts else {}
         pieces: list[Piece] = []
         for name, own_cells, odds in zip(columns, cells, by_column, strict=True):
             if words.get(name) and np.isfinite(odds):
-                for word, own in words[name].items():
+                scores = np.array(list(words[name].values()))
+                by_word_odds = (scores[:, first[row]] - scores[:, second[row]]).tolist()
+                for word, own in zip(words[name], by_word_odds, strict=True):
                     value = length_remark(own_cells[row]) if described and word == LENGTH else word
-                    pieces.append((name, value, float(own[first[row]] - own[second[row]])))
+                    pieces.append((name, value, own))
             elif odds or (len(columns) <= _TERMS_SHOWN and own_cells[row] != EARLIER_ROWS):
                 pieces.append((name, own_cells[row], odds))
         yield sorted(pieces, key=lambda piece: -abs(piece[2]))

@@ -179,7 +179,8 @@ class Words(WeightedScore[LinearInWords]):
         """
         terms, probabilities = self._use_of_terms
         slopes = total_word_slopes(forms, self.columns[0], terms)
-        assert slopes is not None
+        if slopes is None:
+            slopes = np.zeros(probabilities.shape)
         slopes -= slopes.max(axis=1, keepdims=True)
         log_ratios = slopes - np.log(np.exp(slopes) @ priors + 1e-300)[:, None]
         evidence = np.zeros(slopes.shape)

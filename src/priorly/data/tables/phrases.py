@@ -1,10 +1,12 @@
 """Terms in words that a reader knows: as a text wrote them, or by a plain name."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
 from priorly._runtime.arrays import Integers
+from priorly.data.tables.levels import number_rows
 from priorly.data.tables.text import Tokeniser
 
 # Joins tokens into what a reader takes for one word: we'll, 3.50, 10:30.
@@ -12,21 +14,33 @@ JOINT = re.compile(r"(?<=\w)['\u2019](?=\w)|(?<=\d)[.,:](?=\d)")
 _MOST_TOKENS_IN_A_WORD = 9
 
 
-def quote(tokeniser: Tokeniser, text: str) -> list[str]:
-    """For each occurrence of a term, the whole words of the text that it lies in, in lower case.
+class Quotations(NamedTuple):
+    """Stretches of texts in lower case, each with its text's row; and each term's place in them."""
 
-    >>> quote(Tokeniser(ngrams=2, mask_digits=True), "We'll pay 40")
+    phrases: list[str]
+    rows: Integers
+    places: Integers
+
+
+def quote(tokeniser: Tokeniser, texts: list[str]) -> Quotations:
+    """The whole words that each occurrence of a term lies in.
+
+    >>> phrases, _, places = quote(Tokeniser(ngrams=2, mask_digits=True), ["We'll pay 40"])
+    >>> [phrases[place] for place in places]
     ["we'll", "we'll", "we'll", "we'll pay", 'pay', 'pay 40', '40']
     """
-    tokens = tokeniser.tokens([text])
-    text, spans = tokeniser.cleaned(text), tokeniser.terms(tokens).spans
+    tokens, text = tokeniser.tokens(texts, with_origins=True), tokeniser.joined(texts)
+    spans, bounds = tokeniser.terms(tokens).spans, tokens.bounds
     begins = tokens.origins.astype(np.int64)
-    ends = begins + (tokens.bounds[:, 1] - tokens.bounds[:, 0])
+    ends = begins + (bounds[:, 1] - bounds[:, 0])
     _widen_to_whole_words(text, begins, ends)
-    first = np.searchsorted(tokens.bounds[:, 1], spans[:, 0], side="right")
-    last = np.searchsorted(tokens.bounds[:, 0], spans[:, 1]) - 1
-    places = zip(begins[first].tolist(), ends[last].tolist(), strict=True)
-    return [" ".join(text[begin:end].lower().split()) for begin, end in places]
+    first = np.searchsorted(bounds[:, 1], spans[:, 0], side="right")
+    last = np.searchsorted(bounds[:, 0], spans[:, 1]) - 1
+    distinct, places = number_rows(begins[first] * len(text) + ends[last])
+    first, last = first[distinct], last[distinct]
+    stretches = zip(begins[first].tolist(), ends[last].tolist(), strict=True)
+    phrases = [" ".join(text[begin:end].lower().split()) for begin, end in stretches]
+    return Quotations(phrases, np.searchsorted(tokens.starts, first, side="right") - 1, places)
 
 
 def _widen_to_whole_words(text: str, begins: Integers, ends: Integers) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from priorly.data.tables.text import UNSPACED
+from priorly.data.tables.characters import UNSPACED
 
 
 def is_prose(sample: Sequence[str]) -> bool:

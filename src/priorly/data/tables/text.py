@@ -13,12 +13,10 @@ from priorly._runtime.arrays import Array, Flags, Integers
 from priorly._runtime.kernels import text as kernels
 from priorly._runtime.stored import Stored
 from priorly._runtime.threads import parallel_map
-from priorly.data.tables.characters import INVISIBLE, UNSPACED, character_table
+from priorly.data.tables.characters import INVISIBLE, character_table
 from priorly.data.tables.levels import number_rows
 from priorly.data.tables.table import SparseRows
 from priorly.errors import PriorlyError
-
-__all__ = ["BATCH_CHARACTERS", "UNSPACED", "CountedTerms", "Terms", "Tokeniser", "Vocabulary"]
 
 # The tokens and terms of this many characters stay in cache.
 BATCH_CHARACTERS = 2**19
@@ -32,7 +30,7 @@ class Tokens(NamedTuple):
     bounds: Integers
     # Text i has the tokens `starts[i]` to `starts[i + 1]`.
     starts: Integers
-    # Where each token begins in the cleaned text, if there was only one text.
+    # If asked for, where each token begins in the `joined` texts.
     origins: Integers
     is_ascii: bool
 
@@ -125,7 +123,8 @@ class Tokeniser(Stored, tag="tokeniser"):
             text = INVISIBLE.sub("", text)
         return unicodedata.normalize("NFC", text.replace("\0", " "))
 
-    def tokens(self, texts: list[str]) -> Tokens:
+    def joined(self, texts: list[str]) -> str:
+        """The cleaned texts, each followed by a zero."""
         joined = "\0".join([*texts, ""])
         if len(joined) > limits.CELL_CHARACTERS:
             longest = max(map(len, texts))
@@ -133,13 +132,16 @@ class Tokeniser(Stored, tag="tokeniser"):
             limits.enforce(longest, limits.CELL_CHARACTERS, what, "Split it up.")
         if not joined.isascii() or joined.count("\0") != len(texts):
             joined = "\0".join([*map(self.cleaned, texts), ""])
-        points = _code_points(joined)
+        return joined
+
+    def tokens(self, texts: list[str], *, with_origins: bool = False) -> Tokens:
+        points = _code_points(joined := self.joined(texts))
         highest = 0 if joined.isascii() else points.max()
         entries = character_table(highest, self.punctuation, self.mask_digits, self.apostrophes)
         stream = np.empty(2 * len(points), np.uint32)
         bounds = np.empty((len(points), 2), np.uint32)
         starts = np.zeros(len(texts) + 1, np.int64)
-        origins = np.empty(len(points) if len(texts) == 1 else 0, np.uint32)
+        origins = np.empty(len(points) if with_origins else 0, np.uint32)
         count = kernels.split_tokens(points, entries, stream, bounds, starts[1:], origins)
         used = int(bounds[count - 1, 1]) + 1 if count else 0
         return Tokens(stream[:used], bounds[:count], starts, origins[:count], joined.isascii())

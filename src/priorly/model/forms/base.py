@@ -2,16 +2,29 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
-from priorly._runtime.arrays import Floats
+from priorly._runtime.arrays import Floats, Integers
 from priorly.data.schema import Name, Names
 from priorly.data.tables import Table
 
 # How many cells of each column held a level that training never saw.
 Unseen: TypeAlias = Mapping[Name, int] | None
+
+
+class WordEvidence(NamedTuple):
+    """(words, classes) scores, where word i is in the text of row `rows[i]`. Repeats add up."""
+
+    column: Name
+    rows: Integers
+    words: list[str]
+    scores: Floats
+
+    @classmethod
+    def of_whole_texts(cls, column: Name, remark: str, scores: Floats) -> "WordEvidence":
+        return cls(column, np.arange(len(scores)), [remark] * len(scores), scores)
 
 
 class Form(ABC):
@@ -51,9 +64,9 @@ class Form(ABC):
         """Groups of numeric columns that its covariance shows to be near copies of each other."""
         return []
 
-    def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:
-        """For one row, each text column's contribution by word."""
-        return {}
+    def word_contributions(self, batch: Table) -> Sequence[WordEvidence]:
+        """The contributions of its text columns by word, if it reads more than their lengths."""
+        return ()
 
     def word_slopes(self, column: Name, terms: Sequence[str]) -> Floats | None:
         """If it reads this text column, what each term adds to a typical text's scores."""

@@ -1,6 +1,6 @@
 """Scores that are linear in a text's sentence vector."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from priorly._runtime.arrays import Floats
 from priorly.data.schema import Name, Names
 from priorly.data.tables import Table
 from priorly.model.features.encoder import Encoder
-from priorly.model.forms.base import Form
+from priorly.model.forms.base import Form, WordEvidence
 
 _BATCH_ROWS = 16_384
 
@@ -36,8 +36,9 @@ class LinearInSentence(Form):
         self.add_scores(batch, scores)
         return scores[:, :, None]
 
-    def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:
-        return {self.column: {"(meaning)": self.contributions(row)[0, :, 0]}}
+    def word_contributions(self, batch: Table) -> Sequence[WordEvidence]:
+        scores = self.contributions(batch)[:, :, 0]
+        return [WordEvidence.of_whole_texts(self.column, "(meaning)", scores)]
 
     def batch_rows(self, table: Table) -> int:
         return min(_BATCH_ROWS, table.batch_rows())

@@ -1,6 +1,6 @@
 """Scores that are linear in the readings of a text's terms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from priorly.data.schema import Name, Names
 from priorly.data.tables import SparseRows, Table
 from priorly.data.tables.phrases import quote
 from priorly.model.features.words import WordCounter
-from priorly.model.forms.base import Form
+from priorly.model.forms.base import Form, WordEvidence
 from priorly.model.forms.linear import LinearMap
 from priorly.model.statistics.base import sums_by
 from priorly.model.statistics.class_tables import ClassTable, SparseTable
@@ -33,6 +33,11 @@ class LinearInWords(Form):
     def columns(self) -> Names:
         return (self.counter.column,)
 
+    @property
+    def is_empty(self) -> bool:
+        values = self.slopes.values if isinstance(self.slopes, SparseTable) else self.slopes
+        return self.bases is None and not values.any()
+
     def slopes_of(self, terms: Integers) -> Floats:
         return self.slopes[terms] + (0 if self.bases is None else self.bases)
 
@@ -44,24 +49,27 @@ class LinearInWords(Form):
         self.add_scores(batch, scores)
         return scores[:, :, None]
 
-    def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:
+    def word_contributions(self, batch: Table) -> Sequence[WordEvidence]:
         """A term's evidence is shared among its occurrences, each in the text's own words."""
-        counter = self.counter
-        _, terms, readings = counter.counts(row).entries()
-        numbers = counter.vocabulary.find(counter.occurrences(row).keys)
-        phrases = quote(counter.tokeniser, row.texts(counter.column)[0])
-        known = np.flatnonzero(numbers >= 0)
-        order = np.argsort(terms)
-        places = order[np.searchsorted(terms[order], numbers[known])]
-        fractions = readings / np.bincount(places, minlength=len(terms))
+        counter, n_terms = self.counter, len(self.counter.terms)
+        phrases, rows, places = quote(counter.tokeniser, batch.shared_texts(counter.column))
+        terms = counter.vocabulary.find(counter.occurrences(batch).keys)
+        known = np.flatnonzero(terms >= 0)
+        known = known[np.argsort(places[known], kind="stable")]
+        terms, places = terms[known], places[known]
 
-        code_of: dict[str, int] = {}
-        codes = np.array([code_of.setdefault(phrases[j], len(code_of)) for j in known], np.int64)
-        by_phrase = places[np.argsort(codes, kind="stable")]
-        starts = np.append(0, np.cumsum(np.bincount(codes)))
-        evidence = np.zeros((len(code_of), self.slopes.shape[1]))
-        self._add(SparseRows(starts, terms[by_phrase], fractions[by_phrase]), evidence)
-        return {counter.column: dict(zip(code_of, evidence, strict=True))}
+        # Both number a row's term alike, and so sort alike.
+        own_rows, own_terms, readings = counter.counts(batch).entries()
+        readings = readings[np.argsort(own_rows * n_terms + own_terms)]
+        _, cells, uses = np.unique(
+            rows[places] * n_terms + terms, return_inverse=True, return_counts=True
+        )
+        quoted, starts = np.unique(places, return_index=True)
+        shares = SparseRows(np.append(starts, len(places)), terms, (readings / uses)[cells])
+        scores = np.zeros((len(quoted), self.slopes.shape[1]))
+        self._add(shares, scores)
+        words = [phrases[place] for place in quoted.tolist()]
+        return [WordEvidence(counter.column, rows[quoted], words, scores)]
 
     def word_slopes(self, column: Name, terms: Sequence[str]) -> Floats | None:
         """A single word gets the slopes of all its fragments."""
@@ -109,13 +117,8 @@ class SumOfWords(Form):
             found[:, :, columns.index(part.counter.column)] += part.contributions(batch)[:, :, 0]
         return found
 
-    def word_contributions(self, row: Table) -> Mapping[Name, Mapping[str, Floats]]:
-        found: dict[Name, dict[str, Floats]] = {column: {} for column in self.columns}
-        for part in self.parts:
-            words = found[part.counter.column]
-            for word, evidence in part.word_contributions(row)[part.counter.column].items():
-                words[word] = words.get(word, 0) + evidence
-        return found
+    def word_contributions(self, batch: Table) -> Sequence[WordEvidence]:
+        return [found for part in self.parts for found in part.word_contributions(batch)]
 
     def word_slopes(self, column: Name, terms: Sequence[str]) -> Floats | None:
         return total_word_slopes(self.parts, column, terms)

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import NamedTuple
 
+from priorly.data.tables.characters import INVISIBLE, UNSPACED
 from priorly.data.tables.phrases import JOINT
-from priorly.data.tables.text import UNSPACED, Tokeniser
+from priorly.data.tables.text import Tokeniser
 
 _LONGEST_TEXT, _MOST_MARKS = 1200, 60
 # Words weaker than this share of the strongest are left plain.
@@ -56,7 +57,8 @@ def _cut(text: str) -> list[str]:
         goes_on = (
             pieces and _is_in_word(pieces[-1][0]) and (_is_in_word(character) or place in joints)
         )
-        if goes_on or (pieces and unicodedata.category(character)[0] == "M"):
+        is_attached = unicodedata.category(character)[0] == "M" or INVISIBLE.match(character)
+        if goes_on or (pieces and is_attached):
             pieces[-1] += character
         else:
             pieces.append(character)
@@ -69,5 +71,5 @@ def _is_in_word(character: str) -> bool:
 
 def _tokens(pieces: list[str]) -> list[str]:
     """Each piece as an explanation quotes it, or "" for a space."""
-    cleaned = Tokeniser(punctuation=True).cleaned
+    cleaned = Tokeniser(skip_invisible=True).cleaned
     return [cleaned(piece).lower().strip() for piece in pieces]
