@@ -15,7 +15,6 @@ from priorly._runtime.kernels import margins as kernels
 from priorly._runtime.threads import parallel_map, spans
 from priorly.autobayes.planning import PlanningSample
 from priorly.data.tables import Labels, SparseRows
-from priorly.model.statistics.base import ratio, sums_by
 from priorly.model.statistics.class_tables import NO_ENTRIES, Entries
 
 _FOLDS = 5
@@ -37,7 +36,7 @@ def folds_of(sample: PlanningSample) -> Integers:
     """As few as will judge the held-out rows, since each fold costs a machine for each class."""
     rows, codes = sample.held_out.rows, sample.labels.codes
     is_out = np.isin(sample.units, sample.units[rows])
-    fractions = ratio(sums_by(codes, is_out), np.bincount(codes))
+    fractions = np.bincount(codes, is_out) / np.maximum(np.bincount(codes), 1)
     if len(rows) and fractions[codes[rows]].mean() > _ONE_FOLD:
         return sample.folds % _FOLDS
     return np.where(is_out, 0, -1)

@@ -64,8 +64,8 @@ def features_of(
         n_terms = len(counted.keys)
         uses = earlier_uses(earlier.record, counted, tokeniser) if earlier else NO_ENTRIES
         uses = uses._replace(values=uses.values / sample.row_weight)
-        frequencies = np.bincount(counted.counts.columns, minlength=n_terms)
-        frequencies = frequencies + sums_by(uses.rows, uses.values, n_terms)
+        frequencies = sums_by(uses.rows, uses.values, n_terms)
+        frequencies += np.bincount(counted.counts.columns, minlength=n_terms)
         if not len(chosen := _frequent(frequencies)):
             continue
         number_of = np.full(n_terms, -1, np.int32)

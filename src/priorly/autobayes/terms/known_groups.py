@@ -86,7 +86,7 @@ class KeyTerm(GroupTerm[LevelCounts], tag="key-term"):
     def summarise(self, batch: Table, labels: Labels) -> LevelCounts:
         return count_levels(self.columns, batch, labels)
 
-    def estimate(self, statistics: LevelCounts, classes: Classes) -> WeightedScore[Any]:
+    def estimate(self, statistics: LevelCounts, classes: Classes) -> GroupMemory:
         index = LevelIndex(self.columns, statistics.levels, expects_new_levels=True)
         row_of = {level: row for row, level in enumerate(self.planned)}
         planned = np.array([row_of.get(level, -1) for level in statistics.levels[0]], np.int64)
@@ -137,7 +137,7 @@ class SignatureTerm(GroupTerm[Totals], tag="signature-term"):
     def summarise(self, batch: Table, labels: Labels) -> Totals:
         return Totals(tally(self.index.cells(batch), labels, self.index.n_cells))
 
-    def estimate(self, statistics: Totals, classes: Classes) -> WeightedScore[Lookup]:
+    def estimate(self, statistics: Totals, classes: Classes) -> GroupMemory:
         table = self.table(statistics.sums, np.append(np.arange(len(self.expected)), -1), classes)
         table[-1] = 0
         return GroupMemory(Lookup(self.index, table))
@@ -180,7 +180,7 @@ def propose(sample: PlanningSample, settled: Settled) -> Iterator[Candidates]:
     def weighted(weights: Floats) -> Term[Any] | None:
         if not weights.any():
             return None
-        expected = np.empty((0, sample.n_classes))
+        expected: Floats = np.empty((0, sample.n_classes))
         if n_groups:
             scores = fitted_scores(settled.terms, sample)
             expected = _mean_probabilities(scores, cells, labels, n_groups)
