@@ -33,5 +33,8 @@ def main(shape: tuple[int, int, int] = SHAPE) -> None:
     for name in DENSE:
         X, y = dense_input(name, shape)
         measure(name, PAIRS[name][1]().fit(X, y), X)
-    X, y = inputs.gaussians(*shape)
-    measure("AutoBayes", priorly.AutoBayes().fit(X[:20_000], y[:20_000]), X)
+    X, y = inputs.gaussians(shape[0] // 10, *shape[1:])
+    measure("AutoBayes, a tenth of the rows", priorly.AutoBayes().fit(X[:10_000], y[:10_000]), X)
+    X[:, -10:] = X[:, :10] + 0.1 * X[:, -10:]
+    for name in "LDA", "QDA":
+        measure(f"{name}, a tenth of the rows, ten near copies", PAIRS[name][1]().fit(X, y), X)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from priorly._runtime.arrays import Flags, Floats
-from priorly._runtime.threads import parallel_each, spans
+from priorly._runtime.threads import spans
 from priorly.data.schema import Name, Names
 from priorly.data.tables import Table
 from priorly.model.forms.base import Form
@@ -46,8 +46,14 @@ class Attribution:
         """(rows, classes, columns)."""
         shape = len(self.model.classes), len(self.columns)
         contributions = np.empty((table.n_rows, *shape))
-        batches = self.model.batches(table, _BATCH_CELLS // (shape[0] * shape[1]))
-        parallel_each(lambda rows: self._fill(table.rows(rows), contributions[rows]), batches)
+        step = _BATCH_CELLS // (shape[0] * shape[1])
+
+        def fill(batch: Table, rows: slice) -> None:
+            pieces = spans(batch.n_rows, step)
+            for piece in pieces:
+                self._fill(batch.rows(piece) if pieces[1:] else batch, contributions[rows][piece])
+
+        self.model.check_batches(table, fill)
         return contributions
 
     def keyless_memory(self, table: Table) -> Floats | None:

@@ -249,7 +249,6 @@ class Explanation(Displayable):
 
 def explain(model: Model, X: TableLike) -> Explanation:
     table = model.table(X)
-    model.predict(table)  # refuses bad cells and reports unseen levels
     attribution = Attribution(model)
     columns, contributions = list(model.schema.used), attribution.of(table)
     return Explanation(columns, model.classes, model.log_priors, contributions, table, attribution)

@@ -77,6 +77,17 @@ class Model:
         self._scan(table, choose, keep=False)
         return self.classes.take(best)
 
+    def check_batches(self, table: Table, then: Callable[[Table, slice], None]) -> None:
+        """Refuse and report what `predict` would, and pass on each batch while it is in cache."""
+
+        def finish(batch: Table, scores: Floats, rows: slice) -> bool:
+            is_usable = choose_best(scores, self.log_priors, np.empty(len(scores), np.int32))
+            if is_usable:
+                then(batch, rows)
+            return is_usable
+
+        self._scan(table, finish, keep=False)
+
     def ruled_out(self, batch: Table) -> tuple[Flags, Flags]:
         """Which classes a zero probability rules out, and which rows had one in every class.
 

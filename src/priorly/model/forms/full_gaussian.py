@@ -121,8 +121,7 @@ class FullGaussian:
 
     def write_contributions(self, X: Floats, parts: Floats) -> None:
         """(rows, classes, columns), by the rule of `Sharing`, under each row's marginal."""
-        if X.size and not np.isnan(X.max()):
-            self._split.write(X, parts)
+        if X.size and self._split.write(X, parts):
             return
         parts[:] = 0
         for present, rows in _patterns(X):

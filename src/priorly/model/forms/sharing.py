@@ -12,7 +12,7 @@ product is in whitened coordinates, where nothing is magnified.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -105,21 +105,31 @@ class Sharing:
         """The parts of slopes · deviations. The arrays broadcast, and end in the columns."""
         if self.is_plain:
             return slopes * deviations
+        pairs = zip(self.slope_factors(slopes), self.deviation_factors(deviations), strict=True)
+        return self._pooled(reduce(np.add, (u * d for u, d in pairs)))
+
+    def slope_factors(self, slopes: Floats) -> list[Floats]:
+        """The first factor of each product in the formula."""
+        return self._factors(slopes * self._scales, 0.5)
+
+    def deviation_factors(self, deviations: Floats) -> list[Floats]:
+        """The second factor of each product in the formula."""
+        return self._factors(deviations / self._scales, -0.5)
+
+    def _factors(self, rows: Floats, power: float) -> list[Floats]:
+        """S x and W R^power x, and then any part along exact combinations, left as it is."""
         weak, exact = self._directions
-        u, d = slopes * self._scales, deviations / self._scales
-        exact_u: Floats = np.zeros(1)
-        exact_d = exact_u
-        if len(exact.values):
-            exact_u, exact_d = exact.applied(u, 1.0), exact.applied(d, 1.0)
-            u, d = u - exact_u, d - exact_d
+        apart = [exact.applied(rows, 1.0)] if len(exact.values) else []
+        rows = rows - apart[0] if apart else rows
         # sin² + cos² = 1, so these are the eigenvalues of W and of I - S.
         angles = np.interp(weak.values, [_WEAK, _STRONG], [np.pi / 2, 0])
-        whitened, removed, roots = np.sin(angles), 1 - np.cos(angles), np.sqrt(weak.values)
-        parts = (u - weak.applied(u, removed)) * (d - weak.applied(d, removed))
-        parts += weak.applied(u, whitened * roots) * weak.applied(d, whitened / roots)
-        if len(exact.values):
-            parts += exact_u * exact_d
-        return self._pooled(parts)
+        whitened, removed = np.sin(angles), 1 - np.cos(angles)
+        along = rows @ weak.vectors.T
+        return [
+            rows - (along * removed) @ weak.vectors,
+            (along * whitened * weak.values**power) @ weak.vectors,
+            *apart,
+        ]
 
     def log_determinant_parts(self, regular: Floats) -> Floats:
         """Parts of log det `regular`, an invertible form of the covariance.
@@ -157,5 +167,6 @@ class Sharing:
 
     def _pooled(self, parts: Floats) -> Floats:
         for group in self.twins:
-            parts[..., group] = parts[..., group].mean(axis=-1, keepdims=True)
+            mean = sum(parts[..., column] for column in group.tolist()) / len(group)
+            parts[..., group] = np.asarray(mean)[..., None]
         return parts
