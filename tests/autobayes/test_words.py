@@ -163,6 +163,15 @@ def test_twelve_batches_come_close_to_one_fit_with_no_more_terms(fitted):
         model.forget(X[:1], y[:1])
 
 
+@pytest.mark.parametrize("count", [5, 300])
+def test_rows_of_almost_no_weight_change_almost_nothing(model, count):
+    (X, y), before = tickets(count, 7), loss(model)
+    expected = model.predict_proba(X)
+    model.partial_fit(X, (y + 1) % 3, sample_weight=np.full(count, 1e-6))
+    assert_allclose(model.predict_proba(X), expected, atol=0.1)
+    assert loss(model) == pytest.approx(before, rel=0.01)
+
+
 def test_a_class_that_comes_later_gets_slopes(fitted):
     X, y = tickets(2400, 0)
     first = (y > 0) & (np.arange(2400) < 800)

@@ -21,6 +21,8 @@ from priorly.model.statistics.base import Statistics
 from priorly.model.statistics.corrected_counts import CorrectedCounts, Corrections
 
 _TAUGHT_PROBABILITY = 0.95
+# A row with less than this fraction of the typical weight is only counted.
+_LIGHTEST_ROW = 0.01
 # The log-odds that one term of the message's own can bear. A common term bears so much less, so
 # that a message of ordinary words, which others share, cannot be forced.
 _MOST_FOR_A_UNIQUE_TERM = 30.0
@@ -45,6 +47,8 @@ def teach(classifier: Classifier, examples: Examples) -> Classifier:
     labels = np.searchsorted(classifier.summary.classes, examples.labels.classes)
     labels = labels[examples.labels.codes]
     shortfalls = _shortfalls(classifier, examples.table, labels)
+    typical_weight = max(words.term.row_weight for words in blocks.values())
+    shortfalls[examples.labels.row_weights < _LIGHTEST_ROW * typical_weight] = 0
     if not (shortfalls > 0).any():
         return classifier
 

@@ -53,17 +53,17 @@ class WordFeatures(NamedTuple):
 
 
 def features_of(
-    sample: PlanningSample, column: Name, earlier: EarlierTexts | None = None
+    sample: PlanningSample, column: Name, row_weight: float, earlier: EarlierTexts | None
 ) -> Iterator[WordFeatures]:
     """Words and pairs, and then fragments of words."""
     texts, length = sample.table.shared_texts(column), _mean_lengths(sample)[column]
     fragments = (earlier and earlier.fragments) or _fragments_for(sample, column)
-    n_rows = len(texts) + (earlier.weight / sample.row_weight if earlier else 0)
+    n_rows = len(texts) + (earlier.weight / row_weight if earlier else 0)
     for tokeniser in filter(None, (_WORDS, fragments)):
         counted = counted_terms(sample, column, tokeniser)
         n_terms = len(counted.keys)
         uses = earlier_uses(earlier.record, counted, tokeniser) if earlier else NO_ENTRIES
-        uses = uses._replace(values=uses.values / sample.row_weight)
+        uses = uses._replace(values=uses.values / row_weight)
         frequencies = sums_by(uses.rows, uses.values, n_terms)
         frequencies += np.bincount(counted.counts.columns, minlength=n_terms)
         if not len(chosen := _frequent(frequencies)):

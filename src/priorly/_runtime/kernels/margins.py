@@ -12,7 +12,7 @@ from priorly._runtime.compiling import kernel, prefetch
 _AHEAD = 8
 
 
-@kernel(cost=4)
+@kernel(cost=8)
 def add_uses(
     starts: Integers, columns: Integers, rows: Integers, weights: Array, uses: Array
 ) -> None:
@@ -24,7 +24,7 @@ def add_uses(
                 uses[feature, lane] += weights[place, lane]
 
 
-@kernel(cost=4)
+@kernel(cost=8)
 def add_products(
     starts: Integers, columns: Integers, values: Array, table: Array, products: Array
 ) -> None:
@@ -38,7 +38,7 @@ def add_products(
                 products[i, lane] += value * table[feature, lane]
 
 
-@kernel(cost=20)
+@kernel(cost=60)
 def descend(
     starts: Integers,
     columns: Integers,

@@ -88,7 +88,11 @@ def candidates(
 ) -> Candidates | None:
     """Slopes learned from the sample, starting at those of the `old` term if there is one."""
     classes = sample.labels.classes
-    parts = [part for name in sample.texts for part in features_of(sample, name, earlier.get(name))]
+    # Rows that are lighter than the earlier ones move the slopes less.
+    unit = max(sample.row_weight, old.row_weight if old else 0)
+    parts = [
+        part for name in sample.texts for part in features_of(sample, name, unit, earlier.get(name))
+    ]
     if len(classes) < 2 or not parts:
         return None
     folds = margins.folds_of(sample)
@@ -100,7 +104,7 @@ def candidates(
     known = {}
     if old is not None:
         known = {_kind(part): part.for_classes(old.classes, classes) for part in old.parts}
-    learned, scores = _learn(sample, folds, parts, known)
+    learned, scores = _learn(sample, unit, folds, parts, known)
 
     def weighted(weights: Floats) -> WordWeightTerm | None:
         if not weights[0]:
@@ -113,7 +117,7 @@ def candidates(
             fitted[_kind(part)] = newer
         return WordWeightTerm(
             tuple(dict.fromkeys(part.column for part in fitted.values())),
-            row_weight=sample.row_weight,
+            row_weight=unit,
             parts=tuple(fitted.values()),
             classes=classes,
             weight=float(weights[0]),
@@ -132,6 +136,7 @@ def _kind(part: TermSlopes | WordFeatures) -> tuple[Name, Tokeniser]:
 
 def _learn(
     sample: PlanningSample,
+    row_weight: float,
     folds: Integers,
     parts: list[WordFeatures],
     known: Mapping[tuple[Name, Tokeniser], TermSlopes],
@@ -145,7 +150,7 @@ def _learn(
     slopes, scores = Machines(
         side_by_side([part.readings for part in parts], firsts),
         np.concatenate([part.variances for part in parts]),
-        Labels(labels.classes, labels.codes, labels.row_weights / sample.row_weight),
+        Labels(labels.classes, labels.codes, labels.row_weights / row_weight),
         np.concatenate([part.mean_squares for part in parts]),
         folds,
         Machines.draw_orders(sample.table.n_rows, sample.random),
