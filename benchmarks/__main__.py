@@ -1,5 +1,6 @@
 """Run benchmark suites by name, or all: `python -m benchmarks [--write] [SUITE ...]`."""
 
+import os
 import sys
 import warnings
 from contextlib import redirect_stdout
@@ -24,6 +25,8 @@ SUITES = [
     "everywhere",
     "scaling",
 ]
+# These time calls in steady use, when every kernel has been compiled for the shapes that it meets.
+STEADY = {"fitting", "evaluating", "explaining", "everywhere", "scaling"}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", Notice)
@@ -31,6 +34,7 @@ if __name__ == "__main__":
         if suite not in SUITES:
             sys.exit(f"No suite {suite!r}. Choose from {', '.join(SUITES)}.")
         print(f"\n## {suite}")
+        os.environ["PRIORLY_COMPILE"] = "always" if suite in STEADY else "auto"
         with redirect_stdout(Recording()) as output:
             import_module(f"benchmarks.{suite}").main()
         if "--write" in sys.argv:

@@ -26,6 +26,7 @@ def peak_megabytes(call) -> float:
 
 def costs(model, X, y) -> tuple[list[float], list[float]]:
     calls = (lambda: model.fit(X, y)), (lambda: model.predict_proba(X))
+    model.fit(X, y).predict_proba(X)
     return [best_seconds(call, 0.2) for call in calls], [peak_megabytes(call) for call in calls]
 
 

@@ -58,10 +58,7 @@ class Race:
             if self.check:
                 self.check(theirs, ours)
         del theirs, ours
-        # Ours runs on both sides of the peer, since steady work makes it compile faster kernels.
-        before = best_seconds(self.ours, budget / 2)
-        peer_seconds = min(best_seconds(peer, budget) for peer in peers)
-        return peer_seconds, min(before, best_seconds(self.ours, budget / 2))
+        return min(best_seconds(peer, budget) for peer in peers), best_seconds(self.ours, budget)
 
     def ratio(self, budget: float = 1.0) -> float:
         peer, ours = self.times(budget)

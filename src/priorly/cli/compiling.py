@@ -13,9 +13,10 @@ from priorly._runtime.arrays import TableLike
 from priorly._runtime.compiling import cache_folders
 from priorly.cli import main
 from priorly.cli.terminal import say
+from priorly.data.tables.levels import number_rows
 from priorly.errors import PriorlyError, quietly
 
-_ROWS = 3000
+_ROWS = 1200
 
 
 def compile() -> None:
@@ -23,22 +24,23 @@ def compile() -> None:
     os.environ["PRIORLY_COMPILE"] = "always"
     say("Compiling, which takes about half a minute.")
     with quietly(), tempfile.TemporaryDirectory() as folder:
-        for n_classes in 2, 3:
-            _run_commands(_example_table(n_classes), Path(folder))
+        _run_commands(_example_table(), Path(folder))
         _run_estimators()
+        for unsigned in np.uint8, np.uint32, np.uint64:
+            number_rows(np.zeros(1, unsigned))
     filled = [folder for folder in cache_folders() if any(folder.glob("*.kernel"))]
     if not filled:
         raise PriorlyError("No cache folder can be written. Name one in NUMBA_CACHE_DIR.")
     say(f"The compiled kernels are in {' and '.join(map(str, filled))}.")
 
 
-def _example_table(n_classes: int) -> pl.DataFrame:
+def _example_table() -> pl.DataFrame:
     """Columns of every type, with missing cells and interactions, so that every term is used."""
     random = np.random.default_rng(0)
     X = random.normal(size=(_ROWS, 4))
-    shop = random.integers(200, size=_ROWS)
+    shop = random.integers(100, size=_ROWS)
     signal = X[:, 0] * X[:, 1] + np.sign(X[:, 2]) + shop % 2 + random.normal(size=_ROWS) / 2
-    label = signal.argsort().argsort() * n_classes // _ROWS
+    label = signal.argsort().argsort() * 2 // _ROWS
     X[random.random(_ROWS) < 0.1, 3] = np.nan
     words = random.integers(40, size=(_ROWS, 10)) + label[:, None]
     return pl.DataFrame(X, nan_to_null=True).with_columns(
@@ -57,8 +59,9 @@ def _run_commands(table: pl.DataFrame, folder: Path) -> None:
         _run("fit", data, "--target", "label", "--out", model, *options)
         _run("predict", model, data, "--reasons", "1", "--out", str(folder / "scores.csv"))
         _run("evaluate", model, data)
-    _run("fit", data, "--target", "label", "--out", model, "--set", "interactions=pairs")
-    _run("compare", data, "--target", "label", "--drop", "note", "--drop", "shop", "--folds", "2")
+    _run("fit", data, "--target", "label", "--out", model, "--interactions", "pairs")
+    options = ["--drop", "note", "--drop", "shop", "--folds", "2"]
+    _run("report", data, "--target", "label", "--out", str(folder / "page.html"), *options)
 
 
 def _run(*arguments: str) -> None:
