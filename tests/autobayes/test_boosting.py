@@ -144,8 +144,8 @@ def test_no_member_scores_a_group_that_it_learnt_from(monkeypatch, many_rows):
     [drawn] = sample.table.coded(("person",)).codes.T
     names = np.array(sample.table.coded(("person",)).levels[0], int)[drawn]
     every = np.concatenate([names, person[sample.undrawn]])
-    assert len(rows.shares) == (2 if many_rows == 1000 else 6)
-    for learnt, places in rows.shares:
+    assert len(rows.subsamples) == (2 if many_rows == 1000 else 6)
+    for learnt, places in rows.subsamples:
         assert len(learnt) > 5000
         assert set(every[learnt]).isdisjoint(every[rows.held_out[places]])
 
@@ -154,7 +154,7 @@ def test_boosted_tables_give_the_scores_of_the_trees_that_they_sum(monkeypatch):
     """With every row judged by every member, held-out scores are those of the mean model."""
     X, y = draw_rules(1500, 0)
     sample = replace(sample_of(X, y), interactions="pairs")
-    every = boosting_rows.Share(np.arange(1500), np.arange(1500))
+    every = boosting_rows.Subsample(np.arange(1500), np.arange(1500))
     monkeypatch.setattr(boosting_rows, "_all_but_each_fold", lambda *_: [every, every])
     proposals = list(boosted_tables.propose(sample))
     assert len(proposals) == 2

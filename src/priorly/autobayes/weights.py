@@ -155,7 +155,8 @@ def fit_added_weights(
     They are judged on the same kind of row, so the first speaks for all on a row's weight.
     """
     sizes = [len(proposal.scores) for proposal in proposals]
-    weights = none = np.zeros(sum(sizes))
+    none: Floats = np.zeros(sum(sizes))
+    weights = none
     if np.count_nonzero(labels.class_weights) > 1:
         row_weights = labels.row_weights / (proposals[0].row_weight or row_weight)
         problem = _Problem(

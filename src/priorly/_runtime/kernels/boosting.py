@@ -32,10 +32,15 @@ class Scratch(NamedTuple):
 
     @classmethod
     def of(cls, n_rows: int, n_leaves: int) -> "Scratch":
-        by_row = np.uint8, np.float32, np.uint32, np.uint8, np.int64
-        leaves, totals, drawn, drawn_leaves, packed = (np.empty(n_rows, kind) for kind in by_row)
-        histogram, factors = np.empty(64 * n_leaves, np.int64), np.empty(n_leaves, np.float32)
-        return cls(leaves, totals, drawn, drawn_leaves, packed, histogram, factors)
+        return cls(
+            leaves=np.empty(n_rows, np.uint8),
+            totals=np.empty(n_rows, np.float32),
+            drawn=np.empty(n_rows, np.uint32),
+            drawn_leaves=np.empty(n_rows, np.uint8),
+            packed=np.empty(n_rows, np.int64),
+            histogram=np.empty(64 * n_leaves, np.int64),
+            factors=np.empty(n_leaves, np.float32),
+        )
 
 
 @inlined
@@ -67,7 +72,7 @@ def _draw_rows(
         p, chance = probabilities[row], sizes[row] * rate
         scale = unit * weights[row] / (chance if chance < _ONE else _ONE)
         packed[j] = (np.int64(scale * (targets[row] - p)) << 32) + np.int64(scale * p * (_ONE - p))
-    return count, unit
+    return count, float(unit)
 
 
 @inlined
@@ -95,7 +100,7 @@ def _best_threshold(
 def _choose_questions(
     ranks: Integers,
     sizes: Integers,
-    offered: Integers,
+    candidates: Integers,
     probabilities: Floats,
     targets: Floats,
     weights: Floats,
@@ -108,7 +113,7 @@ def _choose_questions(
     """Choose a tree's (ordering, threshold) at each depth, and put every row in its leaf.
 
     The tree is for one event, of which the `targets` are 0 or 1. Depth d chooses among the
-    orderings `offered[d]`. Only the first rows, which have `weights`, are learnt from. `lots`
+    orderings `candidates[d]`. Only the first rows, which have `weights`, are learnt from. `lots`
     are uniform random numbers.
     """
     leaves, _, drawn, drawn_leaves, packed, histogram, _ = scratch
@@ -119,8 +124,8 @@ def _choose_questions(
         best_gain = -np.inf
         for j in range(count):
             drawn_leaves[j] = leaves[drawn[j]]
-        for place in range(offered.shape[1]):
-            ordering = offered[depth, place]
+        for place in range(candidates.shape[1]):
+            ordering = candidates[depth, place]
             for cell in range(sizes[ordering] << depth):
                 histogram[cell] = 0
             own = ranks[ordering]
@@ -190,18 +195,18 @@ def grow_trees(
     """Fill the trees' questions, values and hessians, one tree after another.
 
     `targets` and `probabilities` are (classes, rows). `settings` are the learning rate, the ridge
-    and the rows to draw. `draws` are each tree's offered orderings and the class for which it
+    and the rows to draw. `draws` are each tree's candidate orderings and the class for which it
     chooses its questions, then random numbers and where each tree starts among them.
     """
     rate, ridge, wanted = settings
-    offered, classes, lots, starts = draws
+    candidates, classes, lots, starts = draws
     questions, values, hessians = trees
     for t in range(len(questions)):
         event, own_lots = classes[t], lots[starts[t] :]
         _choose_questions(
             ranks,
             sizes,
-            offered[t],
+            candidates[t],
             probabilities[event],
             targets[event],
             weights,

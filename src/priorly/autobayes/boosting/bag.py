@@ -12,13 +12,13 @@ from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels.boosting import Scratch, grow_trees
 from priorly._runtime.threads import parallel_map
 from priorly.autobayes.boosting.orderings import Orderings, choose_orderings
-from priorly.autobayes.boosting.rows import BoostingRows, Share
+from priorly.autobayes.boosting.rows import BoostingRows, Subsample
 from priorly.model.features.oblivious import ranks_of
 from priorly.model.statistics.base import softmax
 
 # From the orderings, how often each has been asked about and a number of new trees, to the
 # orderings that those may ask about, as (trees, depth, choices).
-Offer: TypeAlias = Callable[[Orderings, Integers, int, np.random.Generator], Integers]
+ColumnSampler: TypeAlias = Callable[[Orderings, Integers, int, np.random.Generator], Integers]
 
 _LEAST_PATIENCE = 2
 # A round must lower the held-out loss by this fraction, and by so many nats a row.
@@ -70,16 +70,18 @@ class _Member:
     lots: Floats
     random: np.random.Generator
 
-    def grow(self, offer: Offer, n_trees: int, rate: float) -> tuple[Integers, Floats, Floats]:
+    def grow(
+        self, draw_columns: ColumnSampler, n_trees: int, rate: float
+    ) -> tuple[Integers, Floats, Floats]:
         """The new trees' questions, and their leaves' values and hessians."""
         n_classes, n_rows = self.targets.shape
-        offered = np.ascontiguousarray(
-            offer(self.orderings, self.times_asked, n_trees, self.random)
+        candidates = np.ascontiguousarray(
+            draw_columns(self.orderings, self.times_asked, n_trees, self.random)
         )
-        depth, sizes = offered.shape[1], self.orderings.ranks.max(axis=1).astype(np.int64) + 1
+        depth, sizes = candidates.shape[1], self.orderings.ranks.max(axis=1).astype(np.int64) + 1
         shares = np.sqrt(self.targets @ self.weights, dtype=float)
         classes = self.random.choice(n_classes, n_trees, p=shares / shares.sum())
-        draws = offered, classes, self.lots, self.random.integers(n_rows, size=n_trees)
+        draws = candidates, classes, self.lots, self.random.integers(n_rows, size=n_trees)
         values, hessians = np.zeros((2, n_trees, n_classes, 1 << depth))
         trees = np.zeros((n_trees, depth, 2), np.int64), values, hessians
         settings = rate, _RIDGE, float(min(_FRACTION_DRAWN * n_rows, _MOST_DRAWN))
@@ -91,23 +93,23 @@ class _Member:
         return trees
 
 
-def random_offer(depth: int, breadth: float) -> Offer:
+def random_columns(depth: int, breadth: float) -> ColumnSampler:
     """Each question is chosen among `breadth` times the square root of the number of orderings.
 
     They are drawn anew each time, and those that were often asked about are drawn more often.
     """
 
-    def offer(_: Orderings, asked: Integers, n_trees: int, random: np.random.Generator) -> Integers:
+    def draw(_: Orderings, asked: Integers, n_trees: int, random: np.random.Generator) -> Integers:
         wanted = min(len(asked), int(np.ceil(breadth * np.sqrt(len(asked)))))
         lots = random.exponential(size=(n_trees, depth, len(asked))) / (asked + asked.mean() + 1)
         return np.sort(lots.argpartition(wanted - 1)[:, :, :wanted])
 
-    return offer
+    return draw
 
 
 def boost(
     rows: BoostingRows,
-    offer: Offer,
+    draw_columns: ColumnSampler,
     schedule: Schedule,
     random: np.random.Generator,
     *,
@@ -115,18 +117,20 @@ def boost(
     groups: Integers | None = None,
 ) -> Boosted:
     """Boost from the class frequencies, or from an earlier result, while held-out loss falls."""
-    starts = list(zip(rows.shares, random.spawn(len(rows.shares)), strict=True))
+    starts = list(zip(rows.subsamples, random.spawn(len(rows.subsamples)), strict=True))
     members = list(parallel_map(lambda start: _member(rows, groups, *start), starts))
     for member, start in zip(members, after.probabilities if after else (), strict=False):
         member.probabilities = start
     labels, start = rows.labels.rows(rows.held_out), _held_out_logs(members)
     rounds, best_loss, n_best, n_kept = [], np.inf, 0, 0
     for rate in np.linspace(schedule.first_rate, schedule.last_rate, schedule.most_rounds).tolist():
-        grow = partial(_Member.grow, offer=offer, n_trees=schedule.trees_a_round, rate=rate)
+        grow = partial(
+            _Member.grow, draw_columns=draw_columns, n_trees=schedule.trees_a_round, rate=rate
+        )
         rounds.append(list(parallel_map(grow, members)))
         logs = _held_out_logs(members)
         losses = -logs[labels.codes, np.arange(len(labels.codes))]
-        loss = np.average(losses, weights=labels.row_weights)
+        loss = float(np.average(losses, weights=labels.row_weights))
         if loss < best_loss * (1 - _LEAST_RELATIVE_GAIN) - _LEAST_GAIN:
             best_loss, n_best = loss, len(rounds)
         if len(rounds) <= n_best + schedule.further_rounds:
@@ -140,9 +144,9 @@ def boost(
 
 
 def _member(
-    rows: BoostingRows, groups: Integers | None, share: Share, random: np.random.Generator
+    rows: BoostingRows, groups: Integers | None, subsample: Subsample, random: np.random.Generator
 ) -> _Member:
-    learnt, places = share
+    learnt, places = subsample
     labels = rows.labels.rows(learnt)
     codes = rows.codes.take(np.concatenate([learnt, rows.held_out[places]]), axis=1)
     orderings = choose_orderings(rows.grid, codes, labels, groups)

@@ -7,7 +7,7 @@ import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.threads import parallel_map, spans
-from priorly.autobayes.boosting.bag import Schedule, boost, random_offer
+from priorly.autobayes.boosting.bag import Schedule, boost, random_columns
 from priorly.autobayes.boosting.errors import Errors
 from priorly.autobayes.boosting.rows import pilot_rows
 from priorly.autobayes.planning import PlanningSample
@@ -16,7 +16,7 @@ from priorly.model.features.derived import Derived, quotients
 from priorly.training.ranks import RankedColumn, rank_numbers
 
 _PILOT = Schedule(first_rate=0.3, last_rate=0.5, most_rounds=6, trees_a_round=12)
-_PILOT_OFFER = random_offer(depth=4, breadth=1.5)
+_PILOT_COLUMNS = random_columns(depth=4, breadth=1.5)
 _FEWEST_VALUES = 12
 _MOST_ROWS, _SEARCH_CELLS, _BATCH_CELLS = 10_000, 20_000_000, 2**17
 _GROUPS, _ROWS_FOR_EDGES = 16, 256
@@ -34,7 +34,7 @@ def find_ratios(sample: PlanningSample) -> dict[Derived, RankedColumn]:
     if len(numbers) < 2:
         return {}
     # Whether or not a ratio is found, the other random choices stay as they are.
-    pilot = boost(rows, _PILOT_OFFER, _PILOT, sample.random.spawn(1)[0])
+    pilot = boost(rows, _PILOT_COLUMNS, _PILOT, sample.random.spawn(1)[0])
     errors = Errors.of(pilot.held_out_probabilities, rows.labels)
 
     cells = grid.values(sample.table)[sample.held_out.rows[:_MOST_ROWS]]
@@ -68,7 +68,8 @@ def _best_pairs(cells: Floats, pairs: Integers, errors: Errors) -> Integers:
     parts = spans(len(pairs), _BATCH_CELLS // cells.shape[1])
     gains = np.concatenate(list(parallel_map(gains_of, parts)))
     best = np.argsort(-gains.round(6), kind="stable")[:_SHORTLIST]
-    pairs, chosen = pairs[best[gains[best] > least]], []
+    pairs = pairs[best[gains[best] > least]]
+    chosen: list[int] = []
     groups = _groups(cells, pairs)
     while len(chosen) < min(len(pairs), _MOST_RATIOS):
         totals = errors.totals(groups, _GROUPS)

@@ -24,7 +24,7 @@ _BATCH_ROWS = 16_384
 _MOST_COPIES = 50
 
 
-class Share(NamedTuple):
+class Subsample(NamedTuple):
     """The rows that one member of a bag learns from, and the held-out rows that it scores."""
 
     learnt: Integers
@@ -38,12 +38,12 @@ class BoostingRows(NamedTuple):
     codes: Integers
     labels: Labels
     held_out: Integers
-    shares: list[Share]
+    subsamples: list[Subsample]
 
 
 def is_worth_boosting(sample: PlanningSample) -> bool:
     n_judged, width = len(sample.held_out.rows), len(sample.grid.varied)
-    return (
+    return bool(
         width > 0
         and n_judged >= _FEWEST_ROWS
         and n_judged * (width + sample.n_classes) > _FEWEST_CELLS
@@ -68,11 +68,11 @@ def boosting_rows(sample: PlanningSample, grid: Grid) -> BoostingRows:
     is_judged = np.zeros(sample.units.max() + 2, bool)
     is_judged[units[held_out]] = True
     if len(units) > _MANY_ROWS and is_judged[units].mean() < 1 / _MEMBERS:
-        shares = _two_shares(~is_judged[units], len(held_out), sample.random)
+        subsamples = _two_subsamples(~is_judged[units], len(held_out), sample.random)
     else:
         folds = np.append(deal_units(sample.units, sample.labels, _MEMBERS), -1)[units]
-        shares = _all_but_each_fold(folds, held_out)
-    return BoostingRows(grid, codes, labels, held_out, shares)
+        subsamples = _all_but_each_fold(folds, held_out)
+    return BoostingRows(grid, codes, labels, held_out, subsamples)
 
 
 def pilot_rows(sample: PlanningSample, most: int) -> BoostingRows:
@@ -81,22 +81,24 @@ def pilot_rows(sample: PlanningSample, most: int) -> BoostingRows:
     labels, every = sample.labels.rows(rows), np.arange(len(rows))
     labels = Labels(labels.classes, labels.codes, labels.row_weights / sample.row_weight)
     units = number_rows(sample.units[rows])[1]
-    shares = _all_but_each_fold(deal_units(units, labels, _PILOT_MEMBERS)[units], every)
-    return BoostingRows(sample.grid, sample.codes.take(rows, axis=1), labels, every, shares)
+    subsamples = _all_but_each_fold(deal_units(units, labels, _PILOT_MEMBERS)[units], every)
+    return BoostingRows(sample.grid, sample.codes.take(rows, axis=1), labels, every, subsamples)
 
 
-def _all_but_each_fold(folds: Integers, held_out: Integers) -> list[Share]:
+def _all_but_each_fold(folds: Integers, held_out: Integers) -> list[Subsample]:
     return [
-        Share(np.flatnonzero(folds != fold), np.flatnonzero(folds[held_out] == fold))
+        Subsample(np.flatnonzero(folds != fold), np.flatnonzero(folds[held_out] == fold))
         for fold in range(folds.max() + 1)
     ]
 
 
-def _two_shares(is_free: Flags, n_held_out: int, random: np.random.Generator) -> list[Share]:
+def _two_subsamples(
+    is_free: Flags, n_held_out: int, random: np.random.Generator
+) -> list[Subsample]:
     """Both score all the held-out rows. They overlap no more than they must."""
     lots, fraction = random.random(len(is_free)), _MOST_ROWS / 2 / len(is_free)
     chosen = lots < fraction, lots >= 1 - fraction
-    return [Share(np.flatnonzero(is_free & own), np.arange(n_held_out)) for own in chosen]
+    return [Subsample(np.flatnonzero(is_free & own), np.arange(n_held_out)) for own in chosen]
 
 
 def _further_rows(sample: PlanningSample, grid: Grid) -> Examples | None:

@@ -14,7 +14,7 @@ from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels.cells import UNKNOWN
 from priorly._runtime.stored import expect
 from priorly._runtime.threads import spans
-from priorly.autobayes.boosting.bag import Boosted, Offer, Schedule, boost, random_offer
+from priorly.autobayes.boosting.bag import Boosted, ColumnSampler, Schedule, boost, random_columns
 from priorly.autobayes.boosting.errors import Errors
 from priorly.autobayes.boosting.orderings import Orderings
 from priorly.autobayes.boosting.rows import BoostingRows, boosting_rows, is_worth_boosting
@@ -65,14 +65,16 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
     if sample.interactions == "all" or not is_worth_boosting(sample):
         return
     grid, rows = sample.grid, boosting_rows(sample, sample.grid)
-    singles = boost(rows, random_offer(depth=1, breadth=2), _FOR_COLUMNS, sample.random)
+    singles = boost(rows, random_columns(depth=1, breadth=2), _FOR_COLUMNS, sample.random)
     yield _candidates(CodeIndex.of(grid, grid.varied), singles, sample)
     if sample.interactions != "pairs" or len(grid.varied) < 2:
         return
     index, gains = _interacting_pairs(search_pairs(sample).tried, rows, singles)
     if index.n_tables:
-        offer = _pair_offer(index.features, np.sqrt(gains))
-        pairs = boost(rows, offer, _FOR_PAIRS, sample.random, after=singles, groups=index.groups)
+        draw_columns = _columns_of_one_pair(index.features, np.sqrt(gains))
+        pairs = boost(
+            rows, draw_columns, _FOR_PAIRS, sample.random, after=singles, groups=index.groups
+        )
         yield _candidates(index, pairs, sample)
 
 
@@ -97,19 +99,18 @@ def _interacting_pairs(
     return tried.only(best), gains[best]
 
 
-def _pair_offer(pairs: Integers, sizes: Floats) -> Offer:
+def _columns_of_one_pair(pairs: Integers, sizes: Floats) -> ColumnSampler:
     """Each tree is given one pair, drawn in proportion to `sizes`, and orderings of its columns."""
 
-    def offer(
+    def draw(
         orderings: Orderings, _: Integers, n_trees: int, random: np.random.Generator
     ) -> Integers:
         chosen = pairs[random.choice(len(pairs), n_trees, p=sizes / sizes.sum())]
         features = np.tile(chosen[:, None], (1, _PAIR_DEPTH, _CHOICES // 2))
-        return random.integers(
-            *(np.searchsorted(orderings.features, features, side) for side in ("left", "right"))
-        )
+        firsts = np.searchsorted(orderings.features, features)
+        return random.integers(firsts, np.searchsorted(orderings.features, features, "right"))
 
-    return offer
+    return draw
 
 
 def _candidates(

@@ -12,7 +12,7 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats
 from priorly._runtime.stored import expect, expect_array
 from priorly.autobayes.binning import with_derived, with_finer_bins
-from priorly.autobayes.boosting.bag import Schedule, boost, random_offer
+from priorly.autobayes.boosting.bag import Schedule, boost, random_columns
 from priorly.autobayes.boosting.ratios import find_ratios
 from priorly.autobayes.boosting.rows import boosting_rows, is_worth_boosting
 from priorly.autobayes.held_out import whole_model
@@ -91,11 +91,11 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
     grid = with_derived(sample.grid, find_ratios(sample), sample.draws)
     grid = _refined(grid, sample)
     rows = boosting_rows(sample, grid)
-    if len(rows.shares) == 2:
+    if len(rows.subsamples) == 2:
         schedule, breadth = _FOR_FEW, _BREADTH_FOR_FEW
     else:  # few rows would favour the luckiest of many questions
         schedule, breadth = _FOR_MANY, np.clip(np.sqrt(sample.table.n_rows) / 50, *_BREADTHS)
-    boosted = boost(rows, random_offer(_depth(sample), breadth), schedule, sample.random)
+    boosted = boost(rows, random_columns(_depth(sample), breadth), schedule, sample.random)
     (features, orderings), questions, values = boosted.trees
     term = BoostedTreeTerm(
         grid.columns,
