@@ -6,7 +6,7 @@ table, so the trees are summed into the tables and then thrown away.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from priorly.autobayes.held_out import whole_model
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.terms.base import Candidates, WeightedScore
 from priorly.autobayes.terms.boosted_trees import BoostedTerm
-from priorly.autobayes.terms.pairs import search_pairs
+from priorly.autobayes.terms.pairs import group_codes, search_pairs
 from priorly.model.families.base import Classes
 from priorly.model.features.indexes import CodeIndex, PairIndex
 from priorly.model.features.oblivious import ranks_of
@@ -31,10 +31,10 @@ from priorly.model.forms.oblivious import sum_of_trees
 from priorly.model.statistics.base import NoStatistics
 
 _FOR_COLUMNS = Schedule(first_rate=0.2, last_rate=0.8, most_rounds=20, trees_a_round=32)
-_FOR_PAIRS = Schedule(first_rate=0.1, last_rate=0.6, most_rounds=20, trees_a_round=32)
-_PAIR_DEPTH, _CHOICES = 3, 8
-_MOST_PAIRS = 48
-_LEAST_STANDARD_ERRORS = 2.0
+_FOR_PAIRS = Schedule(first_rate=0.15, last_rate=1.0, most_rounds=30, trees_a_round=48)
+_PAIR_DEPTH, _CHOICES = 4, 8
+_MOST_PAIRS = 64
+_GROUPS, _LEVELS = 16, 30
 _RIDGE = 1.0
 _BATCH_CELLS = 2**18
 
@@ -71,6 +71,8 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
         return
     index, gains = _interacting_pairs(search_pairs(sample).tried, rows, singles)
     if index.n_tables:
+        groups, side = group_codes(sample, _GROUPS, _LEVELS)
+        index = replace(index, groups=groups, side=side)
         draw_columns = _columns_of_one_pair(index.features, np.sqrt(gains))
         pairs = boost(
             rows, draw_columns, _FOR_PAIRS, sample.random, after=singles, groups=index.groups
@@ -83,19 +85,17 @@ def _interacting_pairs(
 ) -> tuple[PairIndex, Floats]:
     """The pairs whose cells best explain the held-out errors, and their gains above chance.
 
-    Were there nothing to explain, the sum of G² / H over a pair's cells would be chi-squared.
+    Were there nothing to explain, G² / H would be about 1 in each of a pair's cells.
     """
     errors = Errors.of(singles.held_out_probabilities, rows.labels.rows(rows.held_out))
     codes = rows.codes.take(rows.held_out, axis=1)
-    gains, freedom = np.zeros((2, tried.n_tables))
+    gains = np.zeros(tried.n_tables)
     for part in spans(tried.n_tables, _BATCH_CELLS // codes.shape[1]):
         some = tried.only(part)
         gradients, hessians = errors.totals(some.cells_of(codes) % tried.side**2, tried.side**2)
         gains[part] = ((gradients**2 - hessians) / (hessians + _RIDGE)).sum(axis=(1, 2))
-        freedom[part] = ((hessians / (hessians + _RIDGE)) ** 2).sum(axis=(1, 2))
-    excess = (gains - _LEAST_STANDARD_ERRORS * np.sqrt(2 * freedom)).round(6)
-    best = np.argsort(-excess, kind="stable")[:_MOST_PAIRS]
-    best = best[excess[best] > 0]
+    best = np.argsort(-gains.round(6), kind="stable")[:_MOST_PAIRS]
+    best = best[gains[best] > 0]
     return tried.only(best), gains[best]
 
 
@@ -117,7 +117,7 @@ def _candidates(
     index: CodeIndex | PairIndex, boosted: Boosted, sample: PlanningSample
 ) -> Candidates:
     values = _tables(index, boosted)
-    used = np.flatnonzero(values.any(axis=(1, 2)))
+    used = np.flatnonzero(values.any(axis=(1, 2))) if values.any() else np.arange(1)
     term = BoostedTableTerm(
         index.columns,
         row_weight=sample.row_weight,

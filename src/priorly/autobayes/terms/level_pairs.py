@@ -140,17 +140,18 @@ def _best_candidates(
     overall = in_other_folds(np.zeros(len(folds), np.int64))
     columns = {column.name: column for pair in pairs for column in pair}
     singles = {name: in_other_folds(column.ranks) for name, column in columns.items()}
-    outcomes = labels.codes[:, None] == np.arange(sample.n_classes)
 
     def judge(pair: _Pair) -> tuple[float, Floats]:
-        """The score test of a weight above 0, and the held-out scores."""
+        """Rao's score test of a weight above 0, and the held-out scores."""
         first, second = pair
         both = in_other_folds(first.ranks * np.int64(len(second.values) + 1) + second.ranks)
         counts = _Counts(both, singles[first.name], singles[second.name], overall)
         expected = counts.expected(_LEVEL_PSEUDO_ROWS)
         logs = shrunken_log_ratios(both, expected, _PSEUDO_ROWS)
-        slopes = np.einsum("ik,ik->i", outcomes - expected, logs[0]) * labels.row_weights
-        return float(ratio(slopes.sum(), np.sqrt(slopes @ slopes))), logs.swapaxes(1, 2)
+        deviations = logs[0] - (expected * logs[0]).sum(axis=1, keepdims=True)
+        slope = labels.row_weights @ deviations[np.arange(len(rows)), labels.codes]
+        variance = labels.row_weights**2 @ (expected * deviations**2).sum(axis=1)
+        return float(ratio(slope, np.sqrt(variance))), logs.swapaxes(1, 2)
 
     judged = zip(pairs, parallel_map(judge, pairs), strict=True)
     telling = [(pair, z, scores) for pair, (z, scores) in judged if z > _LEAST_STANDARD_ERRORS]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorly._runtime.arrays import Floats
+from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.kernels.cells import BINS, CODES, MISSING, UNKNOWN
 from priorly._runtime.stored import expect, expect_array
 from priorly._runtime.threads import spans
@@ -125,22 +125,29 @@ def propose(sample: PlanningSample) -> Iterator[Candidates]:
 def _affordable_pairs(sample: PlanningSample) -> PairIndex:
     """Every pair of as many of the most telling columns as can be afforded."""
     grid, rows = sample.grid, sample.labels.class_weights.sum() / sample.row_weight
-    counts, (_, gains) = code_counts(sample), bandwidths_and_gains(sample)
+    _, gains = bandwidths_and_gains(sample)
     per_class = rows / sample.n_classes
     n_groups = 4 if per_class < 400 else 8 if per_class < 5000 else MOST_GROUPS
-    groups = np.zeros((len(counts), CODES), np.int64)
-    for j, size in enumerate(grid.sizes.tolist()):
-        if j < grid.n_ordered:
-            groups[j, :size] = equal_weight_bins(counts[j, :size].sum(axis=1), n_groups)
-        else:
-            groups[j, :size] = np.minimum(np.arange(size), MOST_GROUPS - 1)
-    side = int(groups[:, :BINS].max()) + 3
-    groups[:, MISSING], groups[:, UNKNOWN] = side - 2, side - 1
+    groups, side = group_codes(sample, n_groups, MOST_GROUPS)
     steps = min(sample.table.n_rows, _ROWS_SEARCHED) + 10 * side**2 * sample.n_classes
     ranked = grid.varied[np.argsort(-gains[grid.varied].round(6), kind="stable")]
     columns = ranked[: int(np.sqrt(2 * _SEARCH_STEPS / steps))]
     pairs = columns[np.stack(np.triu_indices(len(columns), 1), axis=1)]
     return PairIndex(grid, pairs, groups, side)
+
+
+def group_codes(sample: PlanningSample, n_groups: int, n_levels: int) -> tuple[Integers, int]:
+    """The `groups` and `side` of a `PairIndex`, with so many lines for numbers and for levels."""
+    grid, counts = sample.grid, code_counts(sample)
+    groups = np.zeros((len(counts), CODES), np.int64)
+    for j, size in enumerate(grid.sizes.tolist()):
+        if j < grid.n_ordered:
+            groups[j, :size] = equal_weight_bins(counts[j, :size].sum(axis=1), n_groups)
+        else:
+            groups[j, :size] = np.minimum(np.arange(size), n_levels - 1)
+    side = int(groups[:, :BINS].max()) + 3
+    groups[:, MISSING], groups[:, UNKNOWN] = side - 2, side - 1
+    return groups, side
 
 
 def _judge(tried: PairIndex, sample: PlanningSample) -> tuple[Floats, Floats]:
