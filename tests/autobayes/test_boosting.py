@@ -156,6 +156,8 @@ def test_boosted_tables_give_the_scores_of_the_trees_that_they_sum(monkeypatch):
     sample = replace(sample_of(X, y), interactions="pairs")
     every = boosting_rows.Subsample(np.arange(1500), np.arange(1500))
     monkeypatch.setattr(boosting_rows, "_all_but_each_fold", lambda *_: [every, every])
+    # Nothing would stop such a bag before its probabilities met their floor.
+    monkeypatch.setattr(boosted_tables, "_FOR_PAIRS", boosted_tables.Schedule(0.1, 0.2, 2, 40))
     proposals = list(boosted_tables.propose(sample))
     assert len(proposals) == 2
     for candidates in proposals:
