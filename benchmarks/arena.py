@@ -19,6 +19,8 @@ from priorly import AutoBayes
 ARENA = DATA / "arena"
 PEER_TIMES = __file__.removesuffix(".py") + "_peers.csv"
 REFERENCE = "CatBoost (default)"
+# Ratios gain so much on this one table that the mean is also given without it.
+OUTLIER = "polish_companies_bankruptcy"
 ANCHORS = (
     "TabFM",
     "AutoGluon 1.3 (best, 4h)",
@@ -106,10 +108,16 @@ def main() -> None:
     errors = {method: published_errors(method) for method in ANCHORS}
     for method, results in ("**AutoBayes**", default), ("**AutoBayes, pairs only**", pairs):
         errors[method] = {name: result.error for name, result in results.items()}
-    groups = names, [name for name in names if name not in aside], aside
-    header("Method", "All 31", "The 21 tuned on", "The 10 set aside")
+    groups = {
+        "All 31": names,
+        "The 21 tuned on": [name for name in names if name not in aside],
+        "The 10 set aside": aside,
+        "All but Polish": [name for name in names if name != OUTLIER],
+        "Set aside, but Polish": [name for name in aside if name != OUTLIER],
+    }
+    header("Method", *groups)
     for method in sorted(errors, key=lambda method: score(errors[method], names)):
-        row(method, *(f"{score(errors[method], group):.3f}" for group in groups))
+        row(method, *(f"{score(errors[method], group):.3f}" for group in groups.values()))
 
     header("Fit, in geometric mean", "Peer, s", "priorly, s", "Ratio")
     races = ("CatBoost", catboost, default), ("EBM, against pairs only", ebm, pairs)
