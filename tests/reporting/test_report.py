@@ -223,7 +223,7 @@ def test_near_copies_lead_as_one_and_get_one_chart():
     rows = {"calls": calls, "minutes": minutes, "charge": (0.17 * minutes).round(3)}
     page = priorly.report(rows, 2 * minutes + calls + noise > 0, models=["lda"]).html
     assert "The model relies most on minutes and calls." in words_of(page)
-    assert "minutes, charge" in words_of(page) and page.count(">charge</figcaption>") == 0
+    assert "minutes,<br>charge" in page and page.count(">charge</figcaption>") == 0
 
 
 @pytest.mark.parametrize("options", [{}, {"time": True}, {"group": np.arange(344) // 8}])
