@@ -67,6 +67,23 @@ def test_a_column_that_was_empty_at_first_is_taken_up(column):
     assert loss(model) < 1.05 * loss(AutoBayes().fit(X, y))
 
 
+def test_classes_that_come_one_at_a_time_are_not_told_apart_by_what_drawn_rows_lack():
+    """Real rows have two equal columns and missing cells, which drawn rows only approach."""
+
+    def table(count, seed):
+        random = np.random.default_rng(seed)
+        y = random.integers(2, size=count)
+        code = random.choice([-9.5, 1.5, 2.5, 7.5], count)
+        age = np.where(random.random(count) < 0.3, np.nan, random.normal(size=count))
+        x = random.normal(size=count) + 2 * y
+        return pd.DataFrame({"x": x, "age": age, "code": code, "again": code}), y
+
+    (X, y), (new, labels) = table(2000, 0), table(4000, 1)
+    updated = in_batches(X, y, [np.flatnonzero(y == 0), np.flatnonzero(y == 1)])
+    once = log_loss(labels, AutoBayes().fit(X, y).predict_proba(new))
+    assert log_loss(labels, updated.predict_proba(new)) < 1.1 * once
+
+
 def test_a_small_batch_is_only_counted():
     X, y = draw(1050, 0)
     first = AutoBayes().fit(X[:1000], y[:1000])

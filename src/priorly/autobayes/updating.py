@@ -10,7 +10,7 @@ import numpy as np
 from priorly._runtime.threads import single_threaded_blas
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.recipe import AutoRecipe
-from priorly.autobayes.replay import is_outgrown, joined, replay, sampler_of
+from priorly.autobayes.replay import evened, is_outgrown, joined, replay, sampler_of
 from priorly.autobayes.revising import CountedTerm, revised_terms
 from priorly.autobayes.teaching import teach
 from priorly.autobayes.terms.sentences import SentenceTerm
@@ -23,7 +23,7 @@ from priorly.model.classifier import Classifier, Revision
 from priorly.model.features.encoder import Encoder
 from priorly.model.fitting import Plan, Summary
 
-_FEWEST_ROWS = 100
+_FEWEST_ROWS, _FEWEST_ROWS_EVER = 100, 32
 # A batch is planned on if it has this fraction of the earlier rows' weight.
 _FRACTION_WORTH_PLANNING = 0.1
 # Smaller ones are planned on once in each stretch in which the rows grow by this factor.
@@ -85,7 +85,7 @@ class AutoRevision(AutoRecipe, Revision):
             counted = revised_terms(old, sample, None, labels.class_weights.sum())
         else:
             replayed = replay(old, schema, np.random.default_rng(self.random_state))
-            rows = joined(replayed, examples, schema)
+            rows = joined([replayed, *evened(examples, sample, summary.weights, schema)], schema)
             schema, sample = replace(self, group=sample.grouping.key).draw(rows, schema)
             counted = revised_terms(old, sample, replayed, labels.class_weights.sum())
         if counted is None:
@@ -122,9 +122,10 @@ def _deserves_planning(old: Classifier, examples: Examples, schema: Schema) -> b
         return examples.table.n_rows >= (_FEWEST_TEXTS if is_stale else _FEWEST_ROWS)
     stretch_before, stretch_after = np.log([earlier, earlier + added]) // np.log(_GROWTH)
     has_grown = stretch_after > stretch_before
-    if examples.table.n_rows < _FEWEST_ROWS:
-        return has_grown and is_outgrown(old)
     is_large = added >= _FRACTION_WORTH_PLANNING * earlier
+    if examples.table.n_rows < _FEWEST_ROWS:
+        is_large &= examples.table.n_rows >= _FEWEST_ROWS_EVER
+        return is_large or (has_grown and is_outgrown(old))
     has_new_column = schema.used != old.schema.used
     return is_large or has_grown or has_new_column or _brings_something_new(old, examples)
 

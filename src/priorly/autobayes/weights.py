@@ -15,7 +15,7 @@ _MOST_CLASSES_WITH_OFFSETS = 256
 # In nats over all the rows: what is not worth another step, and not worth a term.
 _SMALL_STEP, _SMALL_GAIN = 0.05, 0.5
 _GAIN_TO_BE_ADDED = 2.0
-_FRACTION_WORTH_A_TERM = 0.0003
+_FRACTION_WORTH_A_TERM = 0.001
 _TILE_CELLS = 2**16
 
 

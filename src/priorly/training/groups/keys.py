@@ -61,7 +61,7 @@ class _Witness(NamedTuple):
 def find_key(columns: list[RankedColumn], labels: Integers) -> Name | None:
     """The column with the strongest claim to be a key, if any has one."""
     by_levels = sorted(columns, key=lambda column: -len(column.values))
-    fewest = max(_FEWEST_GROUPS, _FEWEST_GROUPS_A_CLASS * np.count_nonzero(np.bincount(labels)))
+    fewest = max(_FEWEST_GROUPS, _FEWEST_GROUPS_A_CLASS * len(np.unique(labels)))
     candidates = [c for c in by_levels if _could_be_key(c, fewest)][:_MOST_CANDIDATES]
     if not candidates:
         return None
