@@ -80,8 +80,8 @@ def shapes_and_containers() -> None:
         row(f"200,000 x 30, {title}", *cells)
 
 
-def gaps() -> None:
-    """scikit-learn takes no gaps, so the peer fills them with means, which is not exact."""
+def missing_values() -> None:
+    """scikit-learn takes none, so the peer fills in means, which is not exact."""
     from sklearn.impute import SimpleImputer
     from sklearn.pipeline import make_pipeline
 
@@ -165,6 +165,6 @@ def at_the_limit() -> None:
 def main() -> None:
     shapes_and_containers()
     at_the_limit()
-    gaps()
+    missing_values()
     sparse_and_text()
     calls()
