@@ -77,6 +77,15 @@ def test_products_are_remembered_from_sales_that_are_exact_copies():
     assert loss(model, products[200:], labels[200:]) < np.log(5) + 0.05
 
 
+def test_cells_are_stored_only_where_rows_come_again_and_again():
+    X, y = people(1500, 0, visits=1)
+    X = X.drop(columns="person")
+    for copied, is_stored in (60, False), (1200, True):
+        rows = np.append(np.arange(1500), np.arange(copied))
+        notices = AutoBayes().fit(X.iloc[rows], y[rows]).classifier_.notices
+        assert any("the model holds the" in notice for notice in notices) == is_stored
+
+
 def test_near_copies_are_found_among_a_few_coarse_columns():
     def members(count, seed, visits):
         random = np.random.default_rng(seed)

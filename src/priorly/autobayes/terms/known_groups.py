@@ -34,9 +34,12 @@ from priorly.model.statistics.base import centred, ratio, softmax, totals_by
 from priorly.model.statistics.class_tables import SparseTable, class_sums, entries_of, is_dense
 from priorly.model.statistics.level_counts import LevelCounts
 from priorly.model.statistics.totals import Totals, remainders
+from priorly.training.validation.loss import log_loss
 
 # Groups without a key are remembered only if they hold this much of the rows' weight.
 _LEAST_FRACTION_GROUPED = 0.05
+# Their cells must then be stored, which is worth it only if the loss falls to this fraction.
+_LOSS_WORTH_STORING = 0.9
 _PSEUDO_ROWS = (0.1, 2.0, 16.0)
 
 
@@ -140,7 +143,11 @@ class SignatureTerm(GroupTerm[Totals], tag="signature-term"):
     def estimate(self, statistics: Totals, classes: Classes) -> GroupMemory:
         table = self.table(statistics.sums, np.append(np.arange(len(self.expected)), -1), classes)
         table[-1] = 0
-        return GroupMemory(Lookup(self.index, table))
+        notice = (
+            f"To know rows that come again, the model holds the {listing(self.columns)} of "
+            f"{len(self.expected):,} rows or groups. Share it as you would the data."
+        )
+        return GroupMemory(Lookup(self.index, table), notices=(notice,))
 
     def weighted_evidence(self) -> Sequence[tuple[str, float]]:
         return [(f"earlier rows with the same {listing(self.columns)}", float(self.weights.sum()))]
@@ -177,8 +184,20 @@ def propose(sample: PlanningSample, settled: Settled) -> Iterator[Candidates]:
         return
     unit = float(np.average(grouping.repeat_weights, weights=labels.row_weights))
 
+    rows, held_out = sample.held_out
+    expected = labels.class_weights / labels.class_weights.sum()
+    if n_groups:
+        expected = _mean_probabilities(settled.scores, cells[rows], held_out, n_groups)[cells[rows]]
+    logs = shrunken_log_ratios(_counts_of_other_rows(sample, cells) / unit, expected, _PSEUDO_ROWS)
+
+    def loss(weights: Floats) -> float:
+        scores = settled.scores.T + np.tensordot(weights, logs, 1)
+        return log_loss(np.ascontiguousarray(scores), held_out)
+
     def weighted(weights: Floats) -> Term[Any] | None:
         if not weights.any():
+            return None
+        if grouping.key is None and loss(weights) > _LOSS_WORTH_STORING * loss(0 * weights):
             return None
         expected: Floats = np.empty((0, sample.n_classes))
         if n_groups:
@@ -186,11 +205,6 @@ def propose(sample: PlanningSample, settled: Settled) -> Iterator[Candidates]:
             expected = _mean_probabilities(scores, cells, labels, n_groups)
         return make(row_weight=unit, classes=labels.classes, expected=expected, weights=weights)
 
-    rows, held_out = sample.held_out
-    expected = labels.class_weights / labels.class_weights.sum()
-    if n_groups:
-        expected = _mean_probabilities(settled.scores, cells[rows], held_out, n_groups)[cells[rows]]
-    logs = shrunken_log_ratios(_counts_of_other_rows(sample, cells) / unit, expected, _PSEUDO_ROWS)
     yield Candidates(logs.swapaxes(1, 2), weighted, [False] * len(logs), row_weight=unit)
     yield from level_pairs.propose_with_key(sample, unit)
 
