@@ -8,7 +8,7 @@ TABLES = ["NATICUSdroid", "anneal", "credit-g", "maternal_health_risk", "qsar-bi
 
 
 @pytest.mark.filterwarnings("ignore:The least populated class")
-@pytest.mark.parametrize(("interactions", "most"), [("all", 0.96), ("pairs", 1.12)])
+@pytest.mark.parametrize(("interactions", "most"), [("all", 0.935), ("pairs", 1.1)])
 def test_the_error_stays_in_its_place_beside_catboosts(data, interactions, most):
     if not arena.ARENA.is_dir():
         pytest.skip("the TabArena tables are absent")

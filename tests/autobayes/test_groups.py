@@ -86,6 +86,14 @@ def test_cells_are_stored_only_where_rows_come_again_and_again():
         assert any("the model holds the" in notice for notice in notices) == is_stored
 
 
+def test_where_rows_come_as_copies_one_that_came_once_is_remembered_too():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(600, 4)), random.integers(2, size=600)
+    rows = np.r_[:600, :200]
+    probabilities = AutoBayes().fit(X[rows], y[rows]).predict_proba(X[200:])
+    assert probabilities[np.arange(400), y[200:]].mean() > 0.9
+
+
 def test_near_copies_are_found_among_a_few_coarse_columns():
     def members(count, seed, visits):
         random = np.random.default_rng(seed)

@@ -15,9 +15,10 @@ class AutoBayes(Estimator):
 
     log P(class | row) = log prior + offset + Σ weight · log P(some columns | class) + constant.
 
-    The terms are single columns, pairs, Gaussian mixtures of the numbers, random partitions and
-    words. Their weights are not negative and minimise the log-loss of held-out rows. The structure
-    and weights are chosen on at most about 100,000 rows, and then every row is counted.
+    The terms are single columns, pairs, Gaussian mixtures of the numbers, random and boosted trees,
+    and words. Their weights are not negative and minimise the log-loss of held-out rows. The
+    structure and weights are chosen on at most about 100,000 rows. Boosting learns from up to a
+    million, and the other terms count every row.
     `partial_fit` revises them when the new rows call for it, and `merge` adds counts exactly.
 
     A missing cell is evidence in a column that had missing cells in training, and is otherwise
