@@ -21,6 +21,7 @@ SUITES = [
     "updates",
     "text",
     "explaining",
+    "drivers",
     "exporting",
     "everywhere",
     "scaling",
