@@ -20,12 +20,12 @@ from priorly.model.classifier import Classifier
 from priorly.model.statistics.base import Statistics
 from priorly.model.statistics.corrected_counts import CorrectedCounts, Corrections
 
-_TAUGHT_PROBABILITY = 0.95
+# A message is brought to the log-odds of 0.95 if that is cheap, and else to those of 0.8. Beside
+# each is the most that a term of its own may bear for it. A common term bears so much less, so
+# that a message of ordinary words, which others share, cannot be forced.
+_WANTED_LOG_ODDS, _MOST_FOR_A_UNIQUE_TERM = np.log([19, 4]), np.array([10, 30])
 # A row with less than this fraction of the typical weight is only counted.
 _LIGHTEST_ROW = 0.01
-# The log-odds that one term of the message's own can bear. A common term bears so much less, so
-# that a message of ordinary words, which others share, cannot be forced.
-_MOST_FOR_A_UNIQUE_TERM = 30.0
 # Terms with more than this many times the uses of the rarest would bear too little to be kept.
 _RANGE_OF_USES = 8
 
@@ -46,14 +46,16 @@ def teach(classifier: Classifier, examples: Examples) -> Classifier:
     examples = examples.counted().aligned(classifier.schema)
     labels = np.searchsorted(classifier.summary.classes, examples.labels.classes)
     labels = labels[examples.labels.codes]
-    shortfalls = _shortfalls(classifier, examples.table, labels)
+    log_odds = _own_log_odds(classifier, examples.table, labels)
     typical_weight = max(words.term.row_weight for words in blocks.values())
-    shortfalls[examples.labels.row_weights < _LIGHTEST_ROW * typical_weight] = 0
-    if not (shortfalls > 0).any():
+    # A class with a prior of 0 is out of reach.
+    is_in_doubt = np.isfinite(log_odds) & (log_odds < _WANTED_LOG_ODDS.max())
+    is_in_doubt &= examples.labels.row_weights >= _LIGHTEST_ROW * typical_weight
+    if not is_in_doubt.any():
         return classifier
 
     records, lessons = list(classifier.summary.records), set()
-    for row in np.flatnonzero(shortfalls > 0).tolist():
+    for row in np.flatnonzero(is_in_doubt).tolist():
         message, label = examples.table.rows(slice(row, row + 1)), int(labels[row])
         found = {place: _rarest_terms(words, message, label) for place, words in blocks.items()}
         rarity = sum(terms.rarities.sum() for terms in found.values())
@@ -61,7 +63,8 @@ def teach(classifier: Classifier, examples: Examples) -> Classifier:
         if not rarity or lesson in lessons:  # a copy is put right with the first
             continue
         lessons.add(lesson)
-        step = min(shortfalls[row] / rarity, _MOST_FOR_A_UNIQUE_TERM)
+        needed = (_WANTED_LOG_ODDS - log_odds[row]) / rarity
+        step = np.minimum(needed, _MOST_FOR_A_UNIQUE_TERM).max()
         for place, terms in found.items():
             records[place] = _corrected(records[place], terms, label, step)
     return replace(classifier, summary=replace(classifier.summary, records=tuple(records)))
@@ -78,17 +81,13 @@ def _teachable_blocks(classifier: Classifier) -> dict[int, Words]:
     return dict(firsts.values())
 
 
-def _shortfalls(classifier: Classifier, table: Table, labels: Integers) -> Floats:
-    """How far each row's log-odds for its own class are below those that are wanted."""
+def _own_log_odds(classifier: Classifier, table: Table, labels: Integers) -> Floats:
+    """Each row's log-odds for its own class against all the others."""
     with quietly():
         scores, rows = classifier.model.log_scores(table), np.arange(len(labels))
     own = scores[rows, labels]
     scores[rows, labels] = -np.inf
-    wanted = np.log(_TAUGHT_PROBABILITY / (1 - _TAUGHT_PROBABILITY))
-    # A class with a prior of 0 is out of reach.
-    is_possible = np.isfinite(own)
-    rivals = np.logaddexp.reduce(scores, axis=1)
-    return np.where(is_possible, wanted + rivals - np.where(is_possible, own, 0), 0)
+    return own - np.logaddexp.reduce(scores, axis=1)
 
 
 def _rarest_terms(words: Words, message: Table, label: int) -> _Terms:
