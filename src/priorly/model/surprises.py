@@ -23,7 +23,8 @@ class Surprises:
         self.impossible: list[int] = []
 
     def report(self, table: Table) -> None:
-        if lines := list(self._lines(table)):
+        is_possible = self.unseen or self.far or self.impossible or self.schema.times
+        if is_possible and (lines := list(self._lines(table))):
             notify("\n".join(lines))
 
     def _lines(self, table: Table) -> Iterator[str]:
