@@ -38,8 +38,9 @@ from priorly.training.validation.loss import log_loss
 
 # Groups without a key are remembered only if they hold this much of the rows' weight.
 _LEAST_FRACTION_GROUPED = 0.05
-# Their cells must then be stored, which is worth it only if the loss falls to this fraction.
-_LOSS_WORTH_STORING = 0.9
+# Their cells must then be stored. To store every row's, the loss must fall by this fraction; for
+# fewer, in proportion.
+_GAIN_WORTH_EVERY_ROW = 0.12
 _PSEUDO_ROWS = (0.1, 2.0, 16.0)
 
 
@@ -197,7 +198,9 @@ def propose(sample: PlanningSample, settled: Settled) -> Iterator[Candidates]:
     def weighted(weights: Floats) -> Term[Any] | None:
         if not weights.any():
             return None
-        if grouping.key is None and loss(weights) > _LOSS_WORTH_STORING * loss(0 * weights):
+        fraction_stored = n_groups * unit / labels.class_weights.sum()
+        gain = 1 - loss(weights) / loss(0 * weights)
+        if grouping.key is None and gain < _GAIN_WORTH_EVERY_ROW * fraction_stored:
             return None
         expected: Floats = np.empty((0, sample.n_classes))
         if n_groups:
