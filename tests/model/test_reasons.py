@@ -48,6 +48,13 @@ def test_words_are_reasons():
     ]
 
 
+def test_an_empty_text_is_a_reason_by_its_length():
+    sizes = np.arange(200) % 2 * np.arange(200)
+    model = AutoBayes(kinds={"note": "text"}).fit({"note": ["a" * n for n in sizes]}, sizes > 0)
+    [reason] = model.explain({"note": [""]}).reasons(1)["reason"]
+    assert reason == "note (length of the text: 0 characters)"
+
+
 def test_a_length_is_spelled_out_and_a_date_is_a_date():
     sizes = np.arange(200) % 40 + 1
     model = AutoBayes(kinds={"note": "text"}).fit({"note": ["a" * n for n in sizes]}, sizes > 20)

@@ -38,8 +38,8 @@ def value_text(value: Any) -> str:
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
 
 
-def length_remark(text: str) -> str:
-    return f"(length of the text: {_counted(len(text), 'character')})"
+def length_remark(text: str | None) -> str:
+    return f"(length of the text: {_counted(len(text or ''), 'character')})"
 
 
 def described_cells(roles: Roles, rows: Table, name: Name) -> list[Any]:
