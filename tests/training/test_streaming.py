@@ -195,3 +195,10 @@ def test_an_ordered_query_takes_lazy_labels(table):
     X, y = query.drop("label"), query.select("label")
     expected = priorly.NaiveBayes().fit(query.collect(), "label").score(query.collect(), "label")
     assert priorly.NaiveBayes().fit(X, y).score(X, y) == expected
+
+
+@pytest.mark.filterwarnings("error::polars.exceptions.PerformanceWarning")
+def test_a_lazy_query_is_explained_as_its_rows_are(table):
+    model = priorly.NaiveBayes().fit(table, "label")
+    lazy, eager = (model.explain(rows).reasons(1) for rows in (table.lazy(), table))
+    assert lazy.equals(eager)

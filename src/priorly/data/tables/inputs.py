@@ -78,7 +78,7 @@ def as_table(X: TableLike, *, by_column: bool = False) -> Table:
         return as_table(X.compute(), by_column=by_column)
     if library == "scipy":
         return _from_sparse(X)
-    if library in ("pandas", "polars", "pyarrow") and hasattr(X, "columns"):
+    if library in ("pandas", "polars", "pyarrow") and hasattr(type(X), "columns"):
         return _from_frame(X, library, by_column)
     if library in ("pandas", "polars", "pyarrow"):
         return _from_strings(as_column(X), len(X))
