@@ -134,3 +134,21 @@ def test_an_unseen_level_is_reported_once_for_each_cell():
     model = in_batches(X, y, np.array_split(np.arange(1200), 3))
     with pytest.warns(priorly.errors.Notice, match="3 in 'promo'"):
         model.predict(X[:3].assign(promo="maybe"))
+
+
+@pytest.mark.parametrize(("group", "shuffled"), [("customer", False), (None, True)])
+def test_updates_learn_what_a_customers_earlier_rows_are_worth(group, shuffled):
+    random = np.random.default_rng(0)
+    customer, x = np.tile(np.arange(300), 14), random.normal(size=4200)
+    log_odds = 2.5 * random.normal(size=300)[customer] + 1.5 * x
+    rows = pd.DataFrame({"customer": [f"c{n}" for n in customer], "x": x})
+    rows["y"] = random.logistic(size=4200) < log_odds
+    earlier, later = rows[:2400], rows[2400:]
+    if shuffled:  # otherwise each batch holds each customer once
+        earlier = earlier.sample(frac=1, random_state=0)
+    model = AutoBayes(group=group)
+    for start in range(0, 2400, 300):
+        model.partial_fit(earlier[start : start + 300], "y")
+    whole = AutoBayes(group=group).fit(earlier, "y")
+    updated, once = (log_loss(later.y, each.predict_proba(later)) for each in (model, whole))
+    assert updated < 1.05 * once

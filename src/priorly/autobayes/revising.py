@@ -4,38 +4,24 @@ Old terms keep their exact statistics. New ones start from the replayed rows, if
 """
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from priorly._runtime.arrays import Floats
+from priorly.autobayes.group_updating import reweighed
 from priorly.autobayes.offsets import OffsetTerm
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.recipe import add_terms, weigh_terms
 from priorly.autobayes.replay import sampler_of
 from priorly.autobayes.sampler import Sampler, SamplerFamily, plan_sampler
-from priorly.autobayes.terms.base import Settled, Term
+from priorly.autobayes.terms.base import CountedTerm, Settled, Term
 from priorly.autobayes.terms.known_groups import GroupTerm, KeyTerm
 from priorly.autobayes.weights import fit_factors, log_priors
-from priorly.data.tables import Examples, Table
+from priorly.data.tables import Examples
 from priorly.model.classifier import Classifier
 from priorly.model.families.base import Classes
-from priorly.model.statistics.base import Statistics, centred
-
-
-class CountedTerm(NamedTuple):
-    """A term with its statistics of the earlier rows."""
-
-    term: Term[Any]
-    statistics: Statistics
-
-    def scores(self, table: Table, classes: Classes) -> Floats:
-        """As (classes, rows)."""
-        scores = np.zeros((table.n_rows, len(classes.labels)))
-        form = self.term.estimate(self.statistics, classes).form
-        if not form.is_empty:
-            form.add_scores(table, scores)
-        return centred(scores).T
+from priorly.model.statistics.base import centred
 
 
 def revised_terms(
@@ -96,11 +82,18 @@ def revised_terms(
             settled = Settled((*settled.terms, each.term), settled.scores + own)
     corrections = list(add_terms(sample, settled).terms[len(settled.terms) :])
     memories, corrections = _with_one_key_term(memories, corrections, prefers_new=share > 0.5)
+    sampler = sampler_of(old)
+    key, level_counts = sample.grouping.key, sampler.level_counts
+    if key is not None and key in level_counts:
+        terms = (*(each.term for each in memories), *corrections)
+        current = next((term for term in terms if isinstance(term, KeyTerm)), None)
+        if better := reweighed(key, current, level_counts[key], classes, sample, settled.scores):
+            memories = [each for each in memories if each.term is not current]
+            corrections = [*(term for term in corrections if term is not current), better]
     if not new_factor and not corrections:
         return None
 
     earlier = replayed or Examples(sample.table, sample.labels).rows(slice(0))
-    sampler = sampler_of(old)
     started = [_started(term, earlier, sampler) for term in (*new_terms, *corrections)]
     family, statistics = sampler.family, sampler.statistics
     if replayed or share > 0.5:

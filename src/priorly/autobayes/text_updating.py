@@ -13,9 +13,9 @@ import numpy as np
 from priorly._runtime.arrays import Floats
 from priorly.autobayes.offsets import OffsetTerm
 from priorly.autobayes.planning import PlanningSample
-from priorly.autobayes.revising import CountedTerm, counted_terms
+from priorly.autobayes.revising import counted_terms
 from priorly.autobayes.terms import word_weights, words
-from priorly.autobayes.terms.base import Candidates, Term, class_places
+from priorly.autobayes.terms.base import Candidates, CountedTerm, Term, class_places
 from priorly.autobayes.terms.word_weights import WordWeightTerm
 from priorly.autobayes.terms.words import WordTerm
 from priorly.autobayes.weights import fit_weights_near

@@ -11,8 +11,9 @@ from priorly._runtime.threads import single_threaded_blas
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.recipe import AutoRecipe
 from priorly.autobayes.replay import evened, is_outgrown, joined, replay, sampler_of
-from priorly.autobayes.revising import CountedTerm, revised_terms
+from priorly.autobayes.revising import revised_terms
 from priorly.autobayes.teaching import teach
+from priorly.autobayes.terms.base import CountedTerm
 from priorly.autobayes.terms.sentences import SentenceTerm
 from priorly.autobayes.text_updating import carry_on
 from priorly.data.schema import Schema

@@ -10,7 +10,8 @@ from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.stored import expect
 from priorly.data.schema import Name
 from priorly.data.tables import Table
-from priorly.model.families.base import Family, FormType, Likelihood, Record
+from priorly.model.families.base import Classes, Family, FormType, Likelihood, Record
+from priorly.model.statistics.base import Statistics, centred
 from priorly.model.statistics.level_counts import LevelCounts
 
 _BATCH_ROWS = 16_384
@@ -78,6 +79,21 @@ class Candidates:
     rivals: int = 1
     # The weight of an independent row for these scores, if it is not the sample's.
     row_weight: float | None = None
+
+
+class CountedTerm(NamedTuple):
+    """A term with its statistics of the earlier rows."""
+
+    term: Term[Any]
+    statistics: Statistics
+
+    def scores(self, table: Table, classes: Classes) -> Floats:
+        """As (classes, rows)."""
+        scores = np.zeros((table.n_rows, len(classes.labels)))
+        form = self.term.estimate(self.statistics, classes).form
+        if not form.is_empty:
+            form.add_scores(table, scores)
+        return centred(scores).T
 
 
 class Settled(NamedTuple):

@@ -41,7 +41,7 @@ _LEAST_FRACTION_GROUPED = 0.05
 # Their cells must then be stored. To store every row's, the loss must fall by this fraction; for
 # fewer, in proportion.
 _GAIN_WORTH_EVERY_ROW = 0.12
-_PSEUDO_ROWS = (0.1, 2.0, 16.0)
+PSEUDO_ROWS = (0.1, 2.0, 16.0)
 
 
 class GroupMemory(WeightedScore[Lookup | SparseLookup]):
@@ -60,7 +60,7 @@ class GroupTerm(Term[Record]):
     classes: Array
     expected: Floats
     weights: Floats
-    pseudo_rows: tuple[float, ...] = _PSEUDO_ROWS
+    pseudo_rows: tuple[float, ...] = PSEUDO_ROWS
 
     def table(self, counts: Floats, planned: Integers, classes: Classes) -> Floats:
         """From the groups' counts, and their rows in `expected` or -1."""
@@ -189,7 +189,7 @@ def propose(sample: PlanningSample, settled: Settled) -> Iterator[Candidates]:
     expected = labels.class_weights / labels.class_weights.sum()
     if n_groups:
         expected = _mean_probabilities(settled.scores, cells[rows], held_out, n_groups)[cells[rows]]
-    logs = shrunken_log_ratios(_counts_of_other_rows(sample, cells) / unit, expected, _PSEUDO_ROWS)
+    logs = shrunken_log_ratios(_counts_of_other_rows(sample, cells) / unit, expected, PSEUDO_ROWS)
 
     def loss(weights: Floats) -> float:
         scores = settled.scores.T + np.tensordot(weights, logs, 1)
