@@ -152,3 +152,16 @@ def test_updates_learn_what_a_customers_earlier_rows_are_worth(group, shuffled):
     whole = AutoBayes(group=group).fit(earlier, "y")
     updated, once = (log_loss(later.y, each.predict_proba(later)) for each in (model, whole))
     assert updated < 1.05 * once
+
+
+def test_a_new_class_is_not_told_apart_by_the_hours_of_drawn_dates():
+    def table(count, seed, classes):
+        random = np.random.default_rng(seed)
+        days = np.datetime64("2023-01-02", "s") + 86_400 * random.integers(700, size=count)
+        return pd.DataFrame({"day": days, "y": random.choice(classes, count)})
+
+    model = AutoBayes().fit(table(750, 0, ["a", "b"]), "y")
+    assert (model.sample(50, random_state=0)[0]["day"].dt.hour == 0).all()
+    model.partial_fit(table(120, 1, ["c"]), "y")
+    predicted = model.predict_proba(table(1000, 2, ["a"]))[:, 2].mean()
+    assert predicted == pytest.approx(120 / 870, abs=0.04)

@@ -114,3 +114,11 @@ def _edges(bins: Floats, sizes: Integers) -> Floats:
     edges = np.full((len(bins), CODES), np.inf)
     edges[:, : BINS - 1] = np.where(np.arange(1, BINS) < sizes[:, None], between, np.inf)
     return edges
+
+
+def in_steps_of(seen: Floats, values: Floats) -> Floats:
+    """Rounded to the whole step that all the `seen` values keep, such as a day, if there is one."""
+    if not len(seen) or (np.abs(seen) > 2**53).any() or (seen % 1).any():
+        return values
+    step = max(1, np.gcd.reduce((seen - seen[0]).astype(np.int64)))
+    return seen[0] + np.round((values - seen[0]) / step) * step

@@ -14,7 +14,7 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.kernels.cells import CODES, MISSING, UNKNOWN
 from priorly._runtime.stored import expect, same
-from priorly.autobayes.binning import choose_grid
+from priorly.autobayes.binning import choose_grid, in_steps_of
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.terms.base import Term, WeightedScore
 from priorly.autobayes.terms.histograms import count_codes, mutual_information
@@ -228,7 +228,8 @@ class Sampler(WeightedScore[Lookup]):
         cell_type = float if len(grid.numbers) == len(grid.columns) else object
         rows: Array = np.empty((len(labels), len(grid.columns)), cell_type)
         for j in range(len(grid.numbers)):
-            rows[:, j] = _within_bins(grid.bins[j], codes[j], ranks[j])
+            drawn = _within_bins(grid.bins[j], codes[j], ranks[j])
+            rows[:, j] = in_steps_of(grid.bins[j, ::2, : grid.sizes[j]].ravel(), drawn)
         # Categories come last among the features and among the columns.
         shift = len(grid.columns) - grid.n_features
         for j, levels in enumerate(grid.levels, grid.n_ordered):
