@@ -16,7 +16,7 @@ from priorly.model.statistics.level_counts import LevelCounts
 
 _BATCH_ROWS = 16_384
 # A loaded weight or pseudo-count beyond this is damage, and could overflow the scores.
-_LARGEST_CONSTANT = 1e12
+_LARGEST_CONSTANT, _LARGEST_ROW_WEIGHT = 1e12, 1e250
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,7 @@ class Term(Family[Record]):
 
     def check(self, statistics: Record, n_classes: int) -> None:
         constants = self.field_values()
-        expect(constants.pop("row_weight") > 0, "settings")
+        expect(0 < constants.pop("row_weight") < _LARGEST_ROW_WEIGHT, "settings")
         constants.pop("planned_weight", None)
         numbers = [value for value in constants.values() if isinstance(value, int | float)]
         expect(all(abs(number) < _LARGEST_CONSTANT for number in numbers), "settings")

@@ -58,5 +58,5 @@ def _summary(study: Study, name: Name, is_chosen: bool) -> ColumnSummary:
         levels = np.count_nonzero(np.bincount(codes[codes >= 0]))
         reading = "names the groups" if name == study.key else _KINDS[kind]
         return ColumnSummary(name, reading, float(np.mean(codes < 0)), int(levels), named)
-    gaps = np.isnan(table.numbers((name,)))
-    return ColumnSummary(name, _TIMES.get(cell_type, _KINDS[kind]), float(gaps.mean()))
+    missing = np.isnan(table.numbers((name,)))
+    return ColumnSummary(name, _TIMES.get(cell_type, _KINDS[kind]), float(missing.mean()))
