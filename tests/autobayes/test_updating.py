@@ -165,3 +165,16 @@ def test_a_new_class_is_not_told_apart_by_the_hours_of_drawn_dates():
     model.partial_fit(table(120, 1, ["c"]), "y")
     predicted = model.predict_proba(table(1000, 2, ["a"]))[:, 2].mean()
     assert predicted == pytest.approx(120 / 870, abs=0.04)
+
+
+def test_updates_follow_a_drift_as_one_fit_does():
+    random = np.random.default_rng(4)
+    day, x = np.sort(random.integers(720, size=6000)), random.normal(size=6000)
+    rows = pd.DataFrame({"day": np.datetime64("2022-01-01", "s") + 86_400 * day, "x": x})
+    rows["y"] = random.logistic(size=6000) < x + (day - 360) / 200
+    model, later = AutoBayes(), rows[5000:]
+    for start in range(0, 5000, 625):
+        model.partial_fit(rows[start : start + 625], "y")
+    whole = AutoBayes().fit(rows[:5000], "y")
+    updated, once = (log_loss(later.y, each.predict_proba(later)) for each in (model, whole))
+    assert updated < 1.1 * once

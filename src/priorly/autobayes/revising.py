@@ -16,6 +16,7 @@ from priorly.autobayes.recipe import add_terms, weigh_terms
 from priorly.autobayes.replay import sampler_of
 from priorly.autobayes.sampler import Sampler, SamplerFamily, plan_sampler
 from priorly.autobayes.terms.base import CountedTerm, Settled, Term
+from priorly.autobayes.terms.dates import DateTerm
 from priorly.autobayes.terms.known_groups import GroupTerm, KeyTerm
 from priorly.autobayes.weights import fit_factors, log_priors
 from priorly.data.tables import Examples
@@ -41,6 +42,10 @@ def revised_terms(
     table, classes = sample.table.rows(rows), Classes(old.summary.classes, old.summary.weights)
     share = added_weight / (added_weight + classes.weights.sum())
     general, memories = counted_terms(old)
+    if replayed:
+        # These rows show the old periods' effects. What carries over to later dates can be told
+        # only from the whole series, so one new term takes the place of the old.
+        general = [each for each in general if not isinstance(each.term, DateTerm)]
     if word_scores is None:
         word_scores = np.zeros((sample.n_classes, len(rows)))
     of_words = [each for each in general if each.term.reads_words]
