@@ -198,3 +198,15 @@ def test_a_table_with_a_text_takes_up_a_column_that_was_empty(empty_at_first):
         model.partial_fit(X[rows], y[rows])
     once = log_loss(labels, AutoBayes().fit(X, y).predict_proba(test))
     assert log_loss(labels, model.predict_proba(test)) < 1.2 * once
+
+
+def test_tickets_are_told_apart_by_their_error_codes():
+    random = np.random.default_rng(0)
+    codes = random.choice(["E401", "E404", "E500", "E503"], 700)
+    tickets = [f"the printer shows {code} on page {random.integers(999)}" for code in codes]
+    model = AutoBayes().fit(tickets[:400], codes[:400])
+    assert model.score(tickets[600:], codes[600:]) == 1
+    assert "e404" in model.top_words(12).names
+    assert "e404" in model.explain(["it shows E404"]).reasons(1)["reason"][0].lower()
+    model.partial_fit(tickets[400:600], codes[400:600])
+    assert model.score(tickets[600:], codes[600:]) == 1

@@ -1,8 +1,9 @@
 """A text column: which words and pairs of words each class uses."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -48,6 +49,10 @@ TOKENISER = Tokeniser(
     skip_invisible=True,
     apostrophes=True,
 )
+# Digits are tried where this fraction of the texts has one, and kept if they explain this further
+# fraction of the classes' entropy. Otherwise they are mostly dates and amounts that will not recur.
+_FRACTION_WITH_DIGITS, _GAIN_WORTH_DIGITS = 0.25, 0.25
+_DIGIT, _TEXTS_SEARCHED = re.compile(r"\d"), 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,7 +212,8 @@ class Words(WeightedScore[LinearInWords]):
         return [terms[j] for j in rows], ratio(self.statistics.counts[rows], self.classes.weights)
 
     def _named(self, terms: list[str]) -> list[str]:
-        return [plain_name(term) if "0" in term else term for term in terms]
+        is_masked = self.term.tokeniser.mask_digits
+        return [plain_name(term) if is_masked and "0" in term else term for term in terms]
 
 
 def _signed_power(logs: Floats, power: float) -> Floats:
@@ -236,7 +242,29 @@ def earlier_uses(record: LevelCounts, counted: CountedTerms, tokeniser: Tokenise
 
 def propose(sample: PlanningSample) -> Iterator[Candidates]:
     for column in sample.texts:
-        yield candidates(new_term(column, sample), sample)
+        term = new_term(column, sample)
+        masked = candidates(term, sample)
+        yield _with_digits(term, masked, sample) or masked
+
+
+def _with_digits(term: WordTerm, masked: Candidates, sample: PlanningSample) -> Candidates | None:
+    """Counts that keep digits, if the classes hang on codes such as E404 and E500."""
+    texts = sample.table.evenly_spaced(_TEXTS_SEARCHED).texts(term.columns[0])
+    if np.mean([bool(_DIGIT.search(text)) for text in texts]) < _FRACTION_WITH_DIGITS:
+        return None
+    shares = sample.labels.class_weights / sample.labels.class_weights.sum()
+    entropy = -shares @ np.log(shares, where=shares > 0, out=np.zeros(len(shares)))
+    needed = _information(masked) + _GAIN_WORTH_DIGITS * entropy
+    if needed >= entropy:
+        return None
+    literal = candidates(replace(term, tokeniser=replace(TOKENISER, mask_digits=False)), sample)
+    return literal if _information(literal) > needed else None
+
+
+def _information(proposal: Candidates) -> float:
+    term = proposal.weighted(np.ones(len(proposal.scores)))
+    assert isinstance(term, WordTerm)
+    return term.information
 
 
 def new_term(column: Name, sample: PlanningSample) -> WordTerm:
@@ -264,9 +292,12 @@ def candidates(
         others = others._replace(totals=others.totals + of_other_terms)
         scores[:, :, fold.places] = _held_out_scores(term, others, is_pair)
 
+    @cache
+    def nats() -> float:
+        return gain_alone(proposal, sample.held_out.labels, sample.row_weight)
+
     def weighted(weights: Floats) -> WordTerm:
-        nats = gain_alone(proposal, sample.held_out.labels, sample.row_weight)
-        return replace(term, weights=weights.reshape(-1, 2), information=nats)
+        return replace(term, weights=weights.reshape(-1, 2), information=nats())
 
     parallel_each(score_fold, sample.splits)
     proposal = Candidates(scores, weighted, [True] * len(scores))
