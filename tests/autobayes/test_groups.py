@@ -137,6 +137,15 @@ def test_a_key_is_found_by_the_class_alone():
     assert loss(model, *people(2000, 1, visits=1)) < np.log(2) + 0.02
 
 
+def test_sparse_account_numbers_are_a_key_though_the_class_varies_within_them():
+    random = np.random.default_rng(0)
+    account = random.integers(500, size=4000)
+    y = flip(2.2 * random.normal(size=500)[account], random)
+    rows = {"account": 10_000 + 37 * account, "x": random.normal(size=4000)}
+    with pytest.warns(Notice, match="rows with the same 'account'"):
+        AutoBayes().fit(rows, y)
+
+
 def test_a_key_may_be_the_only_column():
     X, y = people(100, 0)
     model = AutoBayes(group="person").fit(X[["person"]], y)

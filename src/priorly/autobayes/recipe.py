@@ -103,7 +103,7 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
         return Plan(schema, terms, self.priors, self.notices(schema, sample))
 
     def revision(self, classifier: Classifier) -> Revision:
-        from priorly.autobayes.updating import AutoRevision
+        from priorly.autobayes.updates.revision import AutoRevision
 
         return AutoRevision(**self.field_values(), classifier=classifier)
 

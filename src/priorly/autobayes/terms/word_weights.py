@@ -8,12 +8,17 @@ import numpy as np
 
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.stored import expect
-from priorly.autobayes import margins
-from priorly.autobayes.margins import Machines
 from priorly.autobayes.planning import PlanningSample
-from priorly.autobayes.term_slopes import TermSlopes
+from priorly.autobayes.slopes import margins
+from priorly.autobayes.slopes.margins import Machines
+from priorly.autobayes.slopes.term_slopes import TermSlopes
+from priorly.autobayes.slopes.word_features import (
+    EarlierTexts,
+    WordFeatures,
+    features_of,
+    side_by_side,
+)
 from priorly.autobayes.terms.base import Candidates, Term, WeightedScore, class_places
-from priorly.autobayes.word_features import EarlierTexts, WordFeatures, features_of, side_by_side
 from priorly.data.schema import Name
 from priorly.data.tables import Labels, Table
 from priorly.data.tables.text import Tokeniser

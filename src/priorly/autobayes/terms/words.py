@@ -142,7 +142,7 @@ class WordTerm(Term[LevelCounts], tag="word-term"):
 
 @dataclass(frozen=True, kw_only=True)
 class CorrectedWordTerm(WordTerm, tag="corrected-word-term"):
-    """A word term that can be taught a misfiled message: see `autobayes.teaching`."""
+    """A word term that can be taught a misfiled message: see `autobayes.updates.teaching`."""
 
     record = CorrectedCounts
 

@@ -18,8 +18,9 @@ _LEAST_FRACTION_REPEATED = 0.25
 _MOST_CANDIDATES, _MOST_WITNESSES = 8, 64
 # Entities usually have few rows each. With more, as a city or a product has, more proof is needed.
 _FEW_ROWS = 15
-# A measurement is a key only if equal values share their class far more than close ones do.
-_LEAST_CORRELATION_OF_MEASUREMENT = 0.5
+# Numbers that may be measurements are a key only if equal ones share their class this much more
+# than close ones do. Whole numbers may also be sparse account numbers.
+_CORRELATION_OF_WHOLE_NUMBERS, _CORRELATION_OF_FRACTIONS = 0.25, 0.5
 # Two columns make the same groups if together they make no more than this many times as many.
 _SAME_GROUPS = 1.05
 
@@ -108,8 +109,11 @@ def _claim(column: RankedColumn, witnesses: list[_Witness], labels: Integers) ->
     if is_number:
         likeness -= [max(witness.likeness(pairs.first, pairs.following), 0) for witness in others]
         beyond_neighbours -= max(class_correlation(labels, pairs.first, pairs.following), 0)
-    if not is_identifier(column) and beyond_neighbours < _LEAST_CORRELATION_OF_MEASUREMENT:
-        return 0.0
+    if not is_identifier(column):
+        has_fractions = (column.values % 1).any()
+        least = _CORRELATION_OF_FRACTIONS if has_fractions else _CORRELATION_OF_WHOLE_NUMBERS
+        if beyond_neighbours < least:
+            return 0.0
     mean_likeness = float(likeness.mean()) if others else 0.0
     has_few_rows = np.count_nonzero(column.ranks >= 0) <= _FEW_ROWS * len(column.values)
     proof = _PROOF_FOR_FEW_ROWS if has_few_rows else _PROOF_FOR_MANY_ROWS

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from priorly._runtime.arrays import Floats
-from priorly.autobayes.group_updating import reweighed
 from priorly.autobayes.offsets import OffsetTerm
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.recipe import add_terms, weigh_terms
-from priorly.autobayes.replay import sampler_of
 from priorly.autobayes.sampler import Sampler, SamplerFamily, plan_sampler
 from priorly.autobayes.terms.base import CountedTerm, Settled, Term
 from priorly.autobayes.terms.dates import DateTerm
 from priorly.autobayes.terms.known_groups import GroupTerm, KeyTerm
+from priorly.autobayes.updates.groups import reweighed
+from priorly.autobayes.updates.replay import sampler_of
 from priorly.autobayes.weights import fit_factors, log_priors
 from priorly.data.tables import Examples
 from priorly.model.classifier import Classifier

@@ -1,6 +1,6 @@
 """Updates that do not go stale: new rows are counted and, if they warrant it, planned on.
 
-This file decides when, and on which rows. `revising.py` puts the old and the new terms together.
+This file decides when, and on which rows. `reweighing.py` puts the old and the new terms together.
 """
 
 from dataclasses import dataclass, field, replace
@@ -10,12 +10,12 @@ import numpy as np
 from priorly._runtime.threads import single_threaded_blas
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.recipe import AutoRecipe
-from priorly.autobayes.replay import evened, is_outgrown, joined, replay, sampler_of
-from priorly.autobayes.revising import revised_terms
-from priorly.autobayes.teaching import teach
 from priorly.autobayes.terms.base import CountedTerm
 from priorly.autobayes.terms.sentences import SentenceTerm
-from priorly.autobayes.text_updating import carry_on
+from priorly.autobayes.updates.replay import evened, is_outgrown, joined, replay, sampler_of
+from priorly.autobayes.updates.reweighing import revised_terms
+from priorly.autobayes.updates.teaching import teach
+from priorly.autobayes.updates.texts import carry_on
 from priorly.data.schema import Schema
 from priorly.data.tables import Examples, Labels
 from priorly.data.tables.kinds import with_filled_columns

@@ -7,8 +7,8 @@ import numpy as np
 
 from priorly._runtime.arrays import Array, Flags, Integers
 from priorly._runtime.stored import Stored
+from priorly.autobayes.slopes.word_features import WordFeatures
 from priorly.autobayes.terms.base import class_places
-from priorly.autobayes.word_features import WordFeatures
 from priorly.data.schema import Name
 from priorly.data.tables.text import Tokeniser, Vocabulary
 from priorly.model.statistics.class_tables import Entries, SparseTable, entries_of, summed

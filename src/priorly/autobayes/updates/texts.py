@@ -13,13 +13,13 @@ import numpy as np
 from priorly._runtime.arrays import Floats
 from priorly.autobayes.offsets import OffsetTerm
 from priorly.autobayes.planning import PlanningSample
-from priorly.autobayes.revising import counted_terms
+from priorly.autobayes.slopes.word_features import EarlierTexts
 from priorly.autobayes.terms import word_weights, words
 from priorly.autobayes.terms.base import Candidates, CountedTerm, Term, class_places
 from priorly.autobayes.terms.word_weights import WordWeightTerm
 from priorly.autobayes.terms.words import WordTerm
+from priorly.autobayes.updates.reweighing import counted_terms
 from priorly.autobayes.weights import fit_weights_near
-from priorly.autobayes.word_features import EarlierTexts
 from priorly.model.classifier import Classifier
 from priorly.model.families.base import Classes
 from priorly.model.statistics.base import NoStatistics, Statistics, sums_by

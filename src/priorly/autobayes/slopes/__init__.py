@@ -1,0 +1,1 @@
+"""The slopes that words get by discriminative learning, on top of their counts."""

@@ -1,0 +1,1 @@
+"""Learning from more rows without going stale. `revision.py` is the way in."""
