@@ -7,7 +7,9 @@ from sklearn.metrics import log_loss
 
 import priorly
 from priorly import AutoBayes
+from priorly.data.tables import as_examples, infer_schema
 from priorly.errors import Notice, PriorlyError
+from priorly.training.groups import find_groups
 
 
 def flip(log_odds, random):
@@ -144,6 +146,16 @@ def test_sparse_account_numbers_are_a_key_though_the_class_varies_within_them():
     rows = {"account": 10_000 + 37 * account, "x": random.normal(size=4000)}
     with pytest.warns(Notice, match="rows with the same 'account'"):
         AutoBayes().fit(rows, y)
+
+
+def test_a_telling_count_in_a_small_table_is_no_key():
+    """Its low values repeat, and nearly all of them have the common class."""
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        seconds = random.exponential(250, 260).round()
+        rows = {"seconds": seconds, "x": random.normal(size=260)}
+        examples = as_examples(rows, flip(seconds / 120 - 5, random))
+        assert find_groups(examples, infer_schema(examples)) is None
 
 
 def test_a_key_may_be_the_only_column():

@@ -21,13 +21,13 @@ from priorly.model.families.base import Classes, draw_by_class
 from priorly.model.statistics.base import ratio
 
 # Light rows for each real one, so that the luck of the draw adds less noise.
-_DRAWS_FOR_A_ROW = 2
+_DRAWS_FOR_A_ROW = 4
 _MOST_ROWS, _MOST_CELLS = 60_000, 4_000_000
 # A structure chosen on fewer rows than this has little to teach once far more have been counted.
 _ROWS_TO_TEACH = 500
 _OUTGROWN = 4
 # One class's rows may be real this many times as often as another's, beyond what luck explains.
-_UNEVENNESS, _STANDARD_ERRORS = 1.25, 2
+_UNEVENNESS, _STANDARD_ERRORS = 5, 2
 
 
 def sampler_of(classifier: Classifier) -> Sampler:
@@ -62,7 +62,7 @@ def replay(classifier: Classifier, schema: Schema, random: np.random.Generator) 
 def evened(
     batch: Examples, sample: PlanningSample, earlier: Floats, schema: Schema
 ) -> list[Examples]:
-    """The batch, partly replaced by rows drawn like it, so that every class is as often real.
+    """The batch, partly replaced by rows drawn like it, so that no class is far more often real.
 
     Otherwise terms would tell the classes apart by whether a row looks drawn. `sample` is the
     batch's, and `earlier` holds the class weights that are replayed.

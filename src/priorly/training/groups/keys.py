@@ -8,13 +8,15 @@ from priorly._runtime.arrays import Array, Floats, Integers
 from priorly.data.schema import Name
 from priorly.data.tables.identifiers import has_identifier_name
 from priorly.data.tables.levels import number_rows
-from priorly.training.groups.pairs import Pairs, class_correlation, could_leak, quantiles
+from priorly.training.groups.pairs import Pairs, class_correlation, quantiles, standard_error
 from priorly.training.ranks import RankedColumn
 
 _FEWEST_GROUPS = 20
 # With fewer, the column all but names the class, and holding a group out would lose the class.
 _FEWEST_GROUPS_A_CLASS = 3
 _LEAST_FRACTION_REPEATED = 0.25
+# Below this intraclass correlation, one row of a group says too little of another's class to leak.
+_LEAST_CORRELATION, _STANDARD_ERRORS = 0.1, 4
 _MOST_CANDIDATES, _MOST_WITNESSES = 8, 64
 # Entities usually have few rows each. With more, as a city or a product has, more proof is needed.
 _FEW_ROWS = 15
@@ -101,7 +103,8 @@ def _claim(column: RankedColumn, witnesses: list[_Witness], labels: Integers) ->
     """Positive for a key. Rows of nearby measurements are alike too, which is no sign of one."""
     pairs, is_number = Pairs.within(column.ranks), column.kind == "number"
     correlation = class_correlation(labels, pairs.first, pairs.same)
-    if not could_leak(correlation, pairs):
+    error = standard_error(labels, pairs.first)
+    if correlation <= max(_LEAST_CORRELATION, _STANDARD_ERRORS * error):
         return 0.0
     others = [witness for witness in witnesses if witness.name != column.name]
     likeness = np.array([witness.likeness(pairs.first, pairs.same) for witness in others])
@@ -112,7 +115,7 @@ def _claim(column: RankedColumn, witnesses: list[_Witness], labels: Integers) ->
     if not is_identifier(column):
         has_fractions = (column.values % 1).any()
         least = _CORRELATION_OF_FRACTIONS if has_fractions else _CORRELATION_OF_WHOLE_NUMBERS
-        if beyond_neighbours < least:
+        if beyond_neighbours < max(least, _STANDARD_ERRORS * np.sqrt(2) * error):
             return 0.0
     mean_likeness = float(likeness.mean()) if others else 0.0
     has_few_rows = np.count_nonzero(column.ranks >= 0) <= _FEW_ROWS * len(column.values)

@@ -8,9 +8,6 @@ from priorly._runtime.arrays import Floats, Integers
 from priorly.training.ranks import RankedColumn
 
 _MOST_PAIRS = 4000
-# Below this intraclass correlation, one row of a group says too little of another's class to leak.
-_LEAST_CORRELATION = 0.1
-_STANDARD_ERRORS = 4
 
 
 class Pairs(NamedTuple):
@@ -38,10 +35,12 @@ def class_correlation(labels: Integers, first: Integers, second: Integers) -> fl
     return float(1 - np.mean(labels[first] != labels[second]) / by_chance) if by_chance else 0.0
 
 
-def could_leak(correlation: float, pairs: Pairs) -> bool:
-    """Whether the classes in a group agree by enough to matter, and by more than luck."""
-    luck = _STANDARD_ERRORS / np.sqrt(len(pairs.first) + 1)
-    return bool(correlation > max(_LEAST_CORRELATION, luck))
+def standard_error(labels: Integers, first: Integers) -> float:
+    """Of that kappa, were the rows paired at random. It is larger where one class is rare."""
+    agreeing = (np.bincount(labels) / len(labels))[labels[first]]
+    if not len(first) or agreeing.min() == 1:
+        return np.inf
+    return float(np.sqrt(agreeing @ (1 - agreeing)) / np.sum(1 - agreeing))
 
 
 def quantiles(column: RankedColumn) -> Floats:
