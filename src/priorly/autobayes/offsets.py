@@ -34,8 +34,11 @@ class OffsetTerm(Term[NoStatistics], tag="offset-term"):
     def summarise(self, batch: Table, labels: Labels) -> NoStatistics:
         return NoStatistics()
 
+    def offsets_of(self, classes: Classes) -> Floats:
+        return np.append(self.offsets, 0)[class_places(classes.labels, self.classes)]
+
     def estimate(self, statistics: NoStatistics, classes: Classes) -> "Offsets":
-        offsets = np.append(self.offsets, 0)[class_places(classes.labels, self.classes)]
+        offsets = self.offsets_of(classes)
         index = CodeIndex.of(self.grid, self.grid.varied)
         table = np.tile(offsets / max(1, index.n_tables), (index.n_cells, 1))
         table[UNKNOWN::CODES] = 0

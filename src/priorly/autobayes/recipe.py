@@ -93,7 +93,7 @@ class AutoRecipe(Recipe, tag="auto-recipe"):
             raise PriorlyError(
                 f"interactions is {self.interactions!r:.60}, but must be 'all', 'pairs' or 'none'."
             )
-        if self.encoder is not None and self.interactions != "all":
+        if self.encoder is not None and self.is_glass_box:
             raise PriorlyError("An encoder is no look-up table, so it needs interactions='all'.")
         _size_up(examples)
         schema = infer_schema(examples, self.kinds, ignore_empty=True)

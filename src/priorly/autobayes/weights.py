@@ -133,10 +133,10 @@ def fit_weights(
     if np.count_nonzero(labels.class_weights) > 1:
         lasso = np.log([proposal.rivals + 1.0 for proposal in proposals]).repeat(sizes) * ~trusted
         ridge = np.where(trusted, _RIDGE_TRUSTED, _RIDGE_PICKED)
-        none = np.zeros(n_classes * (n_classes <= _MOST_CLASSES_WITH_OFFSETS))
+        none = np.zeros(_count_offsets(n_classes))
         problem = _Problem(
             np.concatenate([proposal.scores for proposal in proposals]),
-            Labels(labels.classes, labels.codes, labels.row_weights / row_weight),
+            _in_independent_rows(labels, row_weight),
             np.concatenate([x, none]),
             np.concatenate([ridge, none + max(0.5, n_classes / 10)]),
             np.concatenate([lasso, none]),
@@ -158,10 +158,9 @@ def fit_added_weights(
     none: Floats = np.zeros(sum(sizes))
     weights = none
     if np.count_nonzero(labels.class_weights) > 1:
-        row_weights = labels.row_weights / (proposals[0].row_weight or row_weight)
         problem = _Problem(
             np.concatenate([proposal.scores for proposal in proposals]),
-            Labels(labels.classes, labels.codes, row_weights),
+            _in_independent_rows(labels, proposals[0].row_weight or row_weight),
             centre=none,
             ridge=none + _RIDGE_ADDED,
             lasso=np.log([proposal.rivals + 1.0 for proposal in proposals]).repeat(sizes),
@@ -178,15 +177,15 @@ def fit_factors(
 ) -> tuple[Floats, Floats]:
     """Factors for terms that already have weights, drawn towards the `expected` ones; and offsets.
 
-    Terms are dropped one by one while the others can stand in for them, so that a model does not
-    grow with every update. They come on top of the `settled` (classes, rows) scores.
+    Terms are dropped one by one while the others can stand in for them, which slows a model's
+    growth from update to update. They come on top of the `settled` (classes, rows) scores.
     """
     n_terms, n_classes = scores.shape[:2]
-    none = np.zeros(n_classes * (n_classes <= _MOST_CLASSES_WITH_OFFSETS))
+    none = np.zeros(_count_offsets(n_classes))
     x = np.concatenate([expected, none])
     problem = _Problem(
         scores,
-        Labels(labels.classes, labels.codes, labels.row_weights / row_weight),
+        _in_independent_rows(labels, row_weight),
         centre=x,
         ridge=np.concatenate([np.full(n_terms, _RIDGE_ADDED), none + max(0.5, n_classes / 10)]),
         lasso=np.zeros(len(x)),
@@ -207,11 +206,11 @@ def fit_weights_near(
 ) -> tuple[Floats, Floats]:
     """Weights and offsets that are drawn towards those given. No term is dropped."""
     n_terms, n_classes = scores.shape[:2]
-    free_offsets = offsets[: n_classes * (n_classes <= _MOST_CLASSES_WITH_OFFSETS)]
+    free_offsets = offsets[: _count_offsets(n_classes)]
     x = np.concatenate([weights, free_offsets])
     problem = _Problem(
         scores,
-        Labels(labels.classes, labels.codes, labels.row_weights / row_weight),
+        _in_independent_rows(labels, row_weight),
         centre=x,
         ridge=np.where(np.arange(len(x)) < n_terms, _RIDGE_TRUSTED, max(2, n_classes / 10)),
         lasso=np.zeros(len(x)),
@@ -234,6 +233,15 @@ def gain_alone(proposal: Candidates, labels: Labels, row_weight: float) -> float
     unpenalised = _Problem(proposal.scores, labels, none, none, none, log_priors(labels))
     gain = unpenalised.loss(none)[0] - unpenalised.loss(weights)[0]
     return float(gain / labels.class_weights.sum())
+
+
+def _in_independent_rows(labels: Labels, row_weight: float) -> Labels:
+    """With weights in the unit of the penalties."""
+    return Labels(labels.classes, labels.codes, labels.row_weights / row_weight)
+
+
+def _count_offsets(n_classes: int) -> int:
+    return n_classes if n_classes <= _MOST_CLASSES_WITH_OFFSETS else 0
 
 
 def _pruned(problem: _Problem) -> Floats:

@@ -100,9 +100,6 @@ def _draw(
     codes = _draw_classes(class_weights[:, None], np.zeros(n_rows, np.int32), random)
     cells = dict(zip(sampler.columns, sampler.sample(codes, random).T, strict=True))
     cells.pop(sampler.family.key, None)  # type: ignore[arg-type]
-    for name in set(cells) & set(sampler.grid.numbers):
-        if schema.types[schema.positions[name]] in ("whole", "integer", "boolean"):
-            cells[name] = cells[name].astype(float).round()
     for name, rates in _missing_rates(sampler).items():
         if name in cells and rates.any():
             blank = None if name in sampler.grid.categories else np.nan

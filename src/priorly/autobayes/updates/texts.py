@@ -15,7 +15,7 @@ from priorly.autobayes.offsets import OffsetTerm
 from priorly.autobayes.planning import PlanningSample
 from priorly.autobayes.slopes.word_features import EarlierTexts
 from priorly.autobayes.terms import word_weights, words
-from priorly.autobayes.terms.base import Candidates, CountedTerm, Term, class_places
+from priorly.autobayes.terms.base import Candidates, CountedTerm, Term
 from priorly.autobayes.terms.word_weights import WordWeightTerm
 from priorly.autobayes.terms.words import WordTerm
 from priorly.autobayes.updates.reweighing import counted_terms
@@ -55,7 +55,7 @@ def carry_on(
     general, memories = counted_terms(old)
     successors = list(_successors(general, classes, sample))
     [offset_term] = [term for term in old.plan.families if isinstance(term, OffsetTerm)]
-    offsets = np.append(offset_term.offsets, 0)[class_places(classes.labels, offset_term.classes)]
+    offsets = offset_term.offsets_of(classes)
     weights = np.concatenate([each.weights for each in successors])
     can_judge = is_representative and np.count_nonzero(labels.class_weights) > 1
     if can_judge and _fraction_repeated(general, sample) <= _MOST_REPEATS:
