@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test search lint benchmark figures reference
+.PHONY: demo test search lint benchmark figures signatures reference
 
 demo: .venv/installed
 	$(BIN)/priorly compare src/priorly/data/datasets/penguins.csv --target species
@@ -25,6 +25,9 @@ benchmark: .venv/installed
 
 figures: .venv/installed
 	$(BIN)/python docs/figures.py
+
+signatures: .venv/installed
+	$(BIN)/python tests/usual_signatures.py
 
 # Needs R; the script says which packages.
 reference: .venv/installed

@@ -109,8 +109,7 @@ print(np.allclose(ours, theirs, 0, 1e-12), "numba" in sys.modules)
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True False\n"
 
 
-def test_the_compile_command_leaves_nothing_to_compile(monkeypatch, compilations, capsys):
-    monkeypatch.setenv("PRIORLY_COMPILE", "auto")  # the command sets it, and this restores it
+def test_the_compile_command_leaves_nothing_to_compile(compilations, capsys):
     assert main(["compile"]) == 0
     assert "The compiled kernels are in" in capsys.readouterr().err
     before, table = compilations(), datasets.default()[:2000]

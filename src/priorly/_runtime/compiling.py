@@ -29,7 +29,7 @@ Cost = float | Callable[..., float]
 # Prices are in steps, of which Python takes about a million a second.
 _STEPS_TO_START_NUMBA = 300_000
 _STEPS_OF_A_CALL = 50
-# A third of the true price of compiling, because later runs gain from it too.
+# A quarter of the true price of compiling, because later runs gain from it too.
 _STEPS_TO_COMPILE_A_BYTE = 70
 _DISPATCHER_MODULE = "priorly._runtime.dispatcher"
 # The rows of one batch, and of all batches so far, that earn a `constant`.
@@ -61,15 +61,18 @@ class Kernel:
         return self.dispatcher(*arguments)
 
     def interpret(self, *arguments: Any) -> Any:
-        steps = self._steps_of(arguments)
+        steps = self.steps_of(arguments)
         self.steps += steps
         Kernel.total_steps += steps
         with np.errstate(all="ignore"):
             return self.source(*arguments)
 
     def is_worth_compiling(self, arguments: tuple[Any, ...]) -> bool:
-        price = _STEPS_TO_COMPILE_A_BYTE * sum(len(f.__code__.co_code) for f in self.functions)
-        return _mode() == "always" or self.steps + self._steps_of(arguments) >= price
+        return _mode() == "always" or self.steps + self.steps_of(arguments) >= self.price
+
+    @cached_property
+    def price(self) -> int:
+        return _STEPS_TO_COMPILE_A_BYTE * sum(len(f.__code__.co_code) for f in self.functions)
 
     @cached_property
     def functions(self) -> list[Callable[..., Any]]:
@@ -88,7 +91,7 @@ class Kernel:
         # Once Numba has started, code from the cache is all but free.
         if _DISPATCHER_MODULE in sys.modules:
             return True
-        steps = self._steps_of(arguments)
+        steps = self.steps_of(arguments)
         if Kernel.total_steps + steps < _STEPS_TO_START_NUMBA:
             return False
         return self.steps + steps >= _STEPS_TO_START_NUMBA or self._may_be_cached
@@ -98,7 +101,7 @@ class Kernel:
         pattern = f"{self.source.__name__}-*.kernel"
         return any(any(folder.glob(pattern)) for folder in cache_folders())
 
-    def _steps_of(self, arguments: tuple[Any, ...]) -> float:
+    def steps_of(self, arguments: tuple[Any, ...]) -> float:
         if callable(self.cost):
             return self.cost(*arguments) + _STEPS_OF_A_CALL
         cells = sum(argument.size for argument in arguments if isinstance(argument, np.ndarray))

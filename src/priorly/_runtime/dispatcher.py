@@ -2,16 +2,17 @@
 
 import logging
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numba
-from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
-from priorly._runtime.compiling import Kernel, prefetch
+from priorly._runtime.compiler import Pipeline, prepared_for
+from priorly._runtime.compiling import Kernel
 from priorly._runtime.kernel_cache import KernelCache
+from priorly._runtime.signatures import Signature
+from priorly._runtime.workers import Workers
 
 _log = logging.getLogger("priorly.compiling")
 _ALLOCATORS = "empty", "zeros", "ones", "full", "copy"
@@ -33,7 +34,7 @@ class KernelDispatcher(CPUDispatcher):
             # Counting references is a quarter of the compiler's work, and only new arrays need it.
             "_nrt": allocates,
         }
-        super().__init__(kernel.source, targetoptions=options)
+        super().__init__(kernel.source, targetoptions=options, pipeline_class=Pipeline)
         self.kernel = kernel
         self.stored = KernelCache(kernel.source, self.targetctx, allocates)
         # The signatures with read-only arrays that share the code for writable ones.
@@ -42,57 +43,47 @@ class KernelDispatcher(CPUDispatcher):
     def _compile_for_args(self, *arguments: Any) -> Callable[..., Any]:
         """Numba's hook for types that have no code yet. It calls what this returns."""
         given = tuple(map(self.typeof_pyval, arguments))
-        types = tuple(map(_writable, given))
+        types = tuple(map(writable, given))
         with global_compiler_lock:
-            if types not in self.overloads:
-                loaded = self.stored.load(types)
-                if loaded is not None:
-                    self.add_overload(loaded)
-                elif self.kernel.is_worth_compiling(arguments):
-                    self._compile_and_store(types)
-                else:
+            if types not in self.overloads and not self._load(types):
+                if not self.kernel.is_worth_compiling(arguments):
                     return self.kernel.interpret
+                self._compile_or_await(types)
             code = self.overloads[types].entry_point
             if given != types and given not in self.read_only:
                 self.read_only.add(given)
                 self._insert([argument_type._code for argument_type in given], code, False)
             return code
 
-    def _compile_and_store(self, types: tuple[Any, ...]) -> None:
+    def _compile_or_await(self, types: tuple[Any, ...]) -> None:
         _log.info("Compiling %s", self.py_func.__name__)
-        _register_prefetch()
-        for function in self.kernel.functions[1:]:
-            _register_inlined(function)
-        codegen = self.targetctx.codegen()
-        codegen._library_class = _Library
-        try:
+        if Workers.current:
+            for other in Workers.current.own_share(Signature.of(self.kernel, types)):
+                fill_cache(other)
+        if not self._load(types):
+            self._compile_and_store(types)
+
+    def _load(self, types: tuple[Any, ...]) -> bool:
+        loaded = self.stored.load(types)
+        if loaded is not None:
+            self.add_overload(loaded)
+        return loaded is not None
+
+    def _compile_and_store(self, types: tuple[Any, ...]) -> bool:
+        with prepared_for(self.kernel, self.targetctx.codegen()):
             self.compile(types)
-        finally:
-            del codegen._library_class
-        self.stored.save(types, self.overloads[types])
+        return self.stored.save(types, self.overloads[types])
 
 
-class _Library(JITCodeLibrary):
-    """Skips Numba's first pass over each function, which the pass over the module repeats."""
+def fill_cache(signature: Signature) -> bool:
+    """Make sure that the cache has the code for a signature. False if it cannot be written."""
+    kernel, types = signature.resolved()
+    dispatcher = KernelDispatcher(kernel)
+    with global_compiler_lock:
+        return dispatcher.stored.read(types) is not None or dispatcher._compile_and_store(types)
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
 
-
-def _writable(argument_type: Any) -> Any:
+def writable(argument_type: Any) -> Any:
+    """Read-only arrays share the code for writable ones."""
     is_array = isinstance(argument_type, numba.types.Array)
     return argument_type.copy(readonly=False) if is_array else argument_type
-
-
-@cache
-def _register_inlined(function: Callable[..., Any]) -> None:
-    from numba.extending import register_jitable
-
-    register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-
-
-@cache
-def _register_prefetch() -> None:
-    from priorly._runtime.prefetch import register
-
-    register(prefetch)

@@ -11,6 +11,7 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from priorly._runtime.compiling import cache_folders
 
 _HERE = Path(__file__).parent
 # Besides its own file, these decide what a kernel compiles to.
-_COMPILER_FILES = "dispatcher.py", "prefetch.py", "kernel_cache.py"
+_COMPILER_FILES = "compiler.py", "dispatcher.py", "prefetch.py", "kernel_cache.py"
 _DIGEST_BYTES = 32
 
 
@@ -36,34 +37,38 @@ class KernelCache:
         self.name = source.__name__
         self.context = context
         self.fingerprint = _fingerprint(source, context)
-        self.absent: set[tuple[Any, ...]] = set()
+        self._paths = cache(self._paths_of)
 
-    def load(self, types: tuple[Any, ...]) -> CompileResult | None:
-        if types in self.absent:
-            return None
+    def read(self, types: tuple[Any, ...]) -> bytes | None:
         for path in self._paths(types):
             with suppress(OSError):
                 content = path.read_bytes()
                 digest, code = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
                 if digest == hashlib.sha256(code).digest():
-                    if self.allocates:
-                        rtsys.initialize(self.context)
-                    return CompileResult._rebuild(self.context, *pickle.loads(code))
-        self.absent.add(types)
+                    return code
         return None
 
-    def save(self, types: tuple[Any, ...], compiled: CompileResult) -> None:
+    def load(self, types: tuple[Any, ...]) -> CompileResult | None:
+        code = self.read(types)
+        if code is None:
+            return None
+        if self.allocates:
+            rtsys.initialize(self.context)
+        return CompileResult._rebuild(self.context, *pickle.loads(code))
+
+    def save(self, types: tuple[Any, ...], compiled: CompileResult) -> bool:
         if compiled.library.has_dynamic_globals:  # it holds addresses of this process
-            return
+            return False
         code = serialize.dumps(compiled._reduce())
         for path in self._paths(types):
             with suppress(OSError):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with replacing(path, durable=False) as stream:
                     stream.write(hashlib.sha256(code).digest() + code)
-                return
+                return True
+        return False
 
-    def _paths(self, types: tuple[Any, ...]) -> list[Path]:
+    def _paths_of(self, types: tuple[Any, ...]) -> list[Path]:
         key = hashlib.sha256(self.fingerprint + repr(types).encode()).hexdigest()[:32]
         return [folder / f"{self.name}-{key}.kernel" for folder in cache_folders()]
 

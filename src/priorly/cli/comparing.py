@@ -7,6 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from priorly._runtime.workers import compiling_ahead
 from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files, Json
 from priorly.cli.terminal import print_result, say
 from priorly.estimators.options import ComparisonOptions, KindsLike
@@ -51,6 +52,7 @@ Comparing = Annotated[ComparisonFlags, Parameter(name="*", group="Comparing")]
 AS_USUAL = ComparisonFlags()
 
 
+@compiling_ahead("compare", is_long=True)
 def compare(
     data: list[str],
     /,

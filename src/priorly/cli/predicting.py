@@ -8,6 +8,7 @@ import polars as pl
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.progress import progress
 from priorly._runtime.threads import spans
+from priorly._runtime.workers import compiling_ahead
 from priorly.cli.deciding import MOST_PROBABLE, Deciding
 from priorly.cli.destinations import check_destination
 from priorly.cli.models import target_of, with_priors
@@ -26,6 +27,7 @@ _BATCH_SCORES = 2_000_000
 _MOST_REASONS = 100
 
 
+@compiling_ahead("predict")
 def predict(
     model: str,
     data: list[str],
@@ -69,6 +71,7 @@ def predict(
         work() if out in (None, "-") else reader.settled(work)
 
 
+@compiling_ahead("predict")
 def evaluate(
     model: str,
     data: list[str],

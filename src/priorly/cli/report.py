@@ -8,6 +8,7 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
+from priorly._runtime.workers import compiling_ahead
 from priorly.cli.comparing import AS_USUAL, FLAGS, Comparing, announcer
 from priorly.cli.destinations import check_destination
 from priorly.cli.options import ALL_COLUMNS, AS_FOUND, Columns, Files
@@ -26,6 +27,7 @@ _SKIPPED = {
 }
 
 
+@compiling_ahead("compare", is_long=True)
 def report(
     data: list[str],
     /,
