@@ -33,7 +33,7 @@ _STEPS_OF_A_CALL = 50
 _STEPS_TO_COMPILE_A_BYTE = 70
 _DISPATCHER_MODULE = "priorly._runtime.dispatcher"
 # The rows of one batch, and of all batches so far, that earn a `constant`.
-_FEWEST_ROWS_UNROLLED, _ROWS_TO_UNROLL = 4096, 4_000_000
+_FEWEST_ROWS_UNROLLED, _ROWS_TO_UNROLL = 4096, 500_000
 _rows_by_size: Counter[int] = Counter()
 
 
@@ -42,6 +42,7 @@ class Kernel:
 
     # The steps that all kernels have been interpreted for.
     total_steps: ClassVar[float] = 0.0
+    may_unroll: ClassVar[bool] = True
 
     def __init__(self, source: Callable[..., Any], cost: Cost, reorder: bool) -> None:
         update_wrapper(self, source)
@@ -151,7 +152,7 @@ def constant(size: int, rows: int, largest: int = 8) -> Constant:
     A tuple's length is known when compiling, so short loops over it unroll. Each length compiles
     anew, which only steady work with that size repays.
     """
-    if size > largest or rows < _FEWEST_ROWS_UNROLLED:
+    if not Kernel.may_unroll or size > largest or rows < _FEWEST_ROWS_UNROLLED:
         return ()
     _rows_by_size[size] += rows
     is_earned = _rows_by_size[size] > _ROWS_TO_UNROLL or _mode() == "always"

@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from priorly._runtime.compiling import cache_folders
+from priorly._runtime.compiling import Kernel, cache_folders
 from priorly._runtime.signatures import Signature, usual_signatures
 from priorly._runtime.threads import thread_count
 
@@ -91,12 +91,14 @@ class Workers:
 def compiling_ahead(job: str | None, *, is_long: bool = False) -> Iterator[Workers]:
     """Use workers once this block first compiles. A long job starts them on an empty cache."""
     Workers.current = workers = Workers(job)
+    # Beside reading a file, unrolled loops save nothing, and they are not among the usual ones.
+    Kernel.may_unroll = False
     try:
         if is_long and not any(any(folder.glob("*.kernel")) for folder in cache_folders()):
             workers.start()
         yield workers
     finally:
-        Workers.current = None
+        Workers.current, Kernel.may_unroll = None, True
         workers.stop()
 
 

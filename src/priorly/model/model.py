@@ -19,8 +19,10 @@ from priorly.model.forms.base import Form
 from priorly.model.statistics.ranges import Ranges
 from priorly.model.surprises import Surprises
 
-# The scores of a batch stay in cache until they have become probabilities.
-_BATCH_SCORES = 2**16
+# A batch has enough scores to be worth a thread, and few enough to stay in cache until they have
+# become probabilities.
+_BATCH_SCORES = 2**16, 2**18
+_BATCHES_TO_SHARE = 16
 _ROWS_NEVER_SPLIT = 32
 
 
@@ -113,12 +115,14 @@ class Model:
     ) -> Floats:
         """Score batch by batch on all cores, finishing each while it is in cache."""
         n_classes = len(self.classes)
-        scores = np.zeros((table.n_rows if keep else 0, n_classes))
+        scores = np.empty((table.n_rows if keep else 0, n_classes))
         surprises = Surprises(self.schema, self.ranges)
 
         def score(rows: slice, batch: Table | None = None) -> None:
             batch = batch or table.rows(rows)
-            part = scores[rows] if keep else np.zeros((batch.n_rows, n_classes))
+            part = scores[rows] if keep else np.empty((batch.n_rows, n_classes))
+            # A fresh page that is read before it is written costs two faults, and stalls all cores.
+            part.fill(0)
             if self.ranges and (far := self.ranges.count_far_outside(batch)):
                 surprises.far.append(far)
             unseen: dict[Name, int] = {}
@@ -137,7 +141,9 @@ class Model:
         if table.n_rows <= _ROWS_NEVER_SPLIT:
             score(slice(None), table)
         else:
-            parallel_each(score, self.batches(table, max(256, _BATCH_SCORES // n_classes)))
+            fewest, most = (max(256, cells // n_classes) for cells in _BATCH_SCORES)
+            step = min(max(table.n_rows // _BATCHES_TO_SHARE, fewest), most)
+            parallel_each(score, self.batches(table, step))
         surprises.report(table)
         return scores
 

@@ -1,11 +1,15 @@
 """From log scores to probabilities and choices, while a batch is in cache."""
 
+from typing import Any
+
 import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
-from priorly._runtime.compiling import inlined, kernel
+from priorly._runtime.compiling import Constant, constant, inlined, kernel
 
-_STRIP_CELLS = 512
+# A loop over fewer classes than a vector holds is fast only if it is compiled for their number.
+_LANES = 8
+_ALL_BUT_SIGN = 2**63 - 1
 # Adding this rounds a double to a whole number, which is then the low bits of its mantissa.
 _ROUNDER = 1.5 * 2.0**52
 
@@ -30,57 +34,71 @@ def _exp(x: float) -> float:
 
 def normalise(scores: Floats, offsets: Floats, as_log: bool) -> bool:
     """Replace scores by the softmax of `scores + offsets`, or its log; False if a row has none."""
-    classes = len(offsets)
-    step = min(len(scores), max(64, _STRIP_CELLS // classes)) or 1
-    return _normalise(scores, offsets, as_log, np.empty((2 * classes + 2, step)))
+    cells, classes = scores.reshape(-1, copy=False), len(offsets)
+    few = constant(classes, len(scores), _LANES - 1)
+    is_bounded = _subtract_tops(cells, offsets, few)
+    if as_log:
+        _exponentiate(powers := cells.copy())
+        _subtract_log_totals(cells, powers, classes)
+    else:
+        _exponentiate(cells)
+        _divide_by_totals(cells, classes, few)
+    return is_bounded
 
 
-@kernel(cost=lambda scores, *_: 6 * scores.size, reorder=False)
-def _normalise(scores: Floats, offsets: Floats, as_log: bool, scratch: Floats) -> bool:
-    classes, step = len(offsets), scratch.shape[1]
-    # A strip of rows is turned on its side, so that every loop runs along the rows.
-    logs, powers, top, total = scratch[:classes], scratch[classes:-2], scratch[-2], scratch[-1]
-    unbounded = 0
-    for start in range(0, len(scores), step):
-        strip = scores[start : start + step]
-        rows = len(strip)
-        for i in range(rows):
-            top[i], total[i] = -np.inf, 0.0
+@inlined
+def _in_order(bits: Any) -> Any:
+    """Between a double's bits and an integer that sorts as it does. Integer maxima vectorise."""
+    return bits ^ (bits >> 63) & _ALL_BUT_SIGN
+
+
+@kernel(cost=3, reorder=False)
+def _subtract_tops(cells: Floats, offsets: Floats, few: Constant) -> bool:
+    classes, unbounded = len(few) or len(offsets), 0
+    for i in range(len(cells) // classes):
+        highest = ~_ALL_BUT_SIGN
         for k in range(classes):
-            for i in range(rows):
-                logs[k, i] = strip[i, k] + offsets[k]
-            for i in range(rows):
-                top[i] = top[i] if top[i] > logs[k, i] else logs[k, i]
-        for i in range(rows):
-            unbounded += not abs(top[i]) < np.inf
+            score = np.float64(cells[np.uint64(i * classes + k)] + offsets[k])
+            rank = _in_order(score.view(np.int64))
+            highest = rank if rank > highest else highest
+        top = np.int64(_in_order(highest)).view(np.float64)
+        unbounded += not abs(top) < np.inf
         for k in range(classes):
-            for i in range(rows):
-                logs[k, i] -= top[i]
-            for i in range(rows):
-                powers[k, i] = _exp(logs[k, i])
-        if as_log:
-            # Summing the top classes apart from the rest keeps log probabilities near 0 exact.
-            for i in range(rows):
-                top[i] = -1.0
-            for k in range(classes):
-                for i in range(rows):
-                    total[i] += powers[k, i] if logs[k, i] < 0 else 0.0
-                    top[i] += 0.0 if logs[k, i] < 0 else 1.0
-            for i in range(rows):
-                total[i] = np.log1p(total[i] + top[i])
-            for k in range(classes):
-                for i in range(rows):
-                    strip[i, k] = logs[k, i] - total[i]
-        else:
-            for k in range(classes):
-                for i in range(rows):
-                    total[i] += powers[k, i]
-            for i in range(rows):
-                total[i] = 1 / total[i]
-            for k in range(classes):
-                for i in range(rows):
-                    strip[i, k] = powers[k, i] * total[i]
+            cell = np.uint64(i * classes + k)
+            cells[cell] = (cells[cell] + offsets[k]) - top
     return unbounded == 0
+
+
+@kernel(cost=4, reorder=False)
+def _exponentiate(cells: Floats) -> None:
+    for cell in range(len(cells)):
+        cells[cell] = _exp(cells[cell])
+
+
+@kernel()
+def _divide_by_totals(powers: Floats, classes: int, few: Constant) -> None:
+    classes = len(few) or classes
+    for i in range(len(powers) // classes):
+        total = 0.0
+        for k in range(classes):
+            total += powers[np.uint64(i * classes + k)]
+        factor = 1 / total
+        for k in range(classes):
+            powers[np.uint64(i * classes + k)] *= factor
+
+
+@kernel()
+def _subtract_log_totals(logs: Floats, powers: Floats, classes: int) -> None:
+    """Summing the top classes apart from the rest keeps log probabilities near 0 exact."""
+    for i in range(len(logs) // classes):
+        rest, tops = 0.0, 0
+        for k in range(classes):
+            cell = np.uint64(i * classes + k)
+            rest += powers[cell] if logs[cell] < 0 else 0.0
+            tops += not logs[cell] < 0
+        log_total = np.log1p(rest + (tops - 1))
+        for k in range(classes):
+            logs[np.uint64(i * classes + k)] -= log_total
 
 
 @kernel(reorder=False)
