@@ -1,6 +1,4 @@
-import sys
-
-from priorly.cli import main
+from priorly.cli import command
 
 if __name__ == "__main__":
-    sys.exit(main())
+    command()

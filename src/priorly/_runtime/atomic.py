@@ -50,6 +50,13 @@ def replacing(
         draft.unlink(missing_ok=True)
 
 
+def start_saving(stream: BinaryIO) -> None:
+    """Have the disk take what is written so far, so that a long file does not pile up in memory."""
+    if hasattr(os, "posix_fadvise"):
+        with suppress(OSError):  # as on a pipe
+            os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def refuse_read_only(path: FilePath) -> None:
     """A rename would replace such a file, and so would anything that the superuser does."""
     file = Path(path)

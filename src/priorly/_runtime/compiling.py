@@ -27,11 +27,11 @@ Constant = tuple[int, ...]
 Cost = float | Callable[..., float]
 
 # Prices are in steps, of which Python takes about a million a second.
-_STEPS_TO_START_NUMBA = 300_000
+_STEPS_TO_LOAD, _STEPS_TO_START_COMPILING = 100_000, 300_000
 _STEPS_OF_A_CALL = 50
 # A quarter of the true price of compiling, because later runs gain from it too.
 _STEPS_TO_COMPILE_A_BYTE = 70
-_DISPATCHER_MODULE = "priorly._runtime.dispatcher"
+DISPATCHER_MODULE = "priorly._runtime.dispatcher"
 # The rows of one batch, and of all batches so far, that earn a `constant`.
 _FEWEST_ROWS_UNROLLED, _ROWS_TO_UNROLL = 4096, 500_000
 _rows_by_size: Counter[int] = Counter()
@@ -90,12 +90,12 @@ class Kernel:
         if _mode() != "auto":
             return _mode() == "always"
         # Once Numba has started, code from the cache is all but free.
-        if _DISPATCHER_MODULE in sys.modules:
+        if DISPATCHER_MODULE in sys.modules:
             return True
         steps = self.steps_of(arguments)
-        if Kernel.total_steps + steps < _STEPS_TO_START_NUMBA:
+        if Kernel.total_steps + steps < _STEPS_TO_LOAD:
             return False
-        return self.steps + steps >= _STEPS_TO_START_NUMBA or self._may_be_cached
+        return self.steps + steps >= _STEPS_TO_START_COMPILING or self._may_be_cached
 
     @cached_property
     def _may_be_cached(self) -> bool:

@@ -13,8 +13,9 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 
-from priorly._runtime.compiling import Kernel, cache_folders
+from priorly._runtime.compiling import DISPATCHER_MODULE, Kernel, cache_folders
 from priorly._runtime.signatures import Signature, usual_signatures
 from priorly._runtime.threads import thread_count
 
@@ -24,6 +25,7 @@ _COMMAND = [sys.executable, "-P", "-m", "priorly._runtime.worker"]
 _MOST_WORKERS = 4
 # Workers give way to all other work, so on a busy machine one may take very long.
 _SECONDS_TO_WAIT = 2
+_BYTES_OF_A_LONG_JOB = 2_000_000
 
 
 class Workers:
@@ -100,6 +102,17 @@ def compiling_ahead(job: str | None, *, is_long: bool = False) -> Iterator[Worke
     finally:
         Workers.current, Kernel.may_unroll = None, True
         workers.stop()
+
+
+@contextmanager
+def reading_for(job: str, size: float) -> Iterator[None]:
+    """`compiling_ahead` for a job on so many bytes. If many, Numba starts while they are read."""
+    is_long = size > _BYTES_OF_A_LONG_JOB
+    if is_long and thread_count() > 1:
+        with suppress(RuntimeError):
+            threading.Thread(target=import_module, args=[DISPATCHER_MODULE]).start()
+    with compiling_ahead(job, is_long=is_long):
+        yield
 
 
 def _new_process() -> subprocess.Popen[str]:

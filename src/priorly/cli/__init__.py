@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from priorly.errors import PriorlyError
 
@@ -49,6 +50,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"{place}{error.strerror or error}.")
 
 
+def command() -> NoReturn:
+    """The whole process. It ends without freeing every module, which is a tenth of a small job."""
+    statuses: list[int] = []
+    # Registered first, so that it runs after the clean-up that any import registers.
+    atexit.register(lambda: statuses and os._exit(statuses[0]))
+    status = main()
+    _discard_output()
+    statuses.append(status)
+    sys.exit(status)
+
+
 def _run(arguments: Sequence[str]) -> int:
     from cyclopts import App, CycloptsError, Parameter
 
@@ -81,9 +93,10 @@ def _version() -> str:
 
 
 def _take_over_process() -> None:
-    # Searching the imported modules for garbage, now and at exit, is a fifth of a small job.
+    # Searching the imported modules for garbage is a tenth of a small job.
     gc.set_threshold(300_000)
-    atexit.register(gc.freeze)
+    # OpenBLAS's idle threads would spin for a tenth of a second, on cores that ours need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     for name in "SIGINT", "SIGTERM", "SIGHUP":
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _stop)

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from priorly._runtime.display import cell_text
 from priorly._runtime.progress import progress
-from priorly._runtime.workers import compiling_ahead
+from priorly._runtime.workers import reading_for
 from priorly.cli.destinations import check_model_destination, rewriting
 from priorly.cli.models import (
     ModelName,
@@ -103,7 +103,7 @@ def fit(
         recipe, columns = with_group_and_time(recipe, columns, group, time)
         reader = columns.reader(data, target, files)
         check_model_destination(out, reader)
-        with compiling_ahead("fit-auto" if model in (None, "auto") else "fit"):
+        with reading_for("fit-auto" if model in (None, "auto") else "fit", reader.size):
             fitted = _fit(recipe, reader, scheduler)
     _save(with_priors(fitted, prior), out, made_from=[like] if like else [])
 

@@ -8,7 +8,7 @@ import polars as pl
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.progress import progress
 from priorly._runtime.threads import spans
-from priorly._runtime.workers import compiling_ahead
+from priorly._runtime.workers import reading_for
 from priorly.cli.deciding import MOST_PROBABLE, Deciding
 from priorly.cli.destinations import check_destination
 from priorly.cli.models import target_of, with_priors
@@ -27,7 +27,6 @@ _BATCH_SCORES = 2_000_000
 _MOST_REASONS = 100
 
 
-@compiling_ahead("predict")
 def predict(
     model: str,
     data: list[str],
@@ -67,11 +66,11 @@ def predict(
     def work() -> None:
         write_table(_predictions(classifier.model, reader, decision, reasons), out, form)
 
-    with progress("Predicting", reader.progress, beside_output=out in (None, "-")):
+    shown = progress("Predicting", reader.progress, beside_output=out in (None, "-"))
+    with reading_for("predict", reader.size), shown:
         work() if out in (None, "-") else reader.settled(work)
 
 
-@compiling_ahead("predict")
 def evaluate(
     model: str,
     data: list[str],
@@ -109,7 +108,7 @@ def evaluate(
             evaluator.add(fitted.predict_log_proba(rows), with_strings(labels.to_frame())[:, 0])
         return evaluator
 
-    with progress("Evaluating", reader.progress):
+    with reading_for("predict", reader.size), progress("Evaluating", reader.progress):
         evaluator = reader.settled(work)
     print_result(evaluator.result(), as_json=as_json)
 

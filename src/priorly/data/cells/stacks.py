@@ -43,7 +43,8 @@ def map_stacks(
         cells = pl.concat([columns[place] for place in stack[1]], rechunk=len(stack[1]) > 1)
         return work(stack[0], cells, height)
 
-    for (_, places), found in zip(stacks, map_columns(run, stacks, height), strict=True):
+    largest = height * max((len(places) for _, places in stacks), default=0)
+    for (_, places), found in zip(stacks, map_columns(run, stacks, largest), strict=True):
         for place, result in zip(places, found, strict=True):
             results[place] = result
     return results

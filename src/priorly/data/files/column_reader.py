@@ -11,6 +11,7 @@ from priorly.data.cells.column_formats import ColumnFormat
 from priorly.data.cells.mixed import MIXED, as_written
 from priorly.data.cells.notation import (
     DATE_STYLES,
+    DTYPES,
     MISSING,
     NUMBER_STYLES,
     STYLES,
@@ -168,7 +169,7 @@ class ColumnReader:
         if self.type not in ("integer", "float") or self.is_target or self.missing is not None:
             return None
         if plain is None or plain.values is None:
-            is_parsed = source.dialect and self.type == "float" and cells.dtype == pl.Float64
+            is_parsed = source.dialect and cells.dtype == DTYPES[self.type]
             return cells if is_parsed else None
         if plain.pointed and self.notations[source].style != ".":
             return None
@@ -228,11 +229,14 @@ class ColumnReader:
                 source.tell("cut", f"{message} Check that the file is whole.", lines[-1])
         return self.spellings.apply(cells)
 
-    def holds_plain_floats(self, source: Source) -> bool:
-        """Whether the CSV parser may read the cells as floats itself, which is quicker."""
+    def parser_type(self, source: Source) -> pl.DataType | None:
+        """The type of number that the CSV parser may read the cells as, which is quicker."""
         notation, profile = self.notations.get(source), self.profiles.get(source)
-        is_float = notation is not None and (notation.type, notation.style) == ("float", ".")
-        return is_float and self.missing is None and profile is not None and not profile.formatted
+        if notation is None or profile is None or profile.formatted or self.missing is not None:
+            return None
+        is_float = (notation.type, notation.style) == ("float", ".")
+        is_integer = (notation.type, notation.style) == ("integer", "") and not self.is_target
+        return DTYPES[notation.type] if is_float or is_integer else None
 
     def learned_format(self, position: int) -> ColumnFormat:
         """What later files should assume. The first file that shows a style speaks for all."""

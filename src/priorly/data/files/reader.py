@@ -4,7 +4,7 @@ Types are chosen from the first batch. When a later batch disagrees, all the row
 once and the work starts again, so a value counts the same wherever it first appears.
 """
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from itertools import chain, islice
@@ -28,6 +28,8 @@ from priorly.data.schema import CellType
 from priorly.errors import PriorlyError
 
 Result = TypeVar("Result")
+
+_BATCHES_AHEAD = 2
 
 
 class Retyped(PriorlyError):
@@ -81,7 +83,11 @@ class Reader:
     def progress(self) -> tuple[float, float]:
         """The bytes that the current pass has read, and those of all the files."""
         done = sum(source.size * source.fraction_read for source in self.sources)
-        return done, sum(source.size for source in self.sources)
+        return done, self.size
+
+    @property
+    def size(self) -> int:
+        return sum(source.size for source in self.sources)
 
     def peek(self) -> list[ColumnReader]:
         """The columns, as far as the first batch shows them."""
@@ -139,7 +145,7 @@ class Reader:
         for source in self.sources:
             source.fraction_read = 0
         for source in self.sources:
-            names, source.floats, floats_are_known = None, frozenset(), False
+            names, source.numbers, numbers_are_known = None, {}, False
             for rows in source_rows(source, self.options, self.wanted):
                 names = names or self.naming.find(source, rows.cells)
                 read, keep = names
@@ -153,11 +159,15 @@ class Reader:
                 if self.wanted.label is not None:
                     cells[str(self.target)] = pl.repeat(self.wanted.label, len(rows), eager=True)
                 yield _Cells(source, list(cells.values()), rows.lines, kept)
-                if not floats_are_known and source in self.columns[-1].notations:
-                    floats = (c.name for c in self.columns if c.holds_plain_floats(source))
-                    plain = {read[name] for name in floats if name in read}
-                    source.floats = frozenset(plain.difference(keep.values()))
-                    floats_are_known = True
+                if not numbers_are_known and source in self.columns[-1].notations:
+                    types = {read.get(c.name): c.parser_type(source) for c in self.columns}
+                    as_text = {None, *keep.values()}
+                    source.numbers = {
+                        str(name): dtype
+                        for name, dtype in types.items()
+                        if dtype is not None and name not in as_text
+                    }
+                    numbers_are_known = True
             source.fraction_read = 1
 
     def _column_reader(self, name: str) -> ColumnReader:
@@ -192,7 +202,7 @@ class Reader:
             values[place] = columns[place].read(source, cells[place], lines, final=self.surveyed)
 
         map_columns(read, [place for place in rest if values[place] is None], len(lines))
-        return pl.DataFrame(dict(zip(self.naming.names, values, strict=True))).rechunk()
+        return pl.DataFrame(dict(zip(self.naming.names, values, strict=True)))
 
     def _flat(self, source: Source, cells: list[pl.Series]) -> list[pl.Series]:
         # Polars takes a name such as ^a$ for a pattern, so such cells go without it.
@@ -222,13 +232,16 @@ class Reader:
 
 
 def _reading_ahead(items: Iterator[Result]) -> Iterator[Result]:
-    """From the third item on, make the next one while the caller works on the last."""
-    yield from islice(items, 2 if thread_count() > 1 else None)
-    with Executor(1) as helper:
-        coming = helper.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = helper.submit(next, items, None)
+    """Once the first item has settled the types, make others while the caller works on one."""
+    yield from islice(items, 1 if thread_count() > 1 else None)
+    helper = Executor(1)
+    try:
+        coming = deque(helper.submit(next, items, None) for _ in range(_BATCHES_AHEAD))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(helper.submit(next, items, None))
             yield item
+    finally:
+        helper.shutdown(cancel_futures=True)
 
 
 def _label_type(classes: Sequence[object]) -> CellType:

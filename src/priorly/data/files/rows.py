@@ -14,6 +14,8 @@ class Rows:
     lines: pl.Series
     # How many cells each line spelled out; None when all lines are as wide as `cells`.
     widths: pl.Series | None = None
+    # Whether the parser read some columns as numbers, which rules out headers and blank rows.
+    has_numbers: bool = False
 
     @classmethod
     def starting_at(cls, line: int, cells: pl.DataFrame) -> "Rows":
@@ -24,11 +26,11 @@ class Rows:
 
     def __getitem__(self, part: slice) -> "Rows":
         widths = None if self.widths is None else self.widths[part]
-        return Rows(self.cells[part], self.lines[part], widths)
+        return Rows(self.cells[part], self.lines[part], widths, self.has_numbers)
 
     def where(self, keep: pl.Series) -> "Rows":
         widths = None if self.widths is None else self.widths.filter(keep)
-        return Rows(self.cells.filter(keep), self.lines.filter(keep), widths)
+        return Rows(self.cells.filter(keep), self.lines.filter(keep), widths, self.has_numbers)
 
     def texts(self, row: int) -> list[str]:
         """The cells that one line spelled out, trimmed."""
@@ -60,7 +62,7 @@ def missing_cells(count: int) -> pl.Series:
 
 
 def is_filled(cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_float():
+    if cells.dtype.is_numeric():
         return cells.is_not_null()
     return (cells.str.strip_chars() != "").fill_null(False)
 

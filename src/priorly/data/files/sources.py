@@ -13,6 +13,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypeAlias
 
+import polars as pl
+
 from priorly import limits
 from priorly.data.files.archives import COMPRESSION_ENDING, UNPACKING_ERRORS, unpacked
 from priorly.data.mail.folders import Member
@@ -40,9 +42,9 @@ class Source:
     has_types: bool = False
     # The rows of a Parquet file to read.
     part: tuple[int, int | None] = (0, None)
-    # Where each name lies in a delimited file, and the names that have proved to be plain floats.
+    # Where each name lies in a delimited file, and the names that have proved to be plain numbers.
     positions: dict[str, int] = field(default_factory=dict)
-    floats: frozenset[str] = frozenset()
+    numbers: dict[str, pl.DataType] = field(default_factory=dict)
     # For folders and mail: the sources that were joined into this one, and all their files.
     named: list["Source"] = field(default_factory=list)
     members: list[Member] = field(default_factory=list)

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from queue import Full, Queue
@@ -14,7 +13,7 @@ from typing import Any
 
 import polars as pl
 
-from priorly._runtime.atomic import replacing
+from priorly._runtime.atomic import replacing, start_saving
 from priorly.errors import PriorlyError
 
 _FORMATS = {
@@ -51,8 +50,11 @@ def write_table(
             _write_parquet(iter(frames), stream)
         else:
             on_terminal = name == "-" and stream.isatty()
-            for text in _encoded_batches(frames, form, on_terminal):
-                _write_all(stream, text)
+            for number, pieces in enumerate(_encoded_batches(frames, form, on_terminal)):
+                if number and name != "-":
+                    start_saving(stream)
+                for piece in pieces:
+                    _write_all(stream, piece)
         stream.flush()
 
 
@@ -80,23 +82,33 @@ def _format_of(name: str) -> str:
 
 def _encoded_batches(
     frames: Iterable[pl.DataFrame], form: str, on_terminal: bool
-) -> Iterator[bytes]:
+) -> Iterator[list[bytes]]:
     """Each batch is turned into text while the caller makes the next."""
     with ThreadPoolExecutor(1) as helper:
-        pending: list[Future[bytes]] = []
+        pending: list[Future[list[bytes]]] = []
         for number, frame in enumerate(frames):
             pending.append(helper.submit(_encoded, frame, form, number == 0, on_terminal))
             if len(pending) > 1:
                 yield pending.pop(0).result()
-        yield from (text.result() for text in pending)
+        yield from (pieces.result() for pieces in pending)
 
 
-def _encoded(frame: pl.DataFrame, form: str, header: bool, on_terminal: bool) -> bytes:
-    # Polars would report a full disk or a closed pipe without its error number.
-    buffer = BytesIO()
+class _Pieces(list[bytes]):
+    """Takes Polars' output. It would report a full disk or a closed pipe without its number."""
+
+    def write(self, data: bytes) -> int:
+        self.append(data)
+        return len(data)
+
+    def flush(self) -> None:
+        pass
+
+
+def _encoded(frame: pl.DataFrame, form: str, header: bool, on_terminal: bool) -> list[bytes]:
+    buffer: Any = _Pieces()
     if form == "jsonl":
         frame.write_ndjson(buffer)
-        return buffer.getvalue()
+        return buffer
     if odd := [c.name for c in frame if c.dtype.is_nested() or c.dtype in (pl.Duration, pl.Binary)]:
         raise PriorlyError(f"CSV cannot hold column {odd[0]!r}. Give --format parquet.")
     separator = "\t" if form == "tsv" else ","
@@ -108,7 +120,7 @@ def _encoded(frame: pl.DataFrame, form: str, header: bool, on_terminal: bool) ->
     # Spelled as in the column names p_True and p_False.
     frame = frame.with_columns(pl.col(pl.Boolean).cast(pl.String).str.to_titlecase())
     frame.write_csv(buffer, include_header=False, separator=separator)
-    return _printable(buffer.getvalue()) if on_terminal else buffer.getvalue()
+    return [_printable(b"".join(buffer))] if on_terminal else buffer
 
 
 def _printable(text: bytes) -> bytes:

@@ -41,6 +41,8 @@ class TrainingBatch:
         if len(batches) == 1:
             return batches[0]
         labels = concatenate_labels([batch.labels for batch in batches])
+        if all(map(batches[0].is_coded_like, batches)):
+            return replace(batches[0], X=_stacked([batch.X for batch in batches]), labels=labels)
         X = _stacked([batch.rows for batch in batches])
         return TrainingBatch(X, labels, batches[0].target)
 
@@ -50,6 +52,10 @@ class TrainingBatch:
     @cached_property
     def examples(self) -> Examples:
         return Examples(as_table(self.X), self.labels, self.target)
+
+    def is_coded_like(self, other: "TrainingBatch") -> bool:
+        """Whether the two can be stacked as they are, without going through `rows`."""
+        return False
 
     @property
     def rows(self) -> Any:

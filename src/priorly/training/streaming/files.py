@@ -79,6 +79,9 @@ class _FileBatch(TrainingBatch):
     def examples(self) -> Examples:
         return Examples(table_of(self.X), self.labels, self.target)
 
+    def is_coded_like(self, other: TrainingBatch) -> bool:
+        return isinstance(other, _FileBatch) and self.X.dtypes == other.X.dtypes
+
     @property
     def rows(self) -> pl.DataFrame:
         return with_strings(self.X)

@@ -88,6 +88,8 @@ class StreamSample:
     def _keep_rare_classes(self, labels: Labels, keys: Floats, keep: Flags) -> None:
         n_classes = len(labels.classes)
         fewest = max(1, int(self.size * min(_RARE_CLASS_FRACTION, 0.25 / n_classes)))
+        if np.bincount(labels.codes[keep], minlength=n_classes).min() >= fewest:
+            return
         for rows in rows_by_code(labels.codes, n_classes):
             if len(rows) <= fewest:
                 keep[rows] = True

@@ -1,8 +1,8 @@
-"""CSV, TSV and their relatives, as batches of unnamed columns: strings, or proven floats."""
+"""CSV, TSV and their relatives, as batches of unnamed columns: strings, or proven numbers."""
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -16,6 +16,7 @@ from priorly.data.files.formats.layout import table_rows
 from priorly.data.files.formats.quoting import (
     Dialect,
     count_of,
+    has_leading_zeros,
     has_standard_quotes,
     record_shapes,
     whole_records,
@@ -26,7 +27,7 @@ from priorly.data.files.sources import Source
 from priorly.data.schema import match_columns, match_names
 from priorly.errors import LimitError
 
-_COLUMNS_A_BLOCK, _MOST_BLOCKS = 400, 4
+_COLUMNS_A_BLOCK, _MOST_BLOCKS = 1000, 4
 
 
 def delimited_rows(source: Source, options: FileOptions, wanted: Wanted) -> Iterator[Rows]:
@@ -119,15 +120,13 @@ def _regular_rows(
     records: bytes, source: Source, dialect: Dialect, width: int, line: int, line_count: int
 ) -> Rows | None:
     """The quick way, for when every record is one line of `width` cells."""
-    floats = [source.positions[name] for name in source.floats]
-    try:
-        cells = _parse(records, dialect, width, floats)
-    except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
-        cells = None
-    if cells is None or _needs_strings(cells.select(pl.col(pl.Float64))):
-        source.floats = frozenset()
-        return None
-    if cells.height != line_count:
+    cells = _parse_with_numbers(records, source, dialect, width)
+    while cells is None and source.numbers:
+        # Integers are given up first, and then floats.
+        floats = {name: dtype for name, dtype in source.numbers.items() if dtype.is_float()}
+        source.numbers = floats if floats != source.numbers else {}
+        cells = _parse_with_numbers(records, source, dialect, width)
+    if cells is None or cells.height != line_count:
         return None
     # Polars pads short lines without a word, which would leave missing values in the last column.
     if cells[:, -1].has_nulls() and (
@@ -135,17 +134,33 @@ def _regular_rows(
         or count_of(dialect.separator, records) != line_count * (width - 1)
     ):
         return None
-    return Rows.starting_at(line, cells)
+    return replace(Rows.starting_at(line, cells), has_numbers=bool(source.numbers))
 
 
-def _needs_strings(floats: pl.DataFrame) -> bool:
+def _parse_with_numbers(
+    records: bytes, source: Source, dialect: Dialect, width: int
+) -> pl.DataFrame | None:
+    """None if a line is too long, or if the source's columns of numbers need their text."""
+    numbers = {str(source.positions[name]): dtype for name, dtype in source.numbers.items()}
+    # A cell such as 007 makes a column one of codes. Few integers do not repay a search for one.
+    integers = sum(dtype.is_integer() for dtype in numbers.values())
+    if integers and (4 * integers < width or has_leading_zeros(records, dialect)):
+        return None
+    try:
+        cells = _parse(records, dialect, width, numbers)
+    except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+        return None
+    parsed = [column for column in cells.get_columns() if column.name in numbers]
+    return None if numbers and _needs_strings(parsed) else cells
+
+
+def _needs_strings(numbers: list[pl.Series]) -> bool:
     """Only the text can name an infinite cell, or tell a row of NA from a blank one."""
-    columns = floats.get_columns()
-    if not all(math.isfinite(column.sum()) for column in columns):
+    if not all(math.isfinite(column.sum()) for column in numbers):
         return True
-    if not columns or not all(column.has_nulls() for column in columns):
+    if not all(column.has_nulls() for column in numbers):
         return False
-    return bool(floats.select(pl.all_horizontal(pl.all().is_null()).any()).item())
+    return bool(pl.DataFrame(numbers).select(pl.all_horizontal(pl.all().is_null()).any()).item())
 
 
 def _irregular_rows(
@@ -180,16 +195,18 @@ def _refuse_swallowed_rows(rows: Rows, source: Source, width: int) -> None:
 
 
 def _parse(
-    records: bytes, dialect: Dialect, width: int, floats: Sequence[int] = ()
+    records: bytes, dialect: Dialect, width: int, numbers: Mapping[str, pl.DataType] | None = None
 ) -> pl.DataFrame:
     # Polars takes text that starts like a zlib stream, such as "x^2", for compressed data.
     guard = b"\n" if records.startswith(b"x") else b""
-    typed = [str(position) for position in floats if position < width]
+    schema = {name: (numbers or {}).get(name, pl.String()) for name in map(str, range(width))}
+    # Comparing every cell with R's mark costs a tenth of the parsing, and one letter rules it out.
+    marked = schema.keys() & numbers if numbers and b"A" in records else ()
     return pl.read_csv(
         guard + records,
         has_header=False,
-        schema=dict.fromkeys(map(str, range(width)), pl.String) | dict.fromkeys(typed, pl.Float64),
-        null_values=dict.fromkeys(typed, "NA") or None,
+        schema=schema,
+        null_values=dict.fromkeys(marked, "NA") or None,
         separator=dialect.separator,
         quote_char=dialect.quote or None,
         missing_columns="insert",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 import polars as pl
 
@@ -27,13 +28,19 @@ def table_rows(
     else:
         header, first = numbered_header(first, source, trim=wanted.schema is None)
     source.positions = {name: position for position, name in header.names.items()}
-    # Each batch waits for the next, because only the last can end in a row of totals.
-    previous, last = None, _named(first, header, source)
-    for rows in batches:
-        yield last
-        previous, last = last, _named(rows, header, source)
-    earlier = previous if previous and len(last) <= 2 else last[:-1]
-    yield _without_total(last, earlier, source)
+    # Only the last batch can end in a row of totals, so one that seems to waits for the next.
+    previous = waiting = None
+    for batch in chain([first], batches):
+        if waiting:
+            yield waiting
+        rows = _named(batch, header, source)
+        waiting = rows if _ends_in_total(rows, previous) else None
+        previous = rows
+        if not waiting:
+            yield rows
+    if waiting:
+        source.tell("total", "this row of totals is skipped.", waiting.lines[-1])
+        yield waiting[:-1]
 
 
 def _data_rows(
@@ -57,7 +64,7 @@ def _data_rows(
 
 def _filled_rows(rows: Rows) -> pl.Series | None:
     """None if no row is blank."""
-    if not len(rows) or pl.Float64 in rows.cells.dtypes or is_filled(rows.cells[:, 0]).all():
+    if not len(rows) or rows.has_numbers or is_filled(rows.cells[:, 0]).all():
         return None
     filled = filled_counts(rows.cells) > 0
     if rows.cells.width == 1 and rows.widths is not None:
@@ -124,7 +131,7 @@ def _check_short_rows(rows: Rows, header: Header, source: Source) -> None:
 def _without_repeated_header(rows: Rows, header: Header, source: Source) -> Rows:
     """Files joined end to end repeat their header."""
     named = [(i, text) for i, text in enumerate(header.texts[: rows.cells.width]) if text]
-    if len(named) < 2 or pl.Float64 in rows.cells.dtypes:
+    if len(named) < 2 or rows.has_numbers:
         return rows
     position, text = named[0]
     if not (rows.cells[:, position] == text).any():
@@ -136,17 +143,15 @@ def _without_repeated_header(rows: Rows, header: Header, source: Source) -> Rows
     return rows.where(~repeats)
 
 
-def _without_total(rows: Rows, earlier: Rows, source: Source) -> Rows:
+def _ends_in_total(rows: Rows, previous: Rows | None) -> bool:
     """A last row of "Total" and sums, with an empty cell or a word where no other row has one."""
-    if not rows or len(earlier) < 2:
-        return rows
-    texts, above = rows.texts(len(rows) - 1), earlier.cells
+    if not rows:
+        return False
+    texts = rows.texts(len(rows) - 1)
     filled = [text for text in texts if text]
     if len(filled) < 2 or not _TOTAL.fullmatch(filled[0]) or not all(map(is_number, filled[1:])):
-        return rows
+        return False
+    above = (previous if previous and len(rows) <= 2 else rows[:-1]).cells
     newly_empty = any(is_filled(above[:, i]).all() for i, text in enumerate(texts) if not text)
     under_numbers = all(map(is_number, above[:, texts.index(filled[0])].drop_nulls()[:50]))
-    if not (newly_empty or under_numbers):
-        return rows
-    source.tell("total", "this row of totals is skipped.", rows.lines[-1])
-    return rows[:-1]
+    return len(above) >= 2 and (newly_empty or under_numbers)

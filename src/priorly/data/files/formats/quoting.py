@@ -1,7 +1,10 @@
 """Where the records of delimited text end, given that quoted cells may hold line breaks."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from itertools import chain
 
 import numpy as np
 
@@ -72,10 +75,25 @@ def record_shapes(records: bytes, dialect: Dialect) -> tuple[Integers, Integers]
 
 
 def count_of(character: str, text: bytes) -> int:
-    """Several times as quick as `bytes.count`, in pieces that stay in the processor's cache."""
-    codes, step = np.frombuffer(text, np.uint8), 2**17
-    pieces = (codes[start : start + step] for start in range(0, len(codes), step))
-    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
+    """Several times as quick as `bytes.count`."""
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in _pieces(text))
+
+
+def has_leading_zeros(records: bytes, dialect: Dialect) -> bool:
+    """Whether a cell may start with a zero and another digit."""
+    edges = list(f"{dialect.separator}{dialect.quote}\n".encode())
+    for piece in chain(_pieces(b"\n" + records[:2]), _pieces(records, overlap=2)):
+        before, first, second = piece[:-2], piece[1:-1], piece[2:]
+        is_start = reduce(np.logical_or, (before == edge for edge in edges))
+        if (is_start & (first == ord("0")) & (second - np.uint8(ord("0")) < 10)).any():
+            return True
+    return False
+
+
+def _pieces(text: bytes, overlap: int = 0) -> Iterator[Array]:
+    """Pieces whose comparisons stay in the processor's cache."""
+    codes, step = np.frombuffer(text, np.uint8), 2**20
+    return (codes[start : start + step + overlap] for start in range(0, len(codes), step))
 
 
 def _unquoted(codes: Array, code: int, quotes: Integers) -> Integers:
