@@ -6,7 +6,7 @@ import priorly
 from benchmarks import inputs
 from benchmarks.everywhere import DENSE, dense_input
 from benchmarks.peers import PAIRS
-from benchmarks.timing import best_seconds, header, milliseconds, row
+from benchmarks.timing import DATA, best_seconds, header, milliseconds, row
 from priorly._runtime.threads import parallel_each, spans
 
 SHAPE = 1_000_000, 50, 5
@@ -35,6 +35,9 @@ def main(shape: tuple[int, int, int] = SHAPE) -> None:
         measure(name, PAIRS[name][1]().fit(X, y), X)
     X, y = inputs.gaussians(shape[0] // 10, *shape[1:])
     measure("AutoBayes, a tenth of the rows", priorly.AutoBayes().fit(X[:10_000], y[:10_000]), X)
+    if DATA.is_dir():
+        adult = priorly.read_table(DATA / "adult.csv")
+        measure("AutoBayes on the adult table", priorly.AutoBayes().fit(adult, "income"), adult)
     X[:, -10:] = X[:, :10] + 0.1 * X[:, -10:]
     for name in "LDA", "QDA":
         measure(f"{name}, a tenth of the rows, ten near copies", PAIRS[name][1]().fit(X, y), X)

@@ -16,7 +16,7 @@ from priorly.model.roles import Roles
 from priorly.model.statistics.base import ratio
 from priorly.model.word_evidence import word_evidence, words_by_row
 
-_BATCH_CELLS = 2**19
+_BATCH_CELLS = 2**20
 # Rows times classes that are split by word at once.
 _SCORES_BY_WORD = 2048
 Places = slice | list[int]
@@ -46,14 +46,10 @@ class Attribution:
         """(rows, classes, columns)."""
         shape = len(self.model.classes), len(self.columns)
         contributions = np.empty((table.n_rows, *shape))
-        step = _BATCH_CELLS // (shape[0] * shape[1])
-
-        def fill(batch: Table, rows: slice) -> None:
-            pieces = spans(batch.n_rows, step)
-            for piece in pieces:
-                self._fill(batch.rows(piece) if pieces[1:] else batch, contributions[rows][piece])
-
-        self.model.check_batches(table, fill)
+        step = max(1, _BATCH_CELLS // (shape[0] * shape[1]))
+        self.model.check_batches(
+            table, step, lambda batch, rows: self._fill(batch, contributions[rows])
+        )
         return contributions
 
     def keyless_memory(self, table: Table) -> Floats | None:

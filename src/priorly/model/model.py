@@ -79,7 +79,9 @@ class Model:
         self._scan(table, choose, keep=False)
         return self.classes.take(best)
 
-    def check_batches(self, table: Table, then: Callable[[Table, slice], None]) -> None:
+    def check_batches(
+        self, table: Table, most_rows: int, then: Callable[[Table, slice], None]
+    ) -> None:
         """Refuse and report what `predict` would, and pass on each batch while it is in cache."""
 
         def finish(batch: Table, scores: Floats, rows: slice) -> bool:
@@ -88,7 +90,7 @@ class Model:
                 then(batch, rows)
             return is_usable
 
-        self._scan(table, finish, keep=False)
+        self._scan(table, finish, keep=False, most_rows=most_rows)
 
     def ruled_out(self, batch: Table) -> tuple[Flags, Flags]:
         """Which classes a zero probability rules out, and which rows had one in every class.
@@ -112,6 +114,7 @@ class Model:
         *,
         limit: bool = True,
         keep: bool = True,
+        most_rows: int | None = None,
     ) -> Floats:
         """Score batch by batch on all cores, finishing each while it is in cache."""
         n_classes = len(self.classes)
@@ -143,7 +146,7 @@ class Model:
         else:
             fewest, most = (max(256, cells // n_classes) for cells in _BATCH_SCORES)
             step = min(max(table.n_rows // _BATCHES_TO_SHARE, fewest), most)
-            parallel_each(score, self.batches(table, step))
+            parallel_each(score, self.batches(table, min(step, most_rows or step)))
         surprises.report(table)
         return scores
 

@@ -123,6 +123,33 @@ def test_late_rows_have_their_say(read, small_batches, early, late, values):
 
 
 @pytest.mark.parametrize(
+    ("late", "values"),
+    [
+        ("007", ("1", "007")),
+        ('"007"', ("1", "007")),
+        ("0", (1, 0)),
+        ("NA", (1, None)),
+        ("?", (1, None)),
+        (" 2 ", (1, 2)),
+        ("2.5", (1.0, 2.5)),
+    ],
+)
+@pytest.mark.parametrize("layout", ["{},0.5,3\n", "0.5,3,{}\n"])
+def test_late_cells_among_integers_that_the_parser_reads(read, small_batches, layout, late, values):
+    text = layout.format("x").replace("0.5,3", "f,n") + layout.format(1) * 300
+    found = read(text + layout.format(late) + layout.format(1) * 100)
+    assert found["x"].to_list() == [values[0]] * 300 + [values[1]] + [values[0]] * 100
+    assert found["f", "n"].unique().rows() == [(0.5, 3)]
+
+
+@pytest.mark.parametrize("before", range(60, 70))
+def test_only_the_last_row_is_one_of_totals(read, small_batches, before):
+    rows = "k,n,y\n" + "a,1,b\n" * before + "Total,9,\n" + "a,1,b\n" * 100 + "Total,9,9\n"
+    assert read(rows).height == before + 102
+    assert read("k,n,y\n" + "a,1,b\n" * before + "Total,9,\n").height == before
+
+
+@pytest.mark.parametrize(
     ("ending", "rows"),
     [
         ("NA,NA,\n,,\n", [(None, None, None)]),

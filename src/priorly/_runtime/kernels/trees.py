@@ -217,19 +217,35 @@ def shrink_to_parents(parents: Integers, counts: Floats, pseudo: float, out: Flo
                 out[node, k] = (counts[node, k] + pseudo * out[parent, k]) / (weight + pseudo)
 
 
-@kernel(cost=5)
+@kernel(cost=lambda ends, links, steps, *_: 10 * ends.size * steps.shape[1])
 def credit_steps(
-    ends: Integers, parents: Integers, columns: Integers, table: Floats, parts: Floats
+    ends: Integers, links: Integers, steps: Floats, parts: Floats, moving: Integers
 ) -> None:
-    """Add each step's change in `table` to the column that it asked about.
+    """Add the step into each node above a row's end to the feature that was asked about.
 
-    `parts` is (rows, columns, classes).
+    `links` are each node's parent (-1 for a root) and the parent's feature. `parts` is (rows,
+    features, classes). Rows climb together, as in `descend`: `moving` is room for (row, node).
     """
-    for t in range(len(ends)):
-        for i in range(ends.shape[1]):
-            node = ends[t, i]
-            while parents[node] >= 0:
-                parent = parents[node]
-                for k in range(table.shape[1]):
-                    parts[i, columns[parent], k] += table[node, k] - table[parent, k]
-                node = parent
+    one, last = np.uint64(1), np.uint64(steps.shape[1] - 1)
+    for start in range(0, ends.shape[1], len(moving)):
+        for t in range(len(ends)):
+            count = min(len(moving), ends.shape[1] - start)
+            for place in range(count):
+                moving[place, 0], moving[place, 1] = start + place, ends[t, start + place]
+            while count:
+                kept = np.uint64(0)
+                for place in range(count):
+                    row, node = moving[place, 0], moving[place, 1]
+                    parent, feature = links[node, 0], np.uint32(links[node, 1])
+                    # Two classes at a time. A `for` would be vectorised, and slower.
+                    k = np.uint64(0)
+                    while k < last:
+                        first, second = steps[node, k], steps[node, k + one]
+                        parts[row, feature, k] += first
+                        parts[row, feature, k + one] += second
+                        k += one + one
+                    if k == last:
+                        parts[row, feature, k] += steps[node, k]
+                    moving[kept, 0], moving[kept, 1] = row, np.uint32(parent)
+                    kept += np.uint64(parent >= 0)
+                count = int(kept)

@@ -13,7 +13,7 @@ from priorly.data.tables import Table
 from priorly.model.features.grid import Grid
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Forest(Stored, tag="forest"):
     """`nodes` are rows of (feature, mask, child), for all the trees that start at `roots`.
 
@@ -36,6 +36,9 @@ class Forest(Stored, tag="forest"):
 
     def ends(self, batch: Table) -> Integers:
         """The node at which each row ends, as (trees, rows)."""
+        return batch.derived((Forest.ends, self), lambda: self._ends(batch))
+
+    def _ends(self, batch: Table) -> Integers:
         ends = np.empty((len(self.roots), batch.n_rows), np.int32)
         descend(self.grid.codes(batch), self.roots, self.nodes, ends, np.empty(512, np.uint32))
         return ends
