@@ -7,6 +7,10 @@ import numpy as np
 from priorly._runtime.arrays import Flags, Floats, Integers
 from priorly._runtime.compiling import Constant, inlined, kernel, prefetch
 
+_ROWS_AT_ONCE = 6
+# Rows lie end to end, so a prefetch past the end of one is in the next.
+_CELLS_AHEAD = 1024
+
 
 @kernel(reorder=False)
 def add_moments(
@@ -78,9 +82,35 @@ def centre_rows(
 
 
 @inlined
-def _present_term(value: Any, centre: Any, factor: Any, rest: Any, norm: Any) -> Any:
-    term = ((value - centre) * factor - rest) ** 2 - norm
-    return term if value == value else 0.0
+def _term(value: Any, column: tuple[Any, Any, Any, Any], may_miss: bool) -> Any:
+    """In complete rows, `log_norm` is left for the caller to take off in one sum."""
+    origin, scale, shift, log_norm = column
+    square = ((value - origin) * scale - shift) ** 2
+    if not may_miss:
+        return square
+    return square - log_norm if value == value else 0.0
+
+
+@inlined
+def _sum_terms(
+    X: Floats, first: int, width: int, own: tuple[Any, Any, Any, Any], may_miss: bool
+) -> tuple[float, ...]:
+    """For the six rows from `first`. Past the end, the last row stands in."""
+    origin, scale, shift, log_norm = own
+    last = len(X) - 1
+    p, q = np.uint64(first), np.uint64(min(first + 1, last))
+    r, s = np.uint64(min(first + 2, last)), np.uint64(min(first + 3, last))
+    t, u = np.uint64(min(first + 4, last)), np.uint64(min(first + 5, last))
+    a = b = c = d = e = f = 0.0
+    for j in range(width):
+        column = origin[j], scale[j], shift[j], log_norm[j]
+        a += _term(X[p, j], column, may_miss)
+        b += _term(X[q, j], column, may_miss)
+        c += _term(X[r, j], column, may_miss)
+        d += _term(X[s, j], column, may_miss)
+        e += _term(X[t, j], column, may_miss)
+        f += _term(X[u, j], column, may_miss)
+    return a, b, c, d, e, f, a + b + c + d + e + f
 
 
 @kernel(cost=lambda X, origin, *_: 2 * X.size * len(origin))
@@ -95,43 +125,24 @@ def score_diagonal(
     narrow: Constant,
 ) -> bool:
     """Add `log_norm - ((x - origin) * scale - shift)**2` over columns; False on overflow."""
-    width, last = len(narrow) or X.shape[1], len(X) - 1
-    is_finite, expect_missing = True, False
-    # Four rows at a time share each load of a parameter; past the end, the last row stands in.
-    for first in range(0, len(X), 4):
-        p, q = np.uint64(first), np.uint64(min(first + 1, last))
-        r, s = np.uint64(min(first + 2, last)), np.uint64(min(first + 3, last))
+    width, is_finite, may_miss = len(narrow) or X.shape[1], True, False
+    share = _ROWS_AT_ONCE * width // len(origin) + 1
+    for first in range(0, len(X), _ROWS_AT_ONCE):
         for k in range(len(origin)):
-            a = b = c = d = 0.0
-            if not expect_missing:
-                for j in range(width):
-                    centre, factor, rest = origin[k, j], scale[k, j], shift[k, j]
-                    a += ((X[p, j] - centre) * factor - rest) ** 2
-                    b += ((X[q, j] - centre) * factor - rest) ** 2
-                    c += ((X[r, j] - centre) * factor - rest) ** 2
-                    d += ((X[s, j] - centre) * factor - rest) ** 2
-                norm = total_log_norm[k]
-                a, b, c, d = a - norm, b - norm, c - norm, d - norm
-                expect_missing = np.isnan(a + b + c + d)
-            if expect_missing:
-                a = b = c = d = 0.0
-                for j in range(width):
-                    centre, factor, rest, norm = (
-                        origin[k, j],
-                        scale[k, j],
-                        shift[k, j],
-                        log_norm[k, j],
-                    )
-                    a += _present_term(X[p, j], centre, factor, rest, norm)
-                    b += _present_term(X[q, j], centre, factor, rest, norm)
-                    c += _present_term(X[r, j], centre, factor, rest, norm)
-                    d += _present_term(X[s, j], centre, factor, rest, norm)
-            is_finite &= a + b + c + d < np.inf
-            scores[p, k] -= a
-            scores[q, k] -= b if q > p else 0.0
-            scores[r, k] -= c if r > q else 0.0
-            scores[s, k] -= d if s > r else 0.0
-        expect_missing &= first % 256 != 0
+            # Each class asks for its share of the coming rows, so that memory is never idle.
+            for j in range(k * share, (k + 1) * share, 8):
+                prefetch(X, first + _ROWS_AT_ONCE, j + _CELLS_AHEAD)
+            own = origin[k], scale[k], shift[k], log_norm[k]
+            if not may_miss:
+                sums, norm = _sum_terms(X, first, width, own, False), total_log_norm[k]
+                may_miss = sums[-1] != sums[-1]
+            if may_miss:
+                sums, norm = _sum_terms(X, first, width, own, True), 0.0
+            is_finite &= sums[-1] < np.inf
+            for place in range(_ROWS_AT_ONCE):
+                if first + place < len(X):
+                    scores[np.uint64(first + place), k] += norm - sums[place]
+        may_miss &= first % (64 * _ROWS_AT_ONCE) != 0
     return is_finite
 
 

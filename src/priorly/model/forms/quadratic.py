@@ -7,7 +7,7 @@ from typing import NoReturn
 import numpy as np
 
 from priorly._runtime.arrays import Floats, Integers
-from priorly._runtime.compiling import constant
+from priorly._runtime.compiling import narrow
 from priorly._runtime.kernels.contributions import write_diagonal
 from priorly._runtime.kernels.gaussian import score_diagonal
 from priorly.data.schema import Name, Names
@@ -20,8 +20,6 @@ from priorly.model.forms.sharing import named_twins
 
 # The rows of a joint Gaussian are read twice, so a batch should stay in the last cache.
 BATCH_CELLS = 2**20
-# Each class sweeps the row again, so a known width pays for longer here than in other kernels.
-_WIDEST_UNROLLED = 64
 
 
 @dataclass(frozen=True)
@@ -55,9 +53,7 @@ class DiagonalGaussian(Form):
     def add_scores(self, batch: Table, scores: Floats) -> None:
         X = batch.numbers(self.names)
         parameters = self.origin, *self.coefficients, self._total_log_norm
-        if not score_diagonal(
-            X, *parameters, scores, constant(X.shape[1], len(X), _WIDEST_UNROLLED)
-        ):
+        if not score_diagonal(X, *parameters, scores, narrow(X)):
             with np.errstate(all="ignore"):
                 distances = np.abs(X - self.origin[0]) * self.coefficients[0].max(axis=0)
             refuse_overflow(X, self.names, np.fmax.reduce(distances, axis=0))
