@@ -1,8 +1,10 @@
-"""Our vectorised exp and log answer to NumPy's."""
+"""Our vectorised exp, log and cross-products answer to NumPy's."""
 
 import numpy as np
+import pytest
 
 from priorly._runtime.kernels.softmax import normalise
+from priorly._runtime.products import in_bands
 from priorly.model.families.counts import log_proportions
 
 
@@ -18,3 +20,9 @@ def test_probabilities_down_to_the_smallest_number():
     assert normalise(scores, np.zeros(2), False)
     expected = np.exp(-gaps) / (1 + np.exp(-gaps))
     np.testing.assert_allclose(scores[:, 1], expected, rtol=2e-15, atol=1e-323)
+
+
+@pytest.mark.parametrize("shape", [(100, 33), (256, 32), (1000, 50)])
+def test_cross_products_in_bands_are_exact_for_integers(shape):
+    X = np.random.default_rng(0).integers(-9, 10, shape)
+    np.testing.assert_array_equal(in_bands(X.astype(float)), X.T @ X)

@@ -144,7 +144,7 @@ def _pool(threads: int) -> Executor:
 
 
 @cache
-def _blas_libraries() -> Any:
+def blas_libraries() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -170,7 +170,7 @@ class _SingleThreadedBlas:
     def __enter__(self) -> None:
         with self.lock:
             if not self.callers:
-                self.limiter = _blas_libraries().limit(limits=1)
+                self.limiter = blas_libraries().limit(limits=1)
             self.callers += 1
 
     def __exit__(self, *_: object) -> None:

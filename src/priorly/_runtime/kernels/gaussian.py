@@ -7,7 +7,7 @@ import numpy as np
 from priorly._runtime.arrays import Flags, Floats, Integers
 from priorly._runtime.compiling import Constant, inlined, kernel, prefetch
 
-_ROWS_AT_ONCE = 6
+_ROWS_AT_ONCE, _ROWS_AHEAD = 6, 24
 # Rows lie end to end, so a prefetch past the end of one is in the next.
 _CELLS_AHEAD = 1024
 
@@ -69,7 +69,7 @@ def centre_rows(
 ) -> None:
     """Gather rows less their class mean, times the root of their weight; NaN becomes 0."""
     for place in range(len(rows)):
-        coming = rows[min(place + 6, len(rows) - 1)]
+        coming = rows[min(place + _ROWS_AHEAD, len(rows) - 1)]
         for j in range(0, min(len(narrow) or X.shape[1], 64), 8):
             prefetch(X, coming, j)
         i = np.uint64(rows[place])

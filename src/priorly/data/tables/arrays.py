@@ -93,14 +93,17 @@ class ArrayTable(_Matrix):
         gather_columns(self.pick(self.values).T, every, rows)
         return rows
 
-    def batch_rows(self) -> int:
-        read_in_place = (
+    @property
+    def is_read_in_place(self) -> bool:
+        return (
             self.values.flags.c_contiguous
             and self.values.dtype.kind == "f"
             and self.places is None
             and self.selection is None
         )
-        return super().batch_rows() * (2 if read_in_place else 1)
+
+    def batch_rows(self) -> int:
+        return super().batch_rows() * (2 if self.is_read_in_place else 1)
 
 
 class SparseTable(_Matrix):

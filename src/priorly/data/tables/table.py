@@ -98,6 +98,11 @@ class Table(ABC):
     def shared_texts(self, name: Name) -> list[str]:
         return self.derived(("texts", name), lambda: self.texts(name))
 
+    @property
+    def is_read_in_place(self) -> bool:
+        """Whether `numbers` gives a batch of all the columns without copying it."""
+        return False
+
     def batch_rows(self) -> int:
         """How many rows make a batch that is worth a thread and small enough to copy."""
         return max(1, 2**19 // len(self.names))

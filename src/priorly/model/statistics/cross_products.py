@@ -8,6 +8,7 @@ import numpy as np
 from priorly._runtime.arrays import Floats, Integers
 from priorly._runtime.compiling import narrow
 from priorly._runtime.kernels.gaussian import centre_rows
+from priorly._runtime.products import cross_products
 from priorly._runtime.stored import Stored, expect, expect_array
 from priorly.data.tables.labels import Labels, rows_by_code
 from priorly.model.statistics.base import Statistics, ratio, widen
@@ -55,10 +56,10 @@ class CrossProducts(Statistics, tag="cross-products"):
                 some = rows[start : start + step]
                 tile = scratch[: len(some)]
                 centre_rows(X, some, *reading, tile, narrow(X))
-                products[0 if pooled else k] += tile.T @ tile
+                products[0 if pooled else k] += cross_products(tile)
                 if pairs:
                     present = ~np.isnan(X[some]) * np.sqrt(labels.rows(some).row_weights)[:, None]
-                    pairs.weight[k] += present.T @ present
+                    pairs.weight[k] += cross_products(present)
                     pairs.sums[k] += tile.T @ present
         return cls(moments, products, pooled, pairs)
 

@@ -31,6 +31,8 @@ from priorly.model.statistics.dummy_products import (
     with_dummies,
 )
 
+_FEWEST_LONG_BATCHES = 12
+
 
 @dataclass(frozen=True)
 class DiscriminantFamily(Family[DummyProducts], tag="discriminant-family"):
@@ -115,7 +117,11 @@ class DiscriminantFamily(Family[DummyProducts], tag="discriminant-family"):
         return self._width(table) ** 2 * (1 if self.pooling == 1 else n_classes)
 
     def batch_rows(self, table: Table) -> int:
-        return max(1, min(table.batch_rows(), BATCH_CELLS // self._width(table)))
+        rows = max(1, min(table.batch_rows(), BATCH_CELLS // self._width(table)))
+        if table.is_read_in_place and self.numeric == table.names:
+            # Longer batches then cost no memory, and spare merges.
+            return max(rows, min(4 * rows, -(-table.n_rows // _FEWEST_LONG_BATCHES)))
+        return rows
 
     def enforce_limits(self, statistics: DummyProducts) -> None:
         self._enforce_size(statistics.record.products.shape[1], len(statistics.record.products))
