@@ -9,7 +9,7 @@ from priorly._runtime.threads import parallel_each
 from priorly.data.schema import CellType, Container, Name, Names, Schema
 from priorly.data.tables.arrays import find_columns
 from priorly.data.tables.columns import Column
-from priorly.data.tables.table import Table, row_extremes
+from priorly.data.tables.table import Table
 from priorly.errors import CellError, notify
 
 _ROWS_WORTH_THREADS = 20_000
@@ -37,9 +37,9 @@ class FrameTable(Table):
             gather_columns(self._stacked(columns), np.arange(len(columns)), rows)
         return rows
 
-    def extremes(self, columns: Names) -> tuple[Floats, Floats]:
-        # A batch's extremes are asked for just before its numbers, which then reuse the copy.
-        return row_extremes(self.derived(("stacked", columns), lambda: self._stacked(columns)))
+    def by_column(self, columns: Names) -> Floats:
+        # A batch's range is checked just before its numbers are read, which then reuse the copy.
+        return self.derived(("stacked", columns), lambda: self._stacked(columns))
 
     def zoned(self) -> tuple[Name, ...]:
         columns = self.columns.items()

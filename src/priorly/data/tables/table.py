@@ -66,9 +66,9 @@ class Table(ABC):
         """As `numbers`, but sparse input stays so; `summed` rules out repeated entries."""
         return self.numbers(columns)
 
-    def extremes(self, columns: Names) -> tuple[Floats, Floats]:
-        """Each column's least and greatest number; NaN if it has none."""
-        return row_extremes(self.numbers(columns).T)
+    def by_column(self, columns: Names) -> Floats:
+        """`numbers` turned on its side: doubles, with each column's cells next to each other."""
+        return np.ascontiguousarray(self.numbers(columns).T, np.float64)
 
     def zoned(self) -> tuple[Name, ...]:
         """The columns whose times have a zone."""
@@ -147,12 +147,6 @@ class Table(ABC):
                 f"X has {len(self.names)} features, but priorly is expecting "
                 f"{len(schema.names)} features as input: give the columns it was fitted on."
             )
-
-
-def row_extremes(values: Floats) -> tuple[Floats, Floats]:
-    low = np.fmin.reduce(values, axis=1, initial=np.nan)
-    high = np.fmax.reduce(values, axis=1, initial=np.nan)
-    return low.astype(np.float64), high.astype(np.float64)
 
 
 def refuse_cell(

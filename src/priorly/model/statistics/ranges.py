@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from priorly._runtime.arrays import Floats
+from priorly._runtime.kernels.layout import count_outside
 from priorly._runtime.stored import Stored, expect
 from priorly.data.schema import Name, Names, Schema
 from priorly.data.tables import Table
@@ -23,7 +24,11 @@ class Ranges(Stored, tag="ranges"):
     @classmethod
     def of(cls, table: Table, schema: Schema) -> Self | None:
         columns = schema.measured
-        return cls(columns, *table.extremes(columns)) if columns else None
+        if not columns:
+            return None
+        values = table.by_column(columns)
+        low, high = (end.reduce(values, axis=1, initial=np.nan) for end in (np.fmin, np.fmax))
+        return cls(columns, low, high)
 
     def merge(self, other: "Ranges") -> "Ranges":
         if other.columns != self.columns:
@@ -39,13 +44,10 @@ class Ranges(Stored, tag="ranges"):
 
     def count_far_outside(self, batch: Table) -> dict[Name, int]:
         """By column, the cells that lie outside its range by more than that range's width."""
-        floor, ceiling = self._bounds
-        low, high = batch.extremes(self.columns)
-        counts = {}
-        for j in np.flatnonzero((low < floor) | (high > ceiling)):
-            values = batch.numbers((self.columns[j],))
-            counts[self.columns[j]] = int(((values < floor[j]) | (values > ceiling[j])).sum())
-        return counts
+        counts = np.zeros(len(self.columns), np.int64)
+        if not count_outside(batch.by_column(self.columns), *self._bounds, counts):
+            return {}
+        return {self.columns[j]: int(counts[j]) for j in np.flatnonzero(counts)}
 
     def describe(self, name: Name) -> str:
         j = list(self.columns).index(name)
