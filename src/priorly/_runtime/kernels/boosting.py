@@ -26,8 +26,8 @@ class Scratch(NamedTuple):
     drawn: Integers
     drawn_leaves: Integers
     packed: Integers
-    # For each rank and leaf, and for each leaf.
-    histogram: Integers
+    # For each rank and leaf of two orderings, and for each leaf.
+    histograms: Integers
     factors: Floats
 
     @classmethod
@@ -38,7 +38,7 @@ class Scratch(NamedTuple):
             drawn=np.empty(n_rows, np.uint32),
             drawn_leaves=np.empty(n_rows, np.uint8),
             packed=np.empty(n_rows, np.int64),
-            histogram=np.empty(64 * n_leaves, np.int64),
+            histograms=np.empty((2, 64 * n_leaves), np.int64),
             factors=np.empty(n_leaves, np.float32),
         )
 
@@ -116,7 +116,7 @@ def _choose_questions(
     orderings `candidates[d]`. Only the first rows, which have `weights`, are learnt from. `lots`
     are uniform random numbers.
     """
-    leaves, _, drawn, drawn_leaves, packed, histogram, _ = scratch
+    leaves, _, drawn, drawn_leaves, packed, histograms, _ = scratch
     count, unit = _draw_rows(probabilities, targets, weights, wanted, lots, scratch)
     for i in range(len(leaves)):
         leaves[i] = 0
@@ -124,15 +124,22 @@ def _choose_questions(
         best_gain = -np.inf
         for j in range(count):
             drawn_leaves[j] = leaves[drawn[j]]
+        shift = np.uint64(depth)
         for place in range(candidates.shape[1]):
-            ordering = candidates[depth, place]
-            for cell in range(sizes[ordering] << depth):
-                histogram[cell] = 0
-            own = ranks[ordering]
-            for j in range(count):
-                at = (np.uint64(own[drawn[j]]) << np.uint64(depth)) + np.uint64(drawn_leaves[j])
-                histogram[at] += packed[j]
-            threshold, gain = _best_threshold(histogram, sizes[ordering], 1 << depth, ridge * unit)
+            ordering, side = candidates[depth, place], place % 2
+            if side == 0:  # one sweep of the rows serves this ordering and the next
+                following = candidates[depth, min(place + 1, candidates.shape[1] - 1)]
+                own, other = ranks[ordering], ranks[following]
+                first, second = histograms[0], histograms[1]
+                for cell in range(max(sizes[ordering], sizes[following]) << depth):
+                    first[cell] = second[cell] = 0
+                for j in range(count):
+                    row, leaf, sums = drawn[j], np.uint64(drawn_leaves[j]), packed[j]
+                    first[(np.uint64(own[row]) << shift) + leaf] += sums
+                    second[(np.uint64(other[row]) << shift) + leaf] += sums
+            threshold, gain = _best_threshold(
+                histograms[side], sizes[ordering], 1 << depth, ridge * unit
+            )
             if gain > best_gain:
                 best_gain, questions[depth, 0], questions[depth, 1] = gain, ordering, threshold
         own, limit = ranks[questions[depth, 0]], np.uint8(questions[depth, 1])

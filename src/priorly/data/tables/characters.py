@@ -21,24 +21,31 @@ INVISIBLE = re.compile(
     "\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
 APOSTROPHES = "'\u2019"
-# Describing every character takes a while, so tables grow in these steps as texts need them.
-_TABLE_SIZES = (0x80, 0x3000, 0x10000, 0x20000, 0x40000)
+# Code points from this one on are unassigned, private or invisible, and are read as it is.
+_LAST_POINT = 0x40000
 
 
-def character_table(
-    highest: int, punctuation: bool, mask_digits: bool, apostrophes: bool
-) -> Integers:
-    """The role and folded form of each code point up to `highest`, as `split_tokens` reads them."""
-    size = next((size for size in _TABLE_SIZES if highest < size), _TABLE_SIZES[-1] + 1)
-    return _table(size, punctuation, mask_digits, apostrophes)
+class CharacterTable:
+    """The role and folded form of each code point, as `split_tokens` reads them.
+
+    Describing every character would take a while, so those beyond ASCII are added when first met.
+    """
+
+    def __init__(self, *settings: bool) -> None:
+        self.settings = settings
+        self.entries = np.zeros(_LAST_POINT + 1, np.uint32)
+        self.is_known = np.zeros(_LAST_POINT + 1, bool)
+        self.covering(np.arange(0x80))
+
+    def covering(self, points: Integers) -> Integers:
+        new = points[~self.is_known.take(points, mode="clip")]
+        for point in set(np.minimum(new, _LAST_POINT).tolist()):
+            self.entries[point] = _entry(chr(point), *self.settings)
+            self.is_known[point] = True
+        return self.entries
 
 
-@cache
-def _table(size: int, *settings: bool) -> Integers:
-    start = max((smaller for smaller in _TABLE_SIZES if smaller < size), default=0)
-    entries = [_entry(chr(point), *settings) for point in range(start, size)]
-    earlier = _table(start, *settings) if start else np.empty(0)
-    return np.concatenate([earlier, entries]).astype(np.uint32)
+character_table = cache(CharacterTable)
 
 
 def _entry(character: str, punctuation: bool, mask_digits: bool, apostrophes: bool) -> int:

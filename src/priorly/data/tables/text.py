@@ -58,8 +58,9 @@ class CountedTerms(NamedTuple):
         return tuple(spelled.tobytes().decode("utf-32-le").split("\0")[:-1])
 
     def have_spaces(self) -> Flags:
-        spaces = np.cumsum(self.stream == kernels.SPACE, dtype=np.uint32)
-        return spaces[self.spans[:, 1] - 1] > spaces[self.spans[:, 0] - 1]
+        # A count that wraps at 256 will do, since a term has fewer spaces than that.
+        spaces = np.cumsum((self.stream == kernels.SPACE).view(np.uint8), dtype=np.uint8)
+        return spaces[self.spans[:, 1] - 1] != spaces[self.spans[:, 0] - 1]
 
 
 @dataclass(frozen=True)
@@ -136,8 +137,8 @@ class Tokeniser(Stored, tag="tokeniser"):
 
     def tokens(self, texts: list[str], *, with_origins: bool = False) -> Tokens:
         points = _code_points(joined := self.joined(texts))
-        highest = 0 if joined.isascii() else points.max()
-        entries = character_table(highest, self.punctuation, self.mask_digits, self.apostrophes)
+        table = character_table(self.punctuation, self.mask_digits, self.apostrophes)
+        entries = table.entries if joined.isascii() else table.covering(points)
         stream = np.empty(2 * len(points), np.uint32)
         bounds = np.empty((len(points), 2), np.uint32)
         starts = np.zeros(len(texts) + 1, np.int64)
