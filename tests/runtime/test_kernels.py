@@ -1,4 +1,4 @@
-"""Our vectorised exp, log and cross-products answer to NumPy's."""
+"""Our vectorised exp, log and matrix routines answer to NumPy's."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ import pytest
 from priorly._runtime.kernels.softmax import normalise
 from priorly._runtime.products import in_bands
 from priorly.model.families.counts import log_proportions
+from priorly.model.statistics.correlation import whitening
 
 
 def test_logs_over_the_whole_range():
@@ -26,3 +27,10 @@ def test_probabilities_down_to_the_smallest_number():
 def test_cross_products_in_bands_are_exact_for_integers(shape):
     X = np.random.default_rng(0).integers(-9, 10, shape)
     np.testing.assert_array_equal(in_bands(X.astype(float)), X.T @ X)
+
+
+def test_wide_covariances_are_whitened_by_the_inverse_of_their_cholesky_factor():
+    X = np.random.default_rng(0).normal(size=(2, 300, 151)) * np.geomspace(1e-3, 1e3, 151)
+    covariances = X.mT @ X
+    found = whitening(covariances) @ np.linalg.cholesky(covariances)
+    np.testing.assert_allclose(found, [np.eye(151)] * 2, atol=1e-12)

@@ -94,7 +94,7 @@ def _version() -> str:
 
 def _take_over_process() -> None:
     # Searching the imported modules for garbage is a tenth of a small job.
-    gc.set_threshold(300_000)
+    gc.set_threshold(2_000_000)
     # OpenBLAS's idle threads would spin for a tenth of a second, on cores that ours need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     for name in "SIGINT", "SIGTERM", "SIGHUP":

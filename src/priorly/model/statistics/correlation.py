@@ -4,6 +4,8 @@ import numpy as np
 
 from priorly._runtime.arrays import Floats
 
+_NARROW = 32
+
 
 def correlation(covariances: Floats) -> tuple[Floats, Floats]:
     """Correlations and standard deviations; a constant column is given 1."""
@@ -19,7 +21,19 @@ def whitening(covariances: Floats) -> Floats:
     correlations, A = L⁻¹ D⁻¹. A matrix that is not positive definite raises `LinAlgError`.
     """
     correlations, deviations = correlation(covariances)
-    return np.tril(np.linalg.inv(np.linalg.cholesky(correlations))) / deviations[..., None, :]
+    return _triangular_inverse(np.linalg.cholesky(correlations)) / deviations[..., None, :]
+
+
+def _triangular_inverse(lower: Floats) -> Floats:
+    """Of [[A, 0], [B, C]] it is [[A⁻¹, 0], [-C⁻¹ B A⁻¹, C⁻¹]]. NumPy knows only general inverses."""
+    half = lower.shape[-1] // 2
+    if half < _NARROW:
+        return np.tril(np.linalg.inv(lower))
+    inverse = np.zeros(lower.shape)
+    first = inverse[..., :half, :half] = _triangular_inverse(lower[..., :half, :half])
+    second = inverse[..., half:, half:] = _triangular_inverse(lower[..., half:, half:])
+    inverse[..., half:, :half] = -second @ (lower[..., half:, :half] @ first)
+    return inverse
 
 
 def log_normaliser(whitenings: Floats) -> Floats:

@@ -119,22 +119,24 @@ class CrossProducts(Statistics, tag="cross-products"):
             return self.products, self.moments.weight[:, :1, None]
         sums = self.pairs.sums
         drift = ratio(sums * sums.swapaxes(1, 2), self.pairs.weight)
-        return self.products - self._like_products(drift), self.pairs.weight
+        return self.products - (drift.sum(axis=0) if self.pooled else drift), self.pairs.weight
 
     def _about(self, moments: Moments) -> tuple[Floats, PairwiseSums]:
-        """The products and pairs if centred on other means."""
-        weight = self.pairs.weight if self.pairs else self.moments.weight[:, :1, None]
-        step = np.where(self.moments.weight > 0, self.moments.distance_from(moments), 0)
-        sums = (self.pairs.sums if self.pairs else 0) + step[:, :, None] * weight
-        change = sums * step[:, None, :]
-        if self.pairs:
-            change += step[:, :, None] * self.pairs.sums.swapaxes(1, 2)
-        sums = np.broadcast_to(sums, change.shape)
-        pairs = PairwiseSums(np.broadcast_to(weight, change.shape), sums)
-        return self.products + self._like_products(change), pairs
+        """The products and pairs if centred on other means.
 
-    def _like_products(self, by_class: Floats) -> Floats:
-        return by_class.sum(axis=0, keepdims=True) if self.pooled else by_class
+        If column i's values rise by d_i, the sums S_ij rise by d_i n_ij, and the products by
+        H_ij + H_ji, where H_ij is d_j times the mean of the old and new S_ij.
+        """
+        width = self.products.shape[1]
+        weight = self.pairs.weight if self.pairs else self.moments.weight[:, :1, None]
+        weight = np.broadcast_to(weight, (len(weight), width, width))
+        step = np.where(self.moments.weight > 0, self.moments.distance_from(moments), 0)
+        sums, formula = step[:, :, None] * weight, "kij,kj->ij" if self.pooled else "kij,kj->kij"
+        half = np.einsum(formula, sums, step / 2)
+        if self.pairs:
+            half += np.einsum(formula, self.pairs.sums, step)
+            sums += self.pairs.sums
+        return self.products + (half + half.mT), PairwiseSums(weight, sums)
 
 
 def has_missing(moments: Moments, class_weights: Floats) -> bool:
