@@ -73,48 +73,58 @@ def run_estimators():
 
 
 def examples(folder):
-    """Each job with a call that stands for it. A job's commonest calls come first."""
+    """Each job with a call that stands for it, and the least worth of the signatures to list.
+
+    A job's commonest calls come first.
+    """
     data, model, out = folder / "rows.csv", folder / "rows.model", folder / "scores.csv"
     example_table().write_csv(data)
     fit = partial(run, "fit", data, "--target", "label", "--out", model)
     predict = partial(run, "predict", model, data, "--out", out)
-    contest = data, "--target", "label", "--drop", "shop", "--folds", 2
+    small = partial(run, "compare", datasets.path("penguins"), "--target", "species")
+    options = "--target", "label", "--drop", "shop", "--folds", 2, "--out", folder / "page.html"
+    report = partial(run, "report", data, *options)
     return [
-        ("fit-auto", partial(fit, "--drop", "note", "--drop", "column_3")),
-        ("predict", predict),
-        ("fit-auto", fit),
-        ("predict", partial(run, "evaluate", model, data)),
-        ("compare", partial(run, "compare", datasets.path("penguins"), "--target", "species")),
-        ("compare", partial(run, "report", *contest, "--out", folder / "page.html")),
-        ("other", partial(predict, "--reasons", 1)),
-        ("other", partial(fit, "--interactions", "pairs")),
-        ("fit", partial(fit, "--model", "naive-bayes")),
-        ("other", partial(predict, "--reasons", 1)),
-        ("other", run_estimators),
+        ("fit-auto", partial(fit, "--drop", "note", "--drop", "column_3"), 0),
+        ("predict", predict, 0),
+        ("fit-auto", fit, 0),
+        ("predict", partial(run, "evaluate", model, data), 0),
+        ("compare", small, 2),
+        ("compare", report, 2),
+        ("compare", report, 0),
+        ("other", partial(predict, "--reasons", 1), 0),
+        ("other", partial(fit, "--interactions", "pairs"), 0),
+        ("fit", partial(fit, "--model", "naive-bayes"), 0),
+        ("other", partial(predict, "--reasons", 1), 0),
+        ("other", small, 0),
+        ("other", run_estimators, 0),
     ]
 
 
-def signatures_of(example):
-    """The signatures that a call uses. Those that spare most work for their price come first."""
-    worth, call = Counter(), Kernel.__call__
+def signatures_of(example, least_worth):
+    """Those that spare a call so many times their price, with the dearest first."""
+    steps, prices, call = Counter(), {}, Kernel.__call__
 
     def recorded(kernel, *arguments):
         types = tuple(writable(numba.typeof(argument)) for argument in arguments)
-        worth[Signature.of(kernel, types)] += kernel.steps_of(arguments) / kernel.price
+        prices[signature := Signature.of(kernel, types)] = kernel.price
+        steps[signature] += kernel.steps_of(arguments)
         return call(kernel, *arguments)
 
     with mock.patch.object(Kernel, "__call__", recorded), thread_limit(1), quietly():
         example()
-    return [signature for signature, _ in worth.most_common()]
+    worthy = (each for each in steps if steps[each] >= least_worth * prices[each])
+    return sorted(worthy, key=prices.get, reverse=True)
 
 
 def listing():
     rows = {}
     always = mock.patch.dict(os.environ, PRIORLY_COMPILE="always")
     with tempfile.TemporaryDirectory() as folder, always:
-        for job, example in examples(Path(folder)):
+        for job, example, least_worth in examples(Path(folder)):
             listed = set(rows.values()) if job == "other" else ()
-            rows |= {(job, *each): each for each in signatures_of(example) if each not in listed}
+            found = signatures_of(example, least_worth)
+            rows |= {(job, *each): each for each in found if each not in listed}
     return "".join("\t".join(row) + "\n" for row in sorted(rows, key=lambda row: row[0]))
 
 

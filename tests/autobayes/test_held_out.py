@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from scipy.stats import multivariate_t
 
-from priorly._runtime.kernels.missing import impute
+from priorly._runtime.kernels.missing import Scratch, impute
 from priorly.autobayes.planning import draw_sample
 from priorly.autobayes.terms import discriminant, histograms, levels, mixtures, pairs, trees, words
 from priorly.autobayes.terms.base import Candidates
@@ -85,7 +85,7 @@ def test_missing_cells_are_imputed_by_the_conditional_mean():
     covariance = np.cov(random.normal(size=(5, 9)))
     row, missing = random.normal(size=5), np.array([True, False, True, True, False])
     filled = np.where(missing, 0, row)[:, None]
-    impute(filled, ~missing[:, None], np.linalg.inv(covariance))
+    impute(filled, ~missing[:, None], np.linalg.inv(covariance), Scratch.of(len(filled)))
     wanted = covariance[:, ~missing] @ np.linalg.solve(
         covariance[~missing][:, ~missing], row[~missing]
     )

@@ -5,8 +5,8 @@ the work so far would have paid for the next step, which never wastes more than 
 
 Kernels are serial and release the GIL; `threads` spreads them over cores. They check no bounds,
 so callers pass consistent shapes. A kernel may call only `@inlined` functions of its own file,
-because the cache does not notice changes to functions in other files. One that is given its
-scratch arrays compiles in half the time of one that allocates them.
+because the cache does not notice changes to functions in other files. It cannot make arrays,
+which would double its time to compile, so callers pass in any scratch.
 """
 
 import os

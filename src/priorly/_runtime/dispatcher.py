@@ -15,15 +15,12 @@ from priorly._runtime.signatures import Signature
 from priorly._runtime.workers import Workers
 
 _log = logging.getLogger("priorly.compiling")
-_ALLOCATORS = "empty", "zeros", "ones", "full", "copy"
 
 
 class KernelDispatcher(CPUDispatcher):
     """Calls the code for its arguments' types, which it loads or, if that pays, compiles."""
 
     def __init__(self, kernel: Kernel) -> None:
-        names = {name for function in kernel.functions for name in function.__code__.co_names}
-        allocates = not names.isdisjoint(_ALLOCATORS)
         options = {
             "nopython": True,
             "nogil": True,
@@ -32,11 +29,11 @@ class KernelDispatcher(CPUDispatcher):
             "fastmath": {"reassoc", "contract", "nsz"} if kernel.reorder else {"contract"},
             "no_cfunc_wrapper": True,
             # Counting references is a quarter of the compiler's work, and only new arrays need it.
-            "_nrt": allocates,
+            "_nrt": False,
         }
         super().__init__(kernel.source, targetoptions=options, pipeline_class=Pipeline)
         self.kernel = kernel
-        self.stored = KernelCache(kernel.source, self.targetctx, allocates)
+        self.stored = KernelCache(kernel.source, self.targetctx)
         # The signatures with read-only arrays that share the code for writable ones.
         self.read_only: set[tuple[Any, ...]] = set()
 

@@ -20,7 +20,6 @@ import numba
 import numpy as np
 from numba.core import serialize
 from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
 
 from priorly._runtime.atomic import replacing
 from priorly._runtime.compiling import cache_folders
@@ -32,8 +31,7 @@ _DIGEST_BYTES = 32
 
 
 class KernelCache:
-    def __init__(self, source: Callable[..., Any], context: Any, allocates: bool) -> None:
-        self.allocates = allocates
+    def __init__(self, source: Callable[..., Any], context: Any) -> None:
         self.name = source.__name__
         self.context = context
         self.fingerprint = _fingerprint(source, context)
@@ -52,8 +50,6 @@ class KernelCache:
         code = self.read(types)
         if code is None:
             return None
-        if self.allocates:
-            rtsys.initialize(self.context)
         return CompileResult._rebuild(self.context, *pickle.loads(code))
 
     def save(self, types: tuple[Any, ...], compiled: CompileResult) -> bool:

@@ -147,15 +147,16 @@ def score_diagonal(
 
 
 @kernel(reorder=False)
-def subtract_squares(whitened: Floats, shifts: Floats, scores: Floats) -> None:
+def subtract_squares(whitened: Floats, shifts: Floats, total: Floats, scores: Floats) -> None:
     """Take half of each class's squared distance from `scores` (rows, classes).
 
     `whitened` is (classes x axes, rows), and `shifts` (classes, axes) holds the class means.
+    `total` is scratch, with a place for each row.
     """
-    total = np.empty(len(scores))
     axes = shifts.shape[1]
     for k in range(len(shifts)):
-        total[:] = 0.0
+        for i in range(len(total)):
+            total[i] = 0.0
         for axis in range(axes):
             line, shift = whitened[k * axes + axis], shifts[k, axis]
             for i in range(len(total)):

@@ -9,12 +9,28 @@ cells. By the Schur complement, the marginal over the other columns has
 so each row needs a Cholesky factor only as large as its number of missing cells.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from priorly._runtime.arrays import Flags, Floats, Integers
 from priorly._runtime.compiling import inlined, kernel
 
 _HALF_LOG_TWO_PI = 0.9189385332046727
+
+
+class Scratch(NamedTuple):
+    """Room for one row: its missing columns, their Cholesky factor, and three vectors."""
+
+    missing: Integers
+    lower: Floats
+    row: Floats
+    product: Floats
+    gradient: Floats
+
+    @classmethod
+    def of(cls, width: int) -> "Scratch":
+        return cls(np.empty(width, np.uint64), np.empty((width, width)), *np.empty((3, width)))
 
 
 @inlined
@@ -69,14 +85,13 @@ def _steps(is_missing: Flags, n_precisions: int) -> float:
     return is_missing.size + n_precisions * float((counts**3 / 6 + counts * width).sum())
 
 
-@kernel(cost=lambda Z, present, _: _steps(~present.T, 1))
-def impute(Z: Floats, present: Flags, precision: Floats) -> None:
+@kernel(cost=lambda Z, present, *_: _steps(~present.T, 1))
+def impute(Z: Floats, present: Flags, precision: Floats, scratch: Scratch) -> None:
     """Replace the zeroed missing cells of Z (columns, rows) by their conditional means.
 
     Under a mean of 0 those are -inv(P_MM) (P x)_M.
     """
-    missing, solved = np.empty(len(Z), np.uint64), np.empty(len(Z))
-    lower = np.empty(precision.shape)
+    missing, lower, _, solved, _ = scratch
     for i in range(Z.shape[1]):
         count = _list_missing(present, i, missing)
         _factor(precision, missing, count, lower)
@@ -97,6 +112,7 @@ def marginal_corrections(
     slopes: Floats,
     distances: Floats,
     log_norms: Floats,
+    scratch: Scratch,
 ) -> None:
     """What to take from squared distances and log norms, for the rows of Z (columns, rows).
 
@@ -104,8 +120,7 @@ def marginal_corrections(
     (precisions, means, rows) and `log_norms` (precisions, rows). Complete rows are left alone.
     """
     width = len(Z)
-    missing, lower = np.empty(width, np.uint64), np.empty((width, width))
-    row, product, gradient = np.empty(width), np.empty(width), np.empty(width)
+    missing, lower, row, product, gradient = scratch
     for i in range(Z.shape[1]):
         count = _list_missing(present, i, missing)
         if count == 0:
@@ -130,6 +145,7 @@ def add_marginal_corrections(
     most: int,
     left: Flags,
     scores: Floats,
+    scratch: Scratch,
 ) -> None:
     """Turn log densities with NaN cells taken to be at `centre` into marginal log densities.
 
@@ -137,8 +153,7 @@ def add_marginal_corrections(
     more than `most` missing cells is only flagged as `left`.
     """
     width = X.shape[1]
-    missing, lower = np.empty(width, np.uint64), np.empty((width, width))
-    row, product, gradient = np.empty(width), np.empty(width), np.empty(width)
+    missing, lower, row, product, gradient = scratch
     for i in range(len(X)):
         count = 0
         for j in range(width):

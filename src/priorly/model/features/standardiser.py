@@ -7,7 +7,7 @@ import numpy as np
 
 from priorly._runtime.arrays import Flags, Floats, Integers
 from priorly._runtime.kernels.cells import BINS, CODES, UNKNOWN
-from priorly._runtime.kernels.missing import impute
+from priorly._runtime.kernels.missing import Scratch, impute
 from priorly._runtime.kernels.mixtures import standardise
 from priorly._runtime.stored import Stored, expect, expect_array, expect_positions
 from priorly.data.tables import Table
@@ -114,7 +114,7 @@ class Standardiser(Stored, tag="standardiser", shared=True):
         if not present.all():
             np.nan_to_num(numbers, copy=False)
             if self.precision is not None:
-                impute(numbers, present[: self.n_numbers], self.precision)
+                impute(numbers, present[: self.n_numbers], self.precision, Scratch.of(len(numbers)))
         if self.axes is None:
             return Points(variables, variables, present)
         return Points(variables, np.vstack([self.axes.T @ numbers, dummies]), present)

@@ -11,7 +11,7 @@ import numpy as np
 from priorly._runtime.arrays import Flags, Floats, Integers
 from priorly._runtime.kernels.gaussian import subtract_squares
 from priorly._runtime.kernels.linear import BAD, CENTRED, CLEAN, INCOMPLETE
-from priorly._runtime.kernels.missing import add_marginal_corrections
+from priorly._runtime.kernels.missing import Scratch, add_marginal_corrections
 from priorly._runtime.threads import single_threaded_blas
 from priorly.data.tables.labels import rows_by_code
 from priorly.data.tables.levels import number_rows
@@ -159,7 +159,8 @@ class FullGaussian:
             if (worst := max(worst, read_cells(rows, CENTRED, self.centre, centred))) == BAD:
                 return BAD
             for axes, shifts in self._bands:
-                subtract_squares(axes @ centred[:, : axes.shape[1]].T, shifts, out)
+                whitened = axes @ centred[:, : axes.shape[1]].T
+                subtract_squares(whitened, shifts, np.empty(len(out)), out)
         scores += self.log_norms
         return worst
 
@@ -186,8 +187,8 @@ class FullGaussian:
 
     def _integrate(self, X: Floats, most: int, scores: Floats) -> Integers:
         """Correct the scores of rows with up to `most` missing cells, and list the others."""
-        left = np.empty(len(X), bool)
-        add_marginal_corrections(X, self.centre, self.precisions, self.slopes, most, left, scores)
+        left, gaussian = np.empty(len(X), bool), (self.centre, self.precisions, self.slopes)
+        add_marginal_corrections(X, *gaussian, most, left, scores, Scratch.of(X.shape[1]))
         return np.flatnonzero(left)
 
     def _corrections_by_pattern(self, X: Floats, shared: bool) -> Floats:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly._runtime.arrays import Flags, Floats, Integers
-from priorly._runtime.kernels.missing import marginal_corrections
+from priorly._runtime.kernels.missing import Scratch, marginal_corrections
 from priorly._runtime.kernels.mixtures import expand_quadratic
 from priorly._runtime.threads import spans
 from priorly.data.schema import Names
@@ -148,7 +148,9 @@ class CappedDensities(Form):
         Z, present = points.coordinates[:width], points.present[:width]
         distances = np.zeros((*slopes.shape[:2], Z.shape[1]))
         log_norms = np.zeros((len(slopes), Z.shape[1]))
-        marginal_corrections(Z, present, precisions, slopes, distances, log_norms)
+        marginal_corrections(
+            Z, present, precisions, slopes, distances, log_norms, Scratch.of(width)
+        )
         return Marginal(distances.reshape(-1, Z.shape[1]), log_norms, present.sum(axis=0))
 
 
