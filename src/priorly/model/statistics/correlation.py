@@ -25,7 +25,7 @@ def whitening(covariances: Floats) -> Floats:
 
 
 def _triangular_inverse(lower: Floats) -> Floats:
-    """Of [[A, 0], [B, C]] it is [[A⁻¹, 0], [-C⁻¹ B A⁻¹, C⁻¹]]. NumPy knows only general inverses."""
+    """Of [[A, 0], [B, C]] it is [[A⁻¹, 0], [-C⁻¹ B A⁻¹, C⁻¹]]. NumPy has only a general one."""
     half = lower.shape[-1] // 2
     if half < _NARROW:
         return np.tril(np.linalg.inv(lower))
