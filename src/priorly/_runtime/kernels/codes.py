@@ -5,6 +5,8 @@ import numpy as np
 from priorly._runtime.arrays import Array, Floats, Integers
 from priorly._runtime.compiling import kernel
 
+_FIRST_FACTOR, _SECOND_FACTOR = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+
 
 @kernel()
 def small_codes(values: Array, limit: int, codes: Integers) -> int:
@@ -32,9 +34,11 @@ def number_rows(words: Integers, slots: Integers, codes: Integers, firsts: Integ
     for i in range(len(words)):
         mixed = np.uint64(0)
         for j in range(words.shape[1]):
-            mixed = (mixed ^ np.uint64(words[i, j])) * np.uint64(0x9E3779B97F4A7C15)
-            mixed ^= mixed >> np.uint64(32)
-        slot = np.int64((mixed * np.uint64(0xD6E8FEB86659FD93)) >> np.uint64(32)) & mask
+            # Each word is scrambled on its own, so that none waits for the one before.
+            word = (np.uint64(words[i, j]) + np.uint64(j) * _FIRST_FACTOR) * _SECOND_FACTOR
+            word = (word ^ word >> np.uint64(32)) * _FIRST_FACTOR
+            mixed += word ^ word >> np.uint64(32)
+        slot = np.int64((mixed * _SECOND_FACTOR) >> np.uint64(32)) & mask
         while slots[slot] >= 0:
             first = firsts[slots[slot]]
             differs = False

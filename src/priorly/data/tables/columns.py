@@ -38,6 +38,8 @@ _OBJECT_TYPES: list[tuple[Any, CellType, str]] = [
     (datetime | np.datetime64, "datetime", "M8[us]"),
     (date, "date", "M8[us]"),
 ]
+# On so few strings, the cost of calling pandas outweighs the work.
+_FEW_ROWS = 32
 
 
 class Column:
@@ -136,6 +138,8 @@ class PandasColumn(Column):
 
     def array(self) -> Array:
         series = self.source
+        if isinstance(series.dtype, np.dtype) and series.dtype.kind != "M":
+            return series.values
         if series.dtype.kind == "M" and self.has_zone:
             return series.dt.tz_convert(None).to_numpy()
         if series.dtype.name.startswith("period"):
@@ -149,6 +153,8 @@ class PandasColumn(Column):
             return self.source.dtype.categories.tolist(), self.source.array.codes.astype(np.int32)
         if self.source.dtype == object:
             return super().factorised()
+        if self.source.dtype.type is str and len(self.source) <= _FEW_ROWS:
+            return factorise(np.asarray(self.source.array, object))
         codes, distinct = self.source.array.factorize()
         return distinct.tolist(), codes.astype(np.int32)
 

@@ -18,6 +18,7 @@ from priorly.model.forms.base import Form
 # With more classes than this, BLAS repays a separate pass to read the cells.
 _MOST_CLASSES_WITHOUT_BLAS = 3 * LANES
 _TILE_CELLS = 2**16
+_CELLS_OF_A_ROW = 16
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,9 @@ class LinearMap:
                 *cells, rule, pivot, self.slopes, self.intercepts, scores, few
             )
         if len(self.intercepts) <= _MOST_CLASSES_WITHOUT_BLAS or len(cells) < 8:
-            sizes = narrow(cells), constant(len(self.intercepts), len(scores))
+            # A wide row is as much work as many narrow ones.
+            work = max(len(cells), cells.size // _CELLS_OF_A_ROW)
+            sizes = narrow(cells), constant(len(self.intercepts), work)
             return kernels.score_dense(
                 cells, rule, pivots, self._lanes, self.intercepts, scores, *sizes
             )
