@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 from llvmlite.binding import Linkage
 from numba.core import compiler
@@ -13,7 +13,6 @@ from priorly._runtime.compiling import Kernel, prefetch
 
 # Kernels have no `with`, closure or array expression.
 _IDLE_PASSES = "WithLifting", "InlineClosureLikes", "NopythonRewrites"
-_inlined_names: set[str] = set()
 
 
 class Pipeline(compiler.CompilerBase):
@@ -30,6 +29,7 @@ def prepared_for(kernel: Kernel, codegen: Any) -> Iterator[None]:
     _register_prefetch()
     for function in kernel.functions[1:]:
         _register_inlined(function)
+    _Library.inlined_names = {function.__qualname__ for function in kernel.functions[1:]}
     codegen._library_class = _Library
     try:
         yield
@@ -40,11 +40,13 @@ def prepared_for(kernel: Kernel, codegen: Any) -> Iterator[None]:
 class _Library(JITCodeLibrary):
     """Optimises a kernel once, as a whole. Numba would take three passes over every part of it."""
 
+    inlined_names: ClassVar[set[str]]
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        if self.name not in _inlined_names:
+        if self.name not in self.inlined_names:
             passes, builder = self._codegen._module_pass_manager()
             passes.run(self._final_module, builder)
             return
@@ -57,7 +59,6 @@ class _Library(JITCodeLibrary):
 def _register_inlined(function: Callable[..., Any]) -> None:
     from numba.extending import register_jitable
 
-    _inlined_names.add(function.__qualname__)
     options = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": Pipeline}
     register_jitable(forceinline=True, **options)(function)
 

@@ -33,7 +33,7 @@ _STEPS_OF_A_CALL = 50
 _STEPS_TO_COMPILE_A_BYTE = 70
 DISPATCHER_MODULE = "priorly._runtime.dispatcher"
 # The rows of one batch, and of all batches so far, that earn a `constant`.
-_FEWEST_ROWS_UNROLLED, _ROWS_TO_UNROLL = 4096, 500_000
+_FEWEST_ROWS_UNROLLED, _ROWS_TO_UNROLL = 4096, 2_500_000
 _rows_by_size: Counter[int] = Counter()
 
 

@@ -9,7 +9,7 @@ import sys
 def main() -> None:
     if hasattr(os, "nice"):
         os.nice(19)
-    gc.disable()
+    gc.set_threshold(300_000)
     # Numba would import SciPy's linear algebra, which is slow and which no kernel uses.
     sys.modules["scipy"] = None  # type: ignore[assignment]
     from priorly._runtime.dispatcher import fill_cache

@@ -22,14 +22,14 @@ from priorly._runtime.threads import thread_count
 # -P keeps the working folder off the path, so that a worker imports what this process does.
 _COMMAND = [sys.executable, "-P", "-m", "priorly._runtime.worker"]
 # Each holds a copy of Numba in memory, and more would have little left to do.
-_MOST_WORKERS = 4
+_MOST_WORKERS = 3
 # Workers give way to all other work, so on a busy machine one may take very long.
 _SECONDS_TO_WAIT = 2
 _BYTES_OF_A_LONG_JOB = 2_000_000
 
 
 class Workers:
-    # Those of the command that is running. The library starts no process.
+    # Those of the command that is running. The library has none.
     current: "Workers | None" = None
 
     def __init__(self, job: str | None) -> None:
@@ -37,8 +37,7 @@ class Workers:
         self.count = min(thread_count() - 1, _MOST_WORKERS)
         self.processes: list[subprocess.Popen[str]] = []
         self.waiting: deque[Signature] | None = None
-        # A signature is taken once, by a worker or by this process. Its event is clear
-        # while a worker has it.
+        # Each is taken once, by a worker or by this process. Its event waits for the worker.
         self.taken: dict[Signature, threading.Event] = {}
 
     def start(self) -> deque[Signature]:
