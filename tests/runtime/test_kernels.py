@@ -34,3 +34,8 @@ def test_wide_covariances_are_whitened_by_the_inverse_of_their_cholesky_factor()
     covariances = X.mT @ X
     found = whitening(covariances) @ np.linalg.cholesky(covariances)
     np.testing.assert_allclose(found, [np.eye(151)] * 2, atol=1e-12)
+
+
+@pytest.mark.parametrize("row", [[0, np.nan], [0, -np.nan], [-np.nan, 0], [0, np.inf]])
+def test_a_score_that_is_no_number_gives_no_probabilities(row):
+    assert not normalise(np.array([[0, 1], row]), np.zeros(2), False)

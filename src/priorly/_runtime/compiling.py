@@ -69,7 +69,7 @@ class Kernel:
             return self.source(*arguments)
 
     def is_worth_compiling(self, arguments: tuple[Any, ...]) -> bool:
-        return _mode() == "always" or self.steps + self.steps_of(arguments) >= self.price
+        return compile_mode() == "always" or self.steps + self.steps_of(arguments) >= self.price
 
     @cached_property
     def price(self) -> int:
@@ -87,8 +87,8 @@ class Kernel:
         return found
 
     def _is_worth_numba(self, arguments: tuple[Any, ...]) -> bool:
-        if _mode() != "auto":
-            return _mode() == "always"
+        if compile_mode() != "auto":
+            return compile_mode() == "always"
         # Once Numba has started, code from the cache is all but free.
         if DISPATCHER_MODULE in sys.modules:
             return True
@@ -109,7 +109,7 @@ class Kernel:
         return self.cost * cells + _STEPS_OF_A_CALL
 
 
-def _mode() -> str:
+def compile_mode() -> str:
     mode = os.environ.get("PRIORLY_COMPILE") or "auto"
     if mode not in ("auto", "always", "never"):
         raise PriorlyError(f"PRIORLY_COMPILE is {mode!r}, but must be auto, always or never.")
@@ -155,7 +155,7 @@ def constant(size: int, rows: int, largest: int = 8) -> Constant:
     if not Kernel.may_unroll or size > largest or rows < _FEWEST_ROWS_UNROLLED:
         return ()
     _rows_by_size[size] += rows
-    is_earned = _rows_by_size[size] > _ROWS_TO_UNROLL or _mode() == "always"
+    is_earned = _rows_by_size[size] > _ROWS_TO_UNROLL or compile_mode() == "always"
     return (0,) * size if is_earned else ()
 
 

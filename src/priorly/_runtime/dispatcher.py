@@ -28,7 +28,7 @@ class KernelDispatcher(CPUDispatcher):
             # Blanket fastmath would assume that NaN never occurs.
             "fastmath": {"reassoc", "contract", "nsz"} if kernel.reorder else {"contract"},
             "no_cfunc_wrapper": True,
-            # Counting references is a quarter of the compiler's work, and only new arrays need it.
+            # Counting references is a quarter of the compiler's work, and kernels make no arrays.
             "_nrt": False,
         }
         super().__init__(kernel.source, targetoptions=options, pipeline_class=Pipeline)

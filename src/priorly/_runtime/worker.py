@@ -6,7 +6,7 @@ import os
 import sys
 
 
-def main() -> None:
+def serve() -> None:
     if hasattr(os, "nice"):
         os.nice(19)
     gc.set_threshold(300_000)
@@ -20,7 +20,3 @@ def main() -> None:
         if not fill_cache(Signature(*json.loads(line))):
             return
         print(flush=True)
-
-
-if __name__ == "__main__":
-    main()

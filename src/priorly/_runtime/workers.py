@@ -8,19 +8,17 @@ itself compiles any that it needs before a worker has begun it, so it never depe
 import json
 import os
 import subprocess
-import sys
 import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 
-from priorly._runtime.compiling import DISPATCHER_MODULE, Kernel, cache_folders
+from priorly._runtime.compiling import DISPATCHER_MODULE, Kernel, cache_folders, compile_mode
+from priorly._runtime.processes import command_calling
 from priorly._runtime.signatures import Signature, usual_signatures
 from priorly._runtime.threads import thread_count
 
-# -P keeps the working folder off the path, so that a worker imports what this process does.
-_COMMAND = [sys.executable, "-P", "-m", "priorly._runtime.worker"]
 # Each holds a copy of Numba in memory, and more would have little left to do.
 _MOST_WORKERS = 3
 # Workers give way to all other work, so on a busy machine one may take very long.
@@ -34,7 +32,7 @@ class Workers:
 
     def __init__(self, job: str | None) -> None:
         self.job = job
-        self.count = min(thread_count() - 1, _MOST_WORKERS)
+        self.count = min(_spare_cores(), _MOST_WORKERS)
         self.processes: list[subprocess.Popen[str]] = []
         self.waiting: deque[Signature] | None = None
         # Each is taken once, by a worker or by this process. Its event waits for the worker.
@@ -107,17 +105,21 @@ def compiling_ahead(job: str | None, *, is_long: bool = False) -> Iterator[Worke
 def reading_for(job: str, size: float) -> Iterator[None]:
     """`compiling_ahead` for a job on so many bytes. If many, Numba starts while they are read."""
     is_long = size > _BYTES_OF_A_LONG_JOB
-    if is_long and thread_count() > 1:
+    if is_long and _spare_cores():
         with suppress(RuntimeError):
             threading.Thread(target=import_module, args=[DISPATCHER_MODULE]).start()
     with compiling_ahead(job, is_long=is_long):
         yield
 
 
+def _spare_cores() -> int:
+    return 0 if compile_mode() == "never" else thread_count() - 1
+
+
 def _new_process() -> subprocess.Popen[str]:
     return subprocess.Popen(
-        _COMMAND,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+        command_calling("priorly._runtime.worker", "serve"),
+        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -38,26 +38,30 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted.", 130)
     except BrokenPipeError:
-        _discard_output()
+        _flush_or_discard_output()
         return 141
     except PriorlyError as error:
         return _fail(str(error))
     except MemoryError:
         return _fail("out of memory. Leave out columns with --drop, or choose a smaller model.")
     except OSError as error:
-        _discard_output()
+        _flush_or_discard_output()
         place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         return _fail(f"{place}{error.strerror or error}.")
 
 
 def command() -> NoReturn:
     """The whole process. It ends without freeing every module, which is a tenth of a small job."""
-    statuses: list[int] = []
+    status: int | None = None
+
     # Registered first, so that it runs after the clean-up that any import registers.
-    atexit.register(lambda: statuses and os._exit(statuses[0]))
+    @atexit.register
+    def leave() -> None:
+        if status is not None:
+            _flush_or_discard_output()
+            os._exit(status)
+
     status = main()
-    _discard_output()
-    statuses.append(status)
     sys.exit(status)
 
 
@@ -82,7 +86,7 @@ def _run(arguments: Sequence[str]) -> int:
     except CycloptsError as error:
         error.verbose = False
         return _fail(f"{error} See --help.", 2)
-    sys.stdout.flush()
+    print(end="", flush=True)  # unlike `sys.stdout.flush`, this allows for a closed output
     return 0
 
 
@@ -118,9 +122,9 @@ def _fail(message: str, status: int = 1) -> int:
     return status
 
 
-def _discard_output() -> None:
+def _flush_or_discard_output() -> None:
     """Output that could not be written would fail again, noisily, as Python exits."""
     try:
-        sys.stdout.flush()
+        print(end="", flush=True)
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,7 +7,9 @@ import numpy as np
 from priorly._runtime.arrays import Flags, Floats, Integers
 from priorly._runtime.compiling import Constant, inlined, kernel, prefetch
 
-_ROWS_AT_ONCE, _ROWS_AHEAD = 6, 24
+# As many as `_sum_terms` spells out.
+_ROWS_AT_ONCE = 6
+_ROWS_AHEAD = 24
 # Rows lie end to end, so a prefetch past the end of one is in the next.
 _CELLS_AHEAD = 1024
 
@@ -95,7 +97,7 @@ def _term(value: Any, column: tuple[Any, Any, Any, Any], may_miss: bool) -> Any:
 def _sum_terms(
     X: Floats, first: int, width: int, own: tuple[Any, Any, Any, Any], may_miss: bool
 ) -> tuple[float, ...]:
-    """For the six rows from `first`. Past the end, the last row stands in."""
+    """Each of six rows' sums, and then their total. Past the end, the last row stands in."""
     origin, scale, shift, log_norm = own
     last = len(X) - 1
     p, q = np.uint64(first), np.uint64(min(first + 1, last))

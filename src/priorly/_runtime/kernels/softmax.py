@@ -49,7 +49,7 @@ def normalise(scores: Floats, offsets: Floats, as_log: bool) -> bool:
 @inlined
 def _in_order(bits: Any) -> Any:
     """Between a double's bits and an integer that sorts as it does. Integer maxima vectorise."""
-    return bits ^ (bits >> 63) & _ALL_BUT_SIGN
+    return bits ^ ((bits >> 63) & _ALL_BUT_SIGN)
 
 
 @kernel(cost=3, reorder=False)
@@ -61,6 +61,7 @@ def _subtract_tops(cells: Floats, offsets: Floats, few: Constant) -> bool:
             score = np.float64(cells[np.uint64(i * classes + k)] + offsets[k])
             rank = _in_order(score.view(np.int64))
             highest = rank if rank > highest else highest
+            unbounded += score != score
         top = np.int64(_in_order(highest)).view(np.float64)
         unbounded += not abs(top) < np.inf
         for k in range(classes):

@@ -5,12 +5,12 @@ started afresh: `multiprocessing` would either fork beside Polars' threads or ru
 script again.
 """
 
-import os
 import pickle
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
 
+from priorly._runtime.processes import command_calling
 from priorly.data.mail.documents import Document
 from priorly.data.mail.message import Cells, message_cells, text_cells
 
@@ -45,10 +45,9 @@ class Parsers(ExitStack):
 
     def _start_helper(self) -> "subprocess.Popen[bytes]":
         helper = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            command_calling(__name__, "serve"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             start_new_session=True,  # an interrupt is for the caller to handle
         )
         self.enter_context(helper)

@@ -21,7 +21,7 @@ INVISIBLE = re.compile(
     "\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
 APOSTROPHES = "'\u2019"
-# Code points from this one on are unassigned, private or invisible, and are read as it is.
+# Code points from this one on are unassigned, private or invisible, and all share its entry.
 _LAST_POINT = 0x40000
 
 

@@ -134,7 +134,8 @@ def _regular_rows(
         or count_of(dialect.separator, records) != line_count * (width - 1)
     ):
         return None
-    return replace(Rows.starting_at(line, cells), has_numbers=bool(source.numbers))
+    has_numbers = any(dtype.is_numeric() for dtype in cells.dtypes)
+    return replace(Rows.starting_at(line, cells), has_numbers=has_numbers)
 
 
 def _parse_with_numbers(

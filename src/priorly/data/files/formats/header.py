@@ -74,6 +74,8 @@ def looks_like_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 def _header_row(head: Rows, expected: Sequence[str]) -> int:
     """The first row that is no title. A title has fewer filled cells than the body."""
+    if all(first := head.texts(0)) and len(first) == head.cells.width:
+        return 0
     filled = filled_counts(head.cells).to_list()
     lower_half = sorted(filled[len(filled) // 2 :])
     usual = lower_half[len(lower_half) * 3 // 4]
