@@ -5,6 +5,7 @@ import sys
 import warnings
 from contextlib import redirect_stdout
 from importlib import import_module
+from unittest import mock
 
 from benchmarks.page import Recording, machine, write_section
 from priorly import Notice
@@ -35,8 +36,10 @@ if __name__ == "__main__":
         if suite not in SUITES:
             sys.exit(f"No suite {suite!r}. Choose from {', '.join(SUITES)}.")
         print(f"\n## {suite}")
-        os.environ["PRIORLY_COMPILE"] = "always" if suite in STEADY else "auto"
-        with redirect_stdout(Recording()) as output:
+        mode = "always" if suite in STEADY else "auto"
+        # A Dask cluster leaves OMP_NUM_THREADS=1 behind, which would slow every later suite.
+        own_settings = mock.patch.dict(os.environ, PRIORLY_COMPILE=mode)
+        with own_settings, redirect_stdout(Recording()) as output:
             import_module(f"benchmarks.{suite}").main()
         if "--write" in sys.argv:
             write_section("machine", machine())

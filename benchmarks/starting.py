@@ -29,15 +29,21 @@ def programs(folder: Path) -> dict[str, list[object]]:
     }
 
 
+def from_empty_cache(command: list[object]) -> tuple[float, float]:
+    """The seconds of a first run, and of the best of the next two."""
+    with tempfile.TemporaryDirectory() as cache:
+        first, *later = (seconds(partial(run, *command, NUMBA_CACHE_DIR=cache)) for _ in range(3))
+    return first, min(later)
+
+
 def main() -> None:
     header("Program", "Empty cache, s", "Full cache, s")
     peer = partial(run, sys.executable, "-c", IRIS.format("sklearn.naive_bayes"))
     row(
-        "A script that fits scikit-learn's `GaussianNB` to iris", "", f"{best_seconds(peer, 3):.2f}"
+        "A script that fits scikit-learn's `GaussianNB` to iris", "", f"{best_seconds(peer, 6):.2f}"
     )
     with tempfile.TemporaryDirectory() as name:
         for title, command in programs(Path(name)).items():
             run(*command)  # for Python's own bytecode
-            with tempfile.TemporaryDirectory() as cache:
-                call = partial(run, *command, NUMBA_CACHE_DIR=cache)
-                row(title, f"{seconds(call):.2f}", f"{best_seconds(call, 3):.2f}")
+            cold, warm = map(min, zip(*(from_empty_cache(command) for _ in range(3)), strict=True))
+            row(title, f"{cold:.2f}", f"{warm:.2f}")

@@ -89,7 +89,7 @@ def examples(folder):
         ("predict", predict, 0),
         ("fit-auto", fit, 0),
         ("predict", partial(run, "evaluate", model, data), 0),
-        ("compare", small, 2),
+        ("compare", small, 1),
         ("compare", report, 2),
         ("compare", report, 0),
         ("other", partial(predict, "--reasons", 1), 0),
