@@ -8,7 +8,7 @@ from priorly._runtime.arrays import Flags, Floats, Integers
 from priorly._runtime.compiling import Constant, inlined, kernel, prefetch
 
 # As many as `_sum_terms` spells out.
-_ROWS_AT_ONCE = 6
+_ROWS_AT_ONCE = 8
 _ROWS_AHEAD = 24
 # Rows lie end to end, so a prefetch past the end of one is in the next.
 _CELLS_AHEAD = 1024
@@ -97,13 +97,14 @@ def _term(value: Any, column: tuple[Any, Any, Any, Any], may_miss: bool) -> Any:
 def _sum_terms(
     X: Floats, first: int, width: int, own: tuple[Any, Any, Any, Any], may_miss: bool
 ) -> tuple[float, ...]:
-    """Each of six rows' sums, and then their total. Past the end, the last row stands in."""
+    """Each of eight rows' sums, and then their total. Past the end, the last row stands in."""
     origin, scale, shift, log_norm = own
     last = len(X) - 1
     p, q = np.uint64(first), np.uint64(min(first + 1, last))
     r, s = np.uint64(min(first + 2, last)), np.uint64(min(first + 3, last))
     t, u = np.uint64(min(first + 4, last)), np.uint64(min(first + 5, last))
-    a = b = c = d = e = f = 0.0
+    v, w = np.uint64(min(first + 6, last)), np.uint64(min(first + 7, last))
+    a = b = c = d = e = f = g = h = 0.0
     for j in range(width):
         column = origin[j], scale[j], shift[j], log_norm[j]
         a += _term(X[p, j], column, may_miss)
@@ -112,7 +113,9 @@ def _sum_terms(
         d += _term(X[s, j], column, may_miss)
         e += _term(X[t, j], column, may_miss)
         f += _term(X[u, j], column, may_miss)
-    return a, b, c, d, e, f, a + b + c + d + e + f
+        g += _term(X[v, j], column, may_miss)
+        h += _term(X[w, j], column, may_miss)
+    return a, b, c, d, e, f, g, h, a + b + c + d + e + f + g + h
 
 
 @kernel(cost=lambda X, origin, *_: 2 * X.size * len(origin))
